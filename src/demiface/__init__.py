@@ -1,0 +1,1 @@
+"""Recognises enrolled people when part of the face is covered."""

@@ -1,0 +1,1 @@
+"""From a likeness to a score, a threshold and an outcome."""

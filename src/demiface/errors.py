@@ -1,0 +1,29 @@
+"""What can go wrong, each with a stable code and a message that says what to do."""
+
+
+class DemifaceError(Exception):
+    """Base of every error that demiface raises on purpose."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class PhotoError(DemifaceError):
+    """One photo cannot be used. A batch goes on."""
+
+
+class GalleryError(DemifaceError):
+    """A gallery cannot be opened, read or changed."""
+
+
+class ModelError(DemifaceError):
+    """The model files of a recipe are missing or are not the right ones."""
+
+
+class UsageError(DemifaceError, ValueError):
+    """An argument, or a file of settings, makes no sense."""

@@ -1,0 +1,100 @@
+"""The face frame, and the maps between it, a crop and a photo.
+
+The face frame is the 112-pixel square that SFace was trained on. Every map is a 2×3 affine matrix.
+"""
+
+import cv2
+import numpy as np
+
+from demiface.types import CROP_SIDE, Crop, Face, Floats, Mask, Pixels
+
+FRAME_SIDE = 112
+FRAME_LANDMARKS = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
+MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+# The crop shows the frame at 1.4 times its size, with 24 of its pixels to spare on each side.
+FRAME_TO_CROP = np.array([[1.4, 0.0, 33.6], [0.0, 1.4, 33.6]])
+
+
+def moved(points: Floats, mapping: Floats) -> Floats:
+    return points @ mapping[:, :2].T + mapping[:, 2]
+
+
+def inverse(mapping: Floats) -> Floats:
+    return np.asarray(cv2.invertAffineTransform(mapping), np.float64)
+
+
+def chained(first: Floats, then: Floats) -> Floats:
+    return then @ np.vstack([first, [0.0, 0.0, 1.0]])
+
+
+def scale_of(mapping: Floats) -> float:
+    return float(np.hypot(mapping[0, 0], mapping[1, 0]))
+
+
+def resizing(factor: float) -> Floats:
+    """From an image's pixels to those of the same image, `factor` times as large."""
+    shift = (factor - 1) / 2
+    return np.array([[factor, 0.0, shift], [0.0, factor, shift]])
+
+
+def mirroring(width: int) -> Floats:
+    return np.array([[-1.0, 0.0, width - 1.0], [0.0, 1.0, 0.0]])
+
+
+def similarity(source: Floats, target: Floats) -> Floats:
+    """The rotation, scale and shift that take `source` points closest to `target`."""
+    here, there = source @ [1, 1j], target @ [1, 1j]
+    centred = here - here.mean()
+    turn = np.vdot(centred, there - there.mean()) / np.vdot(centred, centred)
+    shift = there.mean() - turn * here.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def frame_on(landmarks: Floats) -> Floats:
+    """From the face frame to the image that these landmarks are in."""
+    return inverse(similarity(landmarks, FRAME_LANDMARKS))
+
+
+def sampled(
+    image: np.ndarray, to_image: Floats, size: tuple[int, int], smooth: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    """A view of this width and height, each pixel read from where `to_image` points. Black outside."""
+    return cv2.warpAffine(image, to_image, size, flags=smooth | cv2.WARP_INVERSE_MAP)
+
+
+def cut(pixels: Pixels, face: Face) -> Crop:
+    """The face, upright and with a margin."""
+    to_photo = chained(inverse(FRAME_TO_CROP), frame_on(face.landmarks))
+    height, width = pixels.shape[:2]
+    source, to_source = pixels, to_photo
+    if (scale := scale_of(to_photo)) > 1.25:
+        # Sampling a large face sparsely would alias, so average its surroundings down first.
+        corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(CROP_SIDE), to_photo)
+        left, top = np.clip(corners.min(0) - scale, 0, [width - 1, height - 1]).astype(int)
+        right, bottom = np.clip(corners.max(0) + scale, [left + 1, top + 1], [width, height]).astype(int)
+        span = np.array([right - left, bottom - top])
+        size = np.maximum(1, np.round(span / scale)).astype(int)
+        source = np.asarray(
+            cv2.resize(pixels[top:bottom, left:right], size.tolist(), interpolation=cv2.INTER_AREA)
+        )
+        factor = size / span
+        to_source = chained(to_photo, np.c_[np.diag(factor), (0.5 - np.array([left, top])) * factor - 0.5])
+    upright = sampled(source, to_source, (CROP_SIDE, CROP_SIDE), cv2.INTER_CUBIC)
+    return Crop(upright, moved(face.landmarks, inverse(to_photo)), to_photo, (width, height))
+
+
+def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:
+    """Which pixels of a view of the crop were in the photo."""
+    mapping = chained(to_crop, crop.to_photo).astype(np.float32)
+    columns, rows = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+    x, y = (across * columns + (down * rows + shift) for across, down, shift in mapping)
+    width, height = crop.photo_size
+    return (x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)
+
+
+def paint(canvas: Pixels, crop: Crop, outline: Mask) -> None:
+    """Set 255 on a one-channel image of the photo's size, wherever a mask over the crop is true."""
+    smooth = cv2.warpAffine(outline.astype(np.uint8) * 255, crop.to_photo, crop.photo_size)
+    canvas[smooth > 127] = 255

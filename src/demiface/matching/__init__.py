@@ -1,0 +1,1 @@
+"""Describing faces and comparing them."""

@@ -1,0 +1,1 @@
+"""Finding what covers a face."""

@@ -1,0 +1,136 @@
+"""A see-through sheet over a face, with the shapes and materials to draw on it. Units are the face frame's."""
+
+import colorsys
+
+import cv2
+import numpy as np
+
+from demiface import geometry
+from demiface.types import CROP_SIDE, Floats, Pixels
+
+_SIZE = (CROP_SIDE, CROP_SIDE)
+_SCALE, _MARGIN = geometry.FRAME_TO_CROP[0, 0], geometry.FRAME_TO_CROP[0, 2]
+_SUBPIXEL_BITS = 4
+
+
+class Canvas:
+    def __init__(self, behind: Pixels, landmarks: Floats, rng: np.random.Generator) -> None:
+        self.behind, self.landmarks, self.rng = behind, landmarks, rng
+        self.layer = np.zeros((*_SIZE, 4), np.float32)
+        self.hidden = np.zeros(_SIZE, np.float32)
+        self.x = ((np.arange(CROP_SIDE) - _MARGIN) / _SCALE).astype(np.float32)[None, :]
+        self.y = self.x.T
+        self.skin = np.median(behind[115:150:2, 85:140:2].reshape(-1, 3), axis=0).astype(np.float32)
+        # How far the nose stands to one side of the eyes, which is how far the head is turned.
+        self.turn = float(landmarks[2, 0] - landmarks[:2, 0].mean())
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def paint(self, colour: Floats, alpha: Floats, hides: Floats | None = None) -> None:
+        alpha = alpha.astype(np.float32)[..., None]
+        self.layer *= 1 - alpha
+        self.layer[..., :3] += np.clip(colour, 0, 255).astype(np.float32) * alpha
+        self.layer[..., 3:] += alpha
+        if hides is not None:
+            self.hidden = np.maximum(self.hidden, hides)
+
+    def cover(self, colour: Floats, shape: Floats) -> None:
+        """Paint something opaque, with the shadow that it casts."""
+        shadow = cv2.GaussianBlur(
+            np.roll(shape, self.rng.integers(0, 5), 0), (0, 0), self.rng.uniform(1.5, 4)
+        )
+        self.paint(np.zeros(3), shadow * self.rng.uniform(0, 0.5))
+        self.paint(colour, shape, hides=shape)
+
+    def filled(self, points: Floats | list) -> Floats:
+        image = np.zeros(_SIZE, np.uint8)
+        cv2.fillPoly(image, [_fixed(points)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+        return image.astype(np.float32) / 255
+
+    def stroked(self, points: Floats | list, width: float, closed: bool = False) -> Floats:
+        image = np.zeros(_SIZE, np.uint8)
+        thickness = max(1, round(width * _SCALE))
+        cv2.polylines(image, [_fixed(points)], closed, 255, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+        return image.astype(np.float32) / 255
+
+    def noise(self, across: int, down: int | None = None) -> Floats:
+        """Smooth noise of about unit size, with so many bumps each way."""
+        coarse = self.rng.standard_normal((down or across, across), np.float32)
+        return np.asarray(cv2.resize(coarse, _SIZE, interpolation=cv2.INTER_CUBIC), np.float32)
+
+    def ramp(self, angle: float) -> Floats:
+        return (self.x - 56) * np.float32(np.cos(angle)) + (self.y - 70) * np.float32(np.sin(angle))
+
+    def colour(self) -> Floats:
+        """Black, white and surgical blue are most of what people wear on the face."""
+        rng, choice = self.rng, self.rng.random()
+        if choice < 0.22:
+            hue, saturation, value = rng.random(), rng.uniform(0, 0.4), rng.uniform(0.02, 0.22)
+        elif choice < 0.4:
+            hue, saturation, value = rng.random(), rng.uniform(0, 0.1), rng.uniform(0.7, 1)
+        elif choice < 0.55:
+            hue, saturation, value = rng.uniform(0.45, 0.62), rng.uniform(0.1, 0.5), rng.uniform(0.6, 1)
+        else:
+            hue, saturation, value = rng.random(), rng.random(), rng.uniform(0.15, 1)
+        return 255 * np.array(colorsys.hsv_to_rgb(hue, saturation, value), np.float32)
+
+    def cloth(self) -> Floats:
+        """Plain, striped, checked or printed, with folds and uneven light."""
+        rng, choice = self.rng, self.rng.random()
+        angle = np.pi / 2 + rng.normal(0, 0.15) if self.chance(0.5) else rng.uniform(0, np.pi)
+        bend = self.noise(4) * rng.uniform(0, 4)
+        period = rng.uniform(0.4, 3)
+        if choice < 0.55:
+            pattern = np.zeros(_SIZE, np.float32)
+        elif choice < 0.75:
+            pattern = np.sin((self.ramp(angle) + bend) / period)
+            if self.chance(0.5):
+                pattern *= np.sin((self.ramp(angle + np.pi / 2) + bend) / period)
+            pattern = np.clip(pattern * 3, 0, 1) * rng.uniform(0.2, 1)
+        else:
+            pattern = np.clip((self.noise(int(rng.integers(6, 50))) - rng.uniform(0, 1.3)) * 6, 0, 1)
+        ground, ink = self.colour(), self.colour()
+        pleats = (self.y + bend - rng.uniform(-0.004, 0.008) * (self.x - 56 - self.turn) ** 2) / rng.uniform(
+            5, 14
+        )
+        folds = (
+            rng.uniform(0, 0.25) * self.chance(0.5) * (pleats % 1 - 0.5)
+            + rng.uniform(0, 0.14) * self.noise(int(rng.integers(4, 12)), int(rng.integers(6, 28)))
+            + rng.uniform(0, 0.08) * self.noise(int(rng.integers(60, 160)))
+        )
+        sheen = rng.uniform(0, 6) * self.noise(8, 14)
+        return (ground + pattern[..., None] * (ink - ground)) * (self.light() + folds)[..., None] + sheen[
+            ..., None
+        ]
+
+    def light(self) -> Floats:
+        """Brightest where the face is nearest to the lamp."""
+        rng = self.rng
+        falloff = rng.uniform(0, 0.4) * np.minimum(((self.x - 56 - self.turn) / 50) ** 2, 1.5)
+        return 1 - falloff + self.ramp(rng.uniform(0, 2 * np.pi)) * rng.uniform(0, 0.006)
+
+
+def _fixed(points: Floats | list) -> np.ndarray:
+    return np.round((np.asarray(points) * _SCALE + _MARGIN) * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+
+def rounded(points: Floats | list, times: int = 2) -> Floats:
+    """A polygon with its corners cut off, again and again."""
+    corners = np.asarray(points, np.float64)
+    for _ in range(times):
+        following = np.roll(corners, -1, 0)
+        corners = np.stack([0.75 * corners + 0.25 * following, 0.25 * corners + 0.75 * following], 1).reshape(
+            -1, 2
+        )
+    return corners
+
+
+def oval(centre: Floats | list, width: float, height: float, squareness: float = 2) -> Floats:
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    return np.sign(circle) * np.abs(circle) ** (2 / squareness) * [width / 2, height / 2] + centre
+
+
+def turned(points: Floats | list, angle: float) -> Floats:
+    return np.asarray(points) @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])

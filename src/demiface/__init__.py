@@ -1,1 +1,51 @@
 """Recognises enrolled people when part of the face is covered."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError
+from demiface.results import Attempt, Clearance, Enrolment, Person, PhotoResult, Result, Results
+from demiface.types import Candidate, Occlusion, Outcome, Problem
+
+if TYPE_CHECKING:
+    from demiface.api import check, check_all, cover_mask, from_bgr, verify, verify_together
+    from demiface.gallery import Gallery
+
+__all__ = [
+    "Attempt",
+    "Candidate",
+    "Clearance",
+    "DemifaceError",
+    "Enrolment",
+    "Gallery",
+    "GalleryError",
+    "ModelError",
+    "Occlusion",
+    "Outcome",
+    "Person",
+    "PhotoError",
+    "PhotoResult",
+    "Problem",
+    "Result",
+    "Results",
+    "UsageError",
+    "check",
+    "check_all",
+    "cover_mask",
+    "from_bgr",
+    "verify",
+    "verify_together",
+]
+
+
+def __getattr__(name: str) -> object:
+    """NumPy and OpenCV are imported on first use, so that `demiface --help` is quick."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("demiface")
+    if name not in __all__:
+        raise AttributeError(f"module 'demiface' has no attribute {name!r}")
+    return getattr(import_module("demiface.gallery" if name == "Gallery" else "demiface.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

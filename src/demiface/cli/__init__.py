@@ -1,0 +1,79 @@
+"""The `demiface` command. Its modules import nothing heavy until a command runs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from demiface.cli import demo, managing, output, searching
+from demiface.errors import DemifaceError
+
+app = typer.Typer(
+    name="demiface",
+    help="Recognises enrolled people when part of the face is covered, and never guesses.",
+    epilog="""\b
+Examples:
+  demiface demo
+  demiface enrol staff.db people/
+  demiface identify staff.db door/
+  demiface verify badge.jpg camera.jpg && open-door
+
+\b
+Exit status:
+  0  done
+  1  some photo was unreadable, refused or faceless; the rest were done
+  2  the command could not start, or could not go on
+  3  verify gave no match, or a photo failed --require-clear""",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(managing.enrol)
+app.command("enroll", hidden=True)(managing.enrol)
+app.command()(searching.identify)
+app.command()(searching.verify)
+app.command()(searching.check)
+app.command("list")(managing.list_people)
+app.command()(managing.rename)
+app.command()(managing.remove)
+app.command()(managing.rebuild)
+app.command()(managing.calibrate)
+app.command()(demo.demo)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import demiface
+
+        print("demiface", demiface.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _before_every_command(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Each core has a worker already, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    output.prepare_streams()
+    try:
+        with output.notices(), warnings.catch_warnings():
+            # What matters about a file is said on its line.
+            warnings.filterwarnings("ignore", module="PIL")
+            app(arguments, prog_name="demiface")
+    except DemifaceError as error:
+        output.say(f"Error: {error}")
+    except OSError as error:
+        output.say(f"Error: {error.filename or 'The output'}: {error.strerror or error}.")
+    sys.exit(output.Status.FAILED)

@@ -1,0 +1,75 @@
+"""demo."""
+
+import tempfile
+from contextlib import ExitStack, chdir
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import demiface
+from demiface.cli import layouts
+from demiface.cli.options import JsonOption, ModelsOption, PicturesOption, RecipeOption, ReportOption
+from demiface.cli.output import Printer, say
+from demiface.cli.presenting import Drawings, present
+from demiface.errors import UsageError
+
+
+def demo(
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the photos and the gallery in this new folder.")
+    ] = None,
+    as_json: JsonOption = False,
+    pictures: PicturesOption = None,
+    report: ReportOption = None,
+    recipe: RecipeOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Enrol six people, and recognise them under cover among strangers.
+
+    The photos come with the package, and the covers are drawn on.
+
+    \b
+    Examples:
+      demiface demo
+      demiface demo --report demo.html --keep sample/
+    """
+    from demiface import demo as sample
+    from demiface.batch import choose_recipe
+
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise UsageError("bad_option", f"{keep} is not empty. Name a new folder.")
+    drawings = Drawings("demo", pictures and pictures.absolute(), report and report.absolute())
+    models = models and models.absolute()
+    chosen = choose_recipe(recipe, models)
+    with ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(chdir(folder))
+        scene = sample.set_up(Path(), chosen)
+        gallery = stack.enter_context(demiface.Gallery("staff.db", recipe=chosen.name, models=models))
+
+        say(f"$ demiface enrol staff.db {scene.people}/ --recipe {chosen.name}")
+        added = sum(line.added for line in gallery.enrol_folder(scene.people))
+        say(f"Enrolled {added} uncovered photos of {len(gallery)} people.")
+        say("")
+        say(f"$ demiface identify staff.db {scene.door}/")
+        sources = drawings.photos_in([str(scene.door)])
+        lines = list(gallery.identify_all(sources, explain=drawings.wanted))
+        status = present(lines, sources, Printer(layouts.SEARCH, as_json, False), drawings)
+    say("")
+    say(_tally(lines, scene.truth))
+    say(sample.CREDIT)
+    raise typer.Exit(status)
+
+
+def _tally(lines: list[demiface.PhotoResult], truth: dict[str, str | None]) -> str:
+    answers = [(truth[Path(line.path).name], line.faces[0].person if line.faces else None) for line in lines]
+    mates = [(who, named) for who, named in answers if who]
+    strangers = [named for who, named in answers if not who]
+    right = sum(named == who for who, named in mates)
+    wrong = sum(named not in (who, None) for who, named in mates)
+    return (
+        f"Of {len(mates)} covered photos of enrolled people, {right} got the right name "
+        f"and {wrong} a wrong one. Of {len(strangers)} of strangers, {sum(map(bool, strangers))} got a name."
+    )

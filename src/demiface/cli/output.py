@@ -1,0 +1,147 @@
+"""The terminal: messages, progress and tables, in which users' text stays text."""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any, Self, TypeVar
+
+from demiface.cli.layouts import Layout
+from demiface.errors import UsageError
+from demiface.tables import TableWriter
+
+T = TypeVar("T")
+# Control characters, marks that reorder text, and the bytes of a file name that is not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A table's columns are as wide as its first rows need, so that a long one can stream.
+_ROWS_MEASURED = 200
+
+
+class Status(IntEnum):
+    DONE = 0
+    SOME_REFUSED = 1
+    FAILED = 2
+    DENIED = 3
+
+
+def prepare_streams() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    """A message, on standard error."""
+    print(printable(text), file=sys.stderr)
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def notices() -> Iterator[None]:
+    """Show what the library logs."""
+    log, handler = logging.getLogger("demiface"), _Notices()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """The items, with a bar on standard error if that is a terminal."""
+    total = len(items) if total is None and isinstance(items, Sequence) else total
+    if not sys.stderr.isatty() or (total is not None and total < 10):
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    # Rich prints other output above its bar, and would wrap a line of JSON unless told not to.
+    console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total, description=label)
+
+
+class Table:
+    """Aligned columns. Nothing is wrapped or cut, so that a path or a name can be copied."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._held: list[Sequence[str]] = [columns]
+        self._widths: list[int] | None = None
+
+    def add(self, row: Sequence[str]) -> None:
+        self._held.append([printable(cell) for cell in row])
+        if self._widths or len(self._held) > _ROWS_MEASURED:
+            self.flush()
+
+    def flush(self) -> None:
+        if len(self._held) <= (0 if self._widths else 1):
+            return
+        self._widths = self._widths or [max(map(_width, column)) for column in zip(*self._held, strict=True)]
+        for row in self._held:
+            cells = (
+                cell + " " * (width - _width(cell)) for cell, width in zip(row, self._widths, strict=True)
+            )
+            print("  ".join(cells).rstrip())
+        self._held = []
+        sys.stdout.flush()
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+class Printer:
+    """Prints records as JSON Lines, as CSV or as a table. A layout turns a record into rows."""
+
+    def __init__(self, layout: Layout, as_json: bool, as_csv: bool) -> None:
+        if as_json and as_csv:
+            raise UsageError("bad_option", "Choose --json or --csv, not both.")
+        self._layout, self._as_json, self._as_csv = layout, as_json, as_csv
+        self._table = Table(layout.headings)
+        self._sheet: TableWriter | None = None
+
+    def __enter__(self) -> Self:
+        if self._as_csv:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+            self._sheet = TableWriter(sys.stdout, self._layout.columns)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._table.flush()
+
+    def add(self, record: dict[str, Any]) -> None:
+        if self._as_json:
+            print(json.dumps(record), flush=True)
+        elif self._sheet:
+            for cells in self._layout.cells(record):
+                self._sheet.write(cells.get(column) for column in self._layout.columns)
+        else:
+            for shown in self._layout.shown(record):
+                self._table.add([shown.get(heading, "") for heading in self._layout.headings])

@@ -1,0 +1,110 @@
+"""Each photo's line, and the masks, pictures and report that were asked for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from demiface.cli.output import Printer, Status
+from demiface.errors import UsageError
+from demiface.results import Clearance, PhotoResult
+
+if TYPE_CHECKING:
+    from demiface.sources import Source
+
+_LONGEST_FILE_NAME = 255
+
+
+@dataclass(frozen=True)
+class Drawings:
+    title: str
+    pictures: Path | None = None
+    report: Path | None = None
+    masks: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.pictures and self.masks and self.pictures.resolve() == self.masks.resolve():
+            raise UsageError(
+                "bad_option", "--masks and --pictures would overwrite each other. Give two folders."
+            )
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self.pictures or self.report or self.masks)
+
+    def photos_in(self, paths: Sequence[str]) -> list[Source]:
+        """The photos to work on, without what an earlier run drew into a folder among them."""
+        from demiface.sources import gather
+
+        drawn = [folder.resolve() for folder in (self.pictures, self.masks) if folder]
+
+        def was_drawn(source: Source) -> bool:
+            path = Path(source.name)
+            twice_suffixed = path.suffix == ".png" and "." in path.stem
+            inside = (Path(os.path.realpath(path)).is_relative_to(folder) for folder in drawn)
+            return twice_suffixed and source.name not in paths and any(inside)
+
+        sources = [source for source in gather(paths) if not (drawn and was_drawn(source))]
+        if not sources:
+            raise UsageError("no_photos", f"There are no photos in {', '.join(paths)}.")
+        return sources
+
+
+def present(
+    lines: Iterable[PhotoResult], sources: Sequence[Source], printer: Printer, drawings: Drawings
+) -> Status:
+    status = Status.DONE
+    taken: set[str] = set()
+    with ExitStack() as stack:
+        for folder in filter(None, (drawings.pictures, drawings.masks)):
+            folder.mkdir(parents=True, exist_ok=True)
+        if drawings.report or drawings.pictures:
+            from demiface import explain
+        report = (
+            stack.enter_context(explain.Report(drawings.report, title=drawings.title))
+            if drawings.report
+            else None
+        )
+        stack.enter_context(printer)
+        for line, source in zip(lines, sources, strict=True):
+            if drawings.pictures or drawings.masks:
+                name = _free_name(source.under, taken)
+                if drawings.pictures:
+                    explain.save_picture(line, drawings.pictures / name)
+                if drawings.masks:
+                    _save_mask(line, drawings.masks / name)
+            if report is not None:
+                report.add(line)
+            printer.add(line.to_dict())
+            if isinstance(line, Clearance) and not line.passed:
+                status = Status.DENIED
+            elif line.error:
+                status = max(status, Status.SOME_REFUSED)
+    return status
+
+
+def _free_name(under: str, taken: set[str]) -> str:
+    """Photos of one name from different folders get `a.jpg.png`, `a.jpg.2.png` and so on."""
+    folder, slash, stem = under.rpartition("/")
+    while len(os.fsencode(stem)) > _LONGEST_FILE_NAME - len(".png"):
+        stem = stem[:-10]
+    name, copy = f"{folder}{slash}{stem}.png", 1
+    while name in taken:
+        copy += 1
+        name = f"{folder}{slash}{stem[:200]}.{copy}.png"
+    taken.add(name)
+    return name
+
+
+def _save_mask(line: PhotoResult, target: Path) -> None:
+    from PIL import Image
+
+    from demiface.api import cover_mask
+
+    if line.faces:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(cover_mask(line.faces)).save(target, "PNG", compress_level=1)

@@ -1,0 +1,192 @@
+"""identify, verify and check."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import demiface
+from demiface.cli import layouts
+from demiface.cli.options import (
+    ClusterOption,
+    CsvOption,
+    FaceOption,
+    FalseMatchOption,
+    JsonOption,
+    ModelsOption,
+    Photos,
+    PicturesOption,
+    RecipeOption,
+    ReportOption,
+    TogetherOption,
+    executor_at,
+)
+from demiface.cli.output import Printer, Status, progress, say
+from demiface.cli.presenting import Drawings, present
+from demiface.errors import UsageError
+from demiface.results import PhotoResult
+from demiface.types import Outcome
+
+
+def identify(
+    gallery: Annotated[
+        Path,
+        typer.Argument(metavar="GALLERY", help="A gallery's file, or a folder of people.", readable=False),
+    ],
+    photos: Photos,
+    face: FaceOption = None,
+    together: TogetherOption = False,
+    top: Annotated[int, typer.Option(min=0, metavar="N", help="Candidates listed for each face.")] = 3,
+    false_match: FalseMatchOption = 0.01,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    pictures: PicturesOption = None,
+    report: ReportOption = None,
+    recipe: RecipeOption = None,
+    models: ModelsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Say who is in each photo.
+
+    \b
+    Examples:
+      demiface identify staff.db door/ --report door.html
+      demiface identify people/ photo.jpg
+      demiface identify staff.db frame1.jpg frame2.jpg frame3.jpg --together --json
+    """
+    printer, drawings = Printer(layouts.SEARCH, as_json, as_csv), Drawings("identify", pictures, report)
+    sources = drawings.photos_in(photos)
+    people, status = _people_at(gallery, recipe, models, face)
+    with people, executor_at(cluster, people.recipe, models) as people.executor:
+        if not len(people):
+            say(f"{gallery} is empty. Enrol someone first.")
+        options = {"face": face, "top": top, "false_match": false_match, "explain": drawings.wanted}
+        lines: Iterable[PhotoResult]
+        if together:
+            lines = people.identify_together(sources, **options).lines  # type: ignore[arg-type]
+        else:
+            lines = progress(people.identify_all(sources, **options), "Identifying", len(sources))  # type: ignore[arg-type]
+        raise typer.Exit(max(status, present(lines, sources, printer, drawings)))
+
+
+def verify(
+    known: Annotated[
+        str,
+        typer.Argument(metavar="PHOTO|GALLERY", help="The photo to compare with or, with --name, a gallery."),
+    ],
+    photos: Annotated[
+        list[str], typer.Argument(metavar="PHOTO", help="The photo in question; several with --together.")
+    ],
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Who they claim to be.")] = None,
+    face: FaceOption = None,
+    together: TogetherOption = False,
+    false_match: FalseMatchOption = 0.001,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    pictures: PicturesOption = None,
+    report: ReportOption = None,
+    recipe: RecipeOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Say whether two photos show one person, or test a claimed name.
+
+    The exit status is 3 for anything but a match.
+
+    \b
+    Examples:
+      demiface verify badge.jpg camera.jpg && open-door
+      demiface verify staff.db camera.jpg --name Ada
+      demiface verify staff.db burst/ --name Ada --together
+    """
+    printer, drawings = Printer(layouts.SEARCH, as_json, as_csv), Drawings("verify", pictures, report)
+    sources = drawings.photos_in(photos)
+    if len(sources) > 1 and not together:
+        raise UsageError(
+            "bad_option", "verify takes one photo in question. For frames of one attempt, add --together."
+        )
+    if name is not None:
+        with _people_at(Path(known), recipe, models, face)[0] as people:
+            attempt = people.verify_together(
+                name, sources, face=face, false_match=false_match, explain=drawings.wanted
+            )
+    elif os.path.isdir(known) or Path(known).suffix in (".db", ".sqlite"):  # noqa: PTH112 (never raises)
+        raise UsageError("no_name", f"{known} is no photo. With a gallery, say who is claimed with --name.")
+    else:
+        attempt = demiface.verify_together(
+            known, sources, recipe=recipe, models=models, face=face, false_match=false_match
+        )
+    line = attempt.line
+    refused = [other for other in attempt.lines if other.error and other is not line]
+    for other in refused:
+        say(f"{other.path}: {other.error and other.error.message}")
+    present([line], [next(source for source in sources if source.name == line.path)], printer, drawings)
+    if line.error or line.faces[0].outcome is not Outcome.MATCH:
+        raise typer.Exit(Status.DENIED)
+    raise typer.Exit(Status.SOME_REFUSED if refused else Status.DONE)
+
+
+def check(
+    photos: Photos,
+    masks: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a PNG for each photo, 255 where a face is covered."),
+    ] = None,
+    require_clear: Annotated[
+        bool,
+        typer.Option(
+            "--require-clear", help="Pass only one face with eyes, nose and mouth in view; else exit 3."
+        ),
+    ] = False,
+    face: FaceOption = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    pictures: PicturesOption = None,
+    report: ReportOption = None,
+    recipe: RecipeOption = None,
+    models: ModelsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Say which parts of each face are covered.
+
+    \b
+    Examples:
+      demiface check photos/ --masks masks/
+      demiface check passport.jpg --require-clear
+    """
+    from demiface.batch import choose_recipe
+
+    printer = Printer(layouts.GATE if require_clear else layouts.CHECK, as_json, as_csv)
+    drawings = Drawings("check", pictures, report, masks)
+    sources = drawings.photos_in(photos)
+    chosen = choose_recipe(recipe, models, fall_back=not require_clear).name
+    with executor_at(cluster, chosen, models) as executor:
+        lines = demiface.check_all(
+            sources,
+            recipe=chosen,
+            models=models,
+            face=face,
+            require_clear=require_clear,
+            explain=drawings.wanted,
+            executor=executor,
+        )
+        raise typer.Exit(present(progress(lines, "Checking", len(sources)), sources, printer, drawings))
+
+
+def _people_at(
+    place: Path, recipe: str | None, models: Path | None, face: FaceOption
+) -> tuple[demiface.Gallery, Status]:
+    """A gallery's file, or a folder of people enrolled in memory."""
+    if not os.path.isdir(place):  # noqa: PTH112
+        return demiface.Gallery(place, recipe=recipe, models=models, create=False), Status.DONE
+    from demiface.sources import people_in
+
+    gallery, status = demiface.Gallery(None, recipe=recipe, models=models), Status.DONE
+    for line in gallery.enrol_all(progress(people_in(place), "Enrolling"), face=face):
+        status = Status.SOME_REFUSED if line.error else status
+        for problem in line.problems:
+            say(f"{line.path}: {problem.message}")
+    return gallery, status

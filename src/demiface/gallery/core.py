@@ -1,0 +1,263 @@
+"""The Gallery class."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from demiface import batch, recipes
+from demiface.batch import FaceChoice, Job, Look, Plan
+from demiface.gallery import deciding, enrolling
+from demiface.gallery.deciding import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
+from demiface.gallery.rebuilding import Progress
+from demiface.gallery.session import Session, log
+from demiface.recipes import Recipe
+from demiface.results import Attempt, Enrolment, Person, PhotoResult, Result, Results
+from demiface.sources import Photo, gather, people_in, source_of
+from demiface.store import names
+from demiface.store.records import State, Store
+from demiface.types import Template
+
+if TYPE_CHECKING:
+    from demiface.recipes.calibrating import CalibrationReport
+
+
+class Gallery:
+    """Enrolled people, in one SQLite file. Threads may share it, and processes the file.
+
+    The file is made by the first enrolment, so a mistyped path leaves nothing behind; with `create=False`
+    a missing file is an error at once. With a `path` of None the gallery lives in memory. `recipe` is for
+    a new gallery, `models` is a folder with deep's files, and batches run on `executor`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        *,
+        recipe: str | None = None,
+        models: str | os.PathLike[str] | None = None,
+        create: bool = True,
+        executor: Executor | None = None,
+    ) -> None:
+        self.path = None if path is None else Path(path).expanduser().absolute()
+        self.executor = executor
+        self._session = Session(self.path, recipe, Path(models) if models else None)
+        if self._session.exists() or not create:
+            self._session.store()
+
+    @classmethod
+    def from_folder(
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        recipe: str | None = None,
+        models: str | os.PathLike[str] | None = None,
+        face: FaceChoice = None,
+    ) -> Self:
+        """A gallery in memory, of a folder of people. Refused photos and warnings are logged."""
+        gallery = cls(None, recipe=recipe, models=models)
+        for line in gallery.enrol_all(people_in(folder), face=face):
+            for problem in line.problems:
+                log.warning("%s: %s", line.path, problem.message)
+        return gallery
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self._session.store().count("people") if self._session.exists() else 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, name: str) -> bool:
+        return self._session.exists() and self._session.store().find(names.tidy(name)) is not None
+
+    def close(self) -> None:
+        self._session.close()
+
+    def create(self) -> None:
+        """Make the file now, if there is none."""
+        self._session.store(create=True)
+
+    @property
+    def recipe(self) -> str:
+        """The name of the gallery's recipe, or of the one that it will be made with."""
+        if not self._session.exists():
+            self._session.wanted = batch.choose_recipe(self._session.wanted, self._session.models).name
+            return self._session.wanted
+        return self._session.store().state().edition.recipe
+
+    def enrol(self, name: str, photo: Photo, *, face: FaceChoice = None) -> Enrolment:
+        """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused."""
+        (line,) = self.enrol_all([(names.tidy(name), photo)], face=face)
+        line.raise_error()
+        return line
+
+    def enrol_folder(self, people: str | os.PathLike[str], *, face: FaceChoice = None) -> list[Enrolment]:
+        """Enrol `<person>/*` and `<person>.jpg` of a folder, or a CSV with the columns person and path."""
+        return list(self.enrol_all(people_in(people), face=face))
+
+    def enrol_all(
+        self, pairs: Iterable[tuple[str, Photo]], *, face: FaceChoice = None
+    ) -> Iterator[Enrolment]:
+        """Enrol each name and photo as the results are read. A refused photo is a result with an error."""
+        self.create()
+        sources = ((name, source_of(photo)) for name, photo in pairs)
+        return enrolling.enrol(self._session, sources, self._plan(face, one=True), self.executor)
+
+    def identify(
+        self,
+        photo: Photo,
+        *,
+        face: FaceChoice = None,
+        top: int = 3,
+        false_match: float = SEARCH_FALSE_MATCH,
+        explain: bool = True,
+    ) -> Results:
+        """A result for each face in the photo. Raises PhotoError if it cannot be read."""
+        (line,) = self.identify_all(
+            [source_of(photo)], face=face, top=top, false_match=false_match, explain=explain
+        )
+        return line.results()
+
+    def identify_all(
+        self,
+        photos: Photo | Iterable[Photo],
+        *,
+        face: FaceChoice = None,
+        top: int = 3,
+        false_match: float = SEARCH_FALSE_MATCH,
+        explain: bool = False,
+    ) -> Iterator[PhotoResult]:
+        """A line for each of these photos, or of those in these folders, in order."""
+        question, plan = Question(false_match, top), self._plan(face, explain=explain)
+
+        def work(store: Store, recipe: Recipe, state: State, looks: Sequence[Look]) -> PhotoResult:
+            index = self._session.indexes.current(store, recipe, state)
+            return deciding.each_face(index, looks[0], replace(plan, recipe=recipe.name), question)
+
+        looks = batch.look(gather(photos), plan, self.executor)
+        return (self._session.attempt([look], plan.recipe, work) for look in looks)
+
+    def identify_together(
+        self,
+        frames: Photo | Iterable[Photo],
+        *,
+        face: FaceChoice = None,
+        top: int = 3,
+        false_match: float = SEARCH_FALSE_MATCH,
+        explain: bool = False,
+    ) -> Attempt:
+        """One decision for several frames of one person, with the promise kept for the whole attempt."""
+        return self._together(frames, Question(false_match, top), face, explain)
+
+    def verify(
+        self,
+        name: str,
+        photo: Photo,
+        *,
+        face: FaceChoice = None,
+        false_match: float = VERIFY_FALSE_MATCH,
+        explain: bool = True,
+    ) -> Result:
+        """Is this the person they claim to be? Raises PhotoError unless the photo shows one face."""
+        return self.verify_together(
+            name, [source_of(photo)], face=face, false_match=false_match, explain=explain
+        ).result
+
+    def verify_together(
+        self,
+        name: str,
+        frames: Photo | Iterable[Photo],
+        *,
+        face: FaceChoice = None,
+        false_match: float = VERIFY_FALSE_MATCH,
+        explain: bool = False,
+    ) -> Attempt:
+        """One decision on a claim, from several frames."""
+        name = names.tidy(name)
+        self._session.store().require(name)
+        return self._together(frames, Question(false_match, claim=name), face, explain)
+
+    def people(self) -> list[Person]:
+        """Everyone, in order of name."""
+        return self._session.store().people() if self._session.exists() else []
+
+    def rename(self, old: str | int, new: str, *, merge: bool = False) -> None:
+        """Rename the person with this name or id. With `merge`, join them to one who has the new name."""
+        self._session.store().rename(old, new, merge)
+
+    def remove(self, who: str | int, *, photo: int | None = None) -> int:
+        """Erase the person with this name or id, or one of their photos. Gives the number erased."""
+        erased = self._session.store().remove(who, photo)
+        self._session.indexes.forget()
+        return erased
+
+    def rebuild(self, recipe: str | None = None, *, progress: Progress = iter) -> None:
+        """Make every template anew from the stored crops, with the gallery's recipe or another."""
+        name = recipe or self._session.store().state().edition.recipe
+        self._session.rebuild(recipes.load(name, self._session.models), progress)
+
+    def calibrate(
+        self,
+        people: str | os.PathLike[str] | Iterable[tuple[str, Photo]],
+        *,
+        face: FaceChoice = None,
+        false_match: float = SEARCH_FALSE_MATCH,
+    ) -> CalibrationReport:
+        """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
+        from demiface.recipes.calibrating import calibrate
+
+        false_match = Question(false_match).false_match
+        store, recipe, state = self._session.ready()
+        pairs = people_in(people) if isinstance(people, str | os.PathLike) else people
+        report = calibrate(
+            recipe, _templates_by_person(pairs, self._plan(face, one=True), self.executor), false_match
+        )
+        if report.calibration is not None:
+            store.set_calibration(state.edition.id, report.calibration.to_json())
+        return report
+
+    def forget_calibration(self) -> None:
+        store = self._session.store()
+        store.set_calibration(store.state().edition.id, None)
+
+    def _plan(self, face: FaceChoice, *, one: bool = False, explain: bool = False) -> Plan:
+        return Plan(self._session.ready()[1].name, self._session.models, face, one, explain)
+
+    def _together(
+        self, frames: Photo | Iterable[Photo], question: Question, face: FaceChoice, explain: bool
+    ) -> Attempt:
+        plan = self._plan(face, one=True, explain=explain)
+
+        def work(store: Store, recipe: Recipe, state: State, looks: Sequence[Look]) -> Attempt:
+            index = self._session.indexes.current(store, recipe, state)
+            return deciding.one_attempt(index, looks, replace(plan, recipe=recipe.name), question)
+
+        looks = list(batch.look(batch.frames_of(frames), plan, self.executor))
+        return self._session.attempt(looks, plan.recipe, work)
+
+
+def _templates_by_person(
+    pairs: Iterable[tuple[str, Photo]], plan: Plan, executor: Executor | None
+) -> list[list[Template]]:
+    """A photo that stands twice counts once: it would pass for a perfect mate."""
+    people: dict[str, dict[bytes, Template]] = defaultdict(dict)
+    for_names, for_jobs = tee(pairs)
+    jobs = (Job(source_of(photo), plan, frozenset()) for _, photo in for_jobs)
+    for look, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
+        if look.error:
+            log.warning("%s: %s", look.name, look.error.message)
+        else:
+            people[names.key(name)][look.digest] = look.sightings[0].template
+    return [list(photos.values()) for photos in people.values()]

@@ -1,0 +1,1 @@
+"""The gallery's SQLite file. docs/gallery.md gives its format."""

@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Pixels: TypeAlias = "NDArray[np.uint8]"
-Floats: TypeAlias = "NDArray[np.floating[Any]]"
-Integers: TypeAlias = "NDArray[np.integer[Any]]"
-Mask: TypeAlias = "NDArray[np.bool_]"
+    Pixels: TypeAlias = NDArray[np.uint8]
+    Floats: TypeAlias = NDArray[np.floating[Any]]
+    Integers: TypeAlias = NDArray[np.integer[Any]]
+    Mask: TypeAlias = NDArray[np.bool_]
+else:
+    # Naming a type must not load numpy: `--help` imports this file.
+    Pixels = Floats = Integers = Mask = Any
+
 Box: TypeAlias = tuple[int, int, int, int]
 
 PARTS = ("forehead", "eyes", "nose", "mouth")

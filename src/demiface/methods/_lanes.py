@@ -1,4 +1,4 @@
-"""The vector instructions of the warping kernel, as portable LLVM IR.
+"""The vector instructions of the patch kernels, as portable LLVM IR.
 
 A vector holds one value for each of LANES gallery photos. A tile is ROWS such vectors, for consecutive probe
 patches against one gallery patch; it stays in registers from its first product to its last sum.
@@ -184,3 +184,35 @@ def close_cell(_: Any, band: Any, at: Any) -> Lowered:
         return context.get_dummy_value()
 
     return types.void(band, types.intp), lower
+
+
+@intrinsic
+def keep_least(_: Any, tile: Any, nearest: Any, at: Any) -> Lowered:
+    """Lower the vectors from `nearest[at]` on to the tile's, wherever those are less."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
+        emit = _Emitter(context, builder)
+        first = emit.address(nearest, *arguments[1:])
+        for row, squares in enumerate(emit.rows(arguments[0])):
+            cell = emit.step(first, row * LANES)
+            emit.store(emit.least(emit.load(cell, _FLOATS), squares), cell)
+        return context.get_dummy_value()
+
+    return types.void(_TILE, nearest, types.intp), lower
+
+
+@intrinsic
+def write_norms(_: Any, photos: Any, at: Any, pairs: Any) -> Lowered:
+    """Set the vector at `photos[at]` to the squared norms of the `pairs` vectors that follow it."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
+        emit = _Emitter(context, builder)
+        norms, total = emit.address(photos, *arguments[:2]), cgutils.alloca_once_value(builder, _WORDS(None))
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            offset = builder.mul(loop.index, loop.index.type(LANES))
+            pair = emit.load(emit.step(emit.step(norms, LANES), offset), _WORDS)
+            builder.store(emit.add_pair_products(builder.load(total), pair, pair), total)
+        emit.store(builder.load(total), norms)
+        return context.get_dummy_value()
+
+    return types.void(photos, types.intp, types.intp), lower

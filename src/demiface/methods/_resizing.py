@@ -1,0 +1,13 @@
+"""One way to bring a crop to a paper's size."""
+
+import cv2
+import numpy as np
+
+from demiface.types import Pixels
+
+
+def resized(crop: Pixels, size: tuple[int, int]) -> Pixels:
+    """At this height and width: averaged where it shrinks, interpolated where it grows."""
+    height, width = size
+    smooth = cv2.INTER_AREA if height <= crop.shape[0] and width <= crop.shape[1] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(crop, (int(width), int(height)), interpolation=smooth))

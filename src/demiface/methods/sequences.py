@@ -1,0 +1,141 @@
+"""Recognisers that read a face as a sequence of patches.
+
+X. Wei, C.-T. Li and Y. Hu, "Robust face recognition with occlusions in both reference and query images".
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from demiface.errors import UsageError
+from demiface.methods._bounded_search import BoundedSearch
+from demiface.methods._checks import require_number, require_pair
+from demiface.methods._nearest_patches import PatchBag
+from demiface.methods._patches import difference_patches, plain_patches
+from demiface.methods._recogniser import Recogniser, least_by_person
+from demiface.methods._warping import WarpingGallery, WarpingPath, warping_path, window_width
+from demiface.types import Floats, Integers, Pixels
+
+_PHOTOS_AT_ONCE = 256
+# Below this, warping everyone is quicker than bounding first.
+_PEOPLE_WORTH_BOUNDING = 500
+
+
+class _OverPatches(Recogniser):
+    patch: tuple[int, int]
+    normalise: bool
+    difference = True
+
+    def _sequences(self, crops: Pixels) -> np.ndarray:
+        require_pair("patch", self.patch, crops.shape[1:])
+        cut = difference_patches if self.difference else plain_patches
+        one = cut(crops[0], self.patch, self.normalise)
+        if not len(one):
+            raise UsageError(
+                "bad_setting", f"patch={self.patch!r} fills the crop, so there is no difference."
+            )
+        sequences = np.empty((len(crops), *one.shape), one.dtype)
+        for first in range(0, len(crops), _PHOTOS_AT_ONCE):
+            some = slice(first, first + _PHOTOS_AT_ONCE)
+            sequences[some] = cut(crops[some], self.patch, self.normalise)
+        return sequences
+
+
+class DICW(_OverPatches):
+    """Dynamic image-to-class warping: each step of the path may match a different photo of the person.
+
+    Parameters
+    ----------
+    patch : height and width of a patch, in pixels. Rows and columns that fill no patch are dropped.
+    window : how far a patch may move, as a share of the sequence's length M: l = floor(window × M).
+    normalise : centre each difference patch and scale it to about unit length. The paper does not.
+    n_jobs : threads, among which the probes are shared out. -1 is one for each core.
+    """
+
+    def __init__(
+        self,
+        patch: tuple[int, int] = (5, 5),
+        window: float = 0.1,
+        normalise: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.patch, self.window, self.normalise, self.n_jobs = patch, window, normalise, n_jobs
+
+    def warping_path(self, crop: Any, person: Any) -> WarpingPath:
+        """The best path from one crop to one person. Its `k` numbers the photos as `fit` got them."""
+        probe = self._sequences(self._probes([crop]))[0]
+        if person not in self.classes_.tolist():
+            raise UsageError("no_such_person", f"{person!r} is not among the fitted people.")
+        photos = np.flatnonzero(self.owners_ == self.classes_.tolist().index(person))
+        path = warping_path(probe, self.sequences_[photos], self.window_width_)
+        return path._replace(k=photos[path.k])
+
+    def _enrol(self, crops: Pixels, owners: Integers) -> None:
+        require_number("window", self.window, 0, 1)
+        self.sequences_, self.owners_ = self._sequences(crops), owners
+        self.window_width_ = window_width(self.window, self.sequences_.shape[1])
+        self._gallery = WarpingGallery(self.sequences_, owners)
+        # Normalised patches vary about equally in every direction, so a few components bound them loosely.
+        bounded = not self.normalise and self._gallery.people >= _PEOPLE_WORTH_BOUNDING
+        self._search = BoundedSearch(self.sequences_, owners, self._gallery) if bounded else None
+
+    def _distances(self, crops: Pixels) -> Floats:
+        return self._gallery.distances(self._sequences(crops), self.window_width_)
+
+    def _nearest(self, crops: Pixels, count: int) -> tuple[Integers, Floats]:
+        if self._search is None:
+            return super()._nearest(crops, count)
+        found = [self._search.nearest(probe, self.window_width_, count) for probe in self._sequences(crops)]
+        return np.array([people for people, _ in found]), np.array([distances for _, distances in found])
+
+
+class DTW(_OverPatches):
+    """Dynamic time warping to each photo by itself. A person is as near as their nearest photo.
+
+    The parameters are `DICW`'s. With `difference=False` it warps the plain patches.
+    """
+
+    def __init__(
+        self,
+        patch: tuple[int, int] = (5, 5),
+        window: float = 0.1,
+        difference: bool = True,
+        normalise: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.patch, self.window, self.difference = patch, window, difference
+        self.normalise, self.n_jobs = normalise, n_jobs
+
+    def _enrol(self, crops: Pixels, owners: Integers) -> None:
+        require_number("window", self.window, 0, 1)
+        self._gallery, self.owners_ = WarpingGallery(self._sequences(crops)), owners
+        self.window_width_ = window_width(self.window, self._gallery.length)
+
+    def _distances(self, crops: Pixels) -> Floats:
+        return least_by_person(
+            self._gallery.distances(self._sequences(crops), self.window_width_), self.owners_
+        )
+
+
+class NBNN(_OverPatches):
+    """Naive Bayes nearest neighbour: each patch's squared distance to the person's nearest patch, summed.
+
+    The parameters are `DTW`'s, but there is no window: a patch may match one from anywhere on the face.
+    """
+
+    def __init__(
+        self,
+        patch: tuple[int, int] = (5, 5),
+        difference: bool = True,
+        normalise: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.patch, self.difference, self.normalise, self.n_jobs = patch, difference, normalise, n_jobs
+
+    def _enrol(self, crops: Pixels, owners: Integers) -> None:
+        self._gallery = PatchBag(self._sequences(crops), owners)
+
+    def _distances(self, crops: Pixels) -> Floats:
+        return self._gallery.distances(self._sequences(crops))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from samples import people_folder
+from samples import encoded, people_folder
 
 import demiface
 from demiface import cli, recipes, weights
@@ -112,3 +112,18 @@ def run(models, capsys):
         return Finished(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def both(run, tmp_path):
+    """Identifies a picture by the command and by the library, which must agree. Gives the JSON's faces."""
+
+    def identify(gallery_path, picture):
+        path = tmp_path / "searched.jpg"
+        path.write_bytes(encoded(picture, "JPEG", quality=95))
+        (line,) = run("identify", gallery_path, path, "--json").lines
+        with demiface.Gallery(gallery_path) as gallery:
+            assert [result.to_dict() for result in gallery.identify(path)] == line["faces"]
+        return line["faces"]
+
+    return identify

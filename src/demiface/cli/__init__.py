@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from demiface.cli import demo, managing, output, searching
+from demiface.cli import demo, evaluate, managing, output, searching, serve
 from demiface.errors import DemifaceError
 
 app = typer.Typer(
@@ -43,6 +43,8 @@ app.command()(managing.rename)
 app.command()(managing.remove)
 app.command()(managing.rebuild)
 app.command()(managing.calibrate)
+app.add_typer(evaluate.app, name="evaluate")
+app.command()(serve.serve)
 app.command()(demo.demo)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from demiface import batch
 from demiface.batch import Job, Look, Plan
-from demiface.errors import UsageError
+from demiface.errors import GalleryError, UsageError
 from demiface.gallery.review import review
 from demiface.gallery.session import Session
 from demiface.recipes import Recipe
@@ -33,6 +33,15 @@ class _Entry:
     stored: StoredPhoto | None = None
     added: bool = False
 
+    def line(self, plan: Plan, warnings: dict[int, tuple[Problem, ...]]) -> Enrolment:
+        if (photo := self.stored) is None:
+            return Enrolment(self.look.name, plan.recipe, self.look.error, (), self.name)
+        faces = (Result(plan.recipe, photo.box, photo.occlusion),)
+        found = warnings.get(photo.id, ())
+        return Enrolment(
+            self.look.name, plan.recipe, None, faces, photo.name, photo.person, photo.id, self.added, found
+        )
+
 
 def enrol(
     session: Session, pairs: Iterable[tuple[str, Source]], plan: Plan, executor: Executor | None
@@ -42,10 +51,14 @@ def enrol(
         if len(group) >= LARGEST_GROUP or (len(group) >= GROUP_SIZE and name != group[-1].name):
             yield from _reviewed(session, group, plan)
             group = []
-        if look.sightings:
-            group.append(_stored(session, name, look, plan))
-        else:
+        if not look.sightings:
             group.append(_Entry(name, look, known.get(look.digest)))
+            continue
+        try:
+            group.append(_stored(session, name, look, plan))
+        except GalleryError:  # a full disk, say: tell what was stored, which the next run will review
+            yield from (entry.line(plan, {}) for entry in group)
+            raise
     yield from _reviewed(session, group, plan)
 
 
@@ -98,16 +111,4 @@ def _reviewed(session: Session, group: list[_Entry], plan: Plan) -> Iterator[Enr
         return warnings
 
     warnings = session.attempt([look for _, look in due], plan.recipe, work) if due else {}
-    for entry in group:
-        line = Enrolment(entry.look.name, plan.recipe, entry.look.error, (), entry.name)
-        if photo := entry.stored:
-            line = replace(
-                line,
-                faces=(Result(plan.recipe, photo.box, photo.occlusion),),
-                person=photo.name,
-                person_id=photo.person,
-                id=photo.id,
-                added=entry.added,
-                warnings=warnings.get(photo.id, ()),
-            )
-        yield line
+    return (entry.line(plan, warnings) for entry in group)

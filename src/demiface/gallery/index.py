@@ -12,6 +12,9 @@ from demiface.results import Support
 from demiface.store.records import Edition, Rows, State, Store
 from demiface.types import Candidate, Floats, Template
 
+# Below this many photos, loading a gallery again costs less than describing one face.
+LARGE_GALLERY = 256
+
 
 def roster_of(store: Store, recipe: Recipe, edition: Edition, rows: Rows) -> Roster:
     calibration = None
@@ -94,7 +97,12 @@ class IndexCache:
         to about the square root of the whole, which makes the total work least.
         """
         held = self._index
-        if held and held.photos >= 256 and held.store is store and held.state.edition == state.edition:
+        if (
+            held
+            and held.photos >= LARGE_GALLERY
+            and held.store is store
+            and held.state.edition == state.edition
+        ):
             recent = Index(store, recipe, after=held.last_photo)
             if recent.photos**2 <= 4 * held.photos:
                 return [held, recent]

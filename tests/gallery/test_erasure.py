@@ -1,0 +1,86 @@
+"""After `remove`, a byte search of the gallery's folder finds nothing of the person."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+from samples import face
+
+import demiface
+from demiface.store.database import Database
+from demiface.store.records import NewPhoto, Store
+from demiface.types import Crop, Occlusion, Template
+
+
+def everything_in(folder):
+    return b"".join(path.read_bytes() for path in folder.iterdir())
+
+
+def pieces(blob):
+    """Short enough that most lie within one page, and varied enough to be nobody else's."""
+    return {piece for at in range(0, len(blob), 64) if len(set(piece := blob[at : at + 24])) > 16}
+
+
+def stored_bytes(path, name):
+    with closing(sqlite3.connect(path)) as connection:
+        rows = connection.execute(
+            "SELECT sha256, png, vectors.vector, cells FROM people JOIN photos ON person = people.id"
+            " JOIN crops ON crops.photo = photos.id JOIN vectors ON vectors.photo = photos.id"
+            " JOIN cells ON cells.vector = vectors.id WHERE name = ?",
+            (name,),
+        ).fetchall()
+    # A PNG's first bytes are the same for everybody.
+    return {
+        piece
+        for digest, png, *rest in rows
+        for blob in (digest, png[256:4096], *rest)
+        for piece in pieces(blob[:4096])
+    }
+
+
+def test_nothing_is_left_of_any_name_or_template_that_a_person_had(run, own_staff):
+    run("enrol", own_staff, face("s35", 1), face("s35", 3), "--name", "Zebulon Quux")
+    secrets = stored_bytes(own_staff, "Zebulon Quux")
+    run("rebuild", own_staff, "--recipe", "classic")
+    run("rename", own_staff, "Zebulon Quux", "Xanthippe Yolo")
+    secrets |= stored_bytes(own_staff, "Xanthippe Yolo") | {
+        b"Zebulon",
+        b"zebulon",
+        b"Xanthippe",
+        b"xanthippe",
+        b"s35/",
+    }
+    before = everything_in(own_staff.parent)
+    assert sum(secret in before for secret in secrets) > 100
+
+    with demiface.Gallery(own_staff) as reader:
+        assert reader.identify(face("s35", 1))[0].person == "Xanthippe Yolo"
+        assert run("remove", own_staff, "Xanthippe Yolo").status == 0
+        after = everything_in(own_staff.parent)
+        assert reader.identify(face("s35", 1))[0].person is None
+    assert [secret for secret in secrets if secret in after] == []
+    assert list(own_staff.parent.iterdir()) == [own_staff]
+
+
+def test_nothing_is_left_after_much_coming_and_going(tmp_path):
+    """Deletions make SQLite move the other rows about, which is what leaves stale copies."""
+    rng = np.random.default_rng(0)
+    crop = Crop(np.zeros((2, 2, 3), np.uint8), np.zeros((5, 2)), np.eye(2, 3), (9, 9))
+    occlusion = Occlusion(False, 0.0, (), (), np.zeros((2, 2), bool))
+    store = Store(Database.create(tmp_path / "a.db", "deep", "any"))
+    marks = [b"@%05d@" % number for number in range(1500)]
+    names = [mark.decode() * rng.integers(1, 12) for mark in marks]
+    with store.database.writing():
+        for mark, name in zip(marks, names, strict=True):
+            template = Template(
+                np.zeros(8, np.float32), mark * rng.integers(1, 20), occlusion, np.zeros(1), np.eye(2, 3)
+            )
+            store.add(1, name, NewPhoto(name, mark, (0, 0, 1, 1), crop, template))
+    erased = rng.permutation(len(marks))[:1200]
+    for group in erased.reshape(12, -1):
+        with store.database.writing():
+            for number in group:
+                store.remove(names[number], None)
+    left = set(re.findall(rb"@\d{5}@", everything_in(tmp_path)))
+    assert left == set(marks) - {marks[number] for number in erased}

@@ -1,0 +1,193 @@
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from gallery_checks import contents
+from samples import PEOPLE, STRANGERS, face, people_folder
+
+import demiface
+from demiface.store import database
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-m", "demiface", *arguments]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+@posix
+@pytest.mark.parametrize("command", ["enrol", "remove", "rebuild"])
+def test_killed_at_a_hundred_moments(run, tmp_path, command):
+    people, before, gallery = (
+        people_folder(tmp_path / "people", ["s10", "s22"], [1, 3]),
+        tmp_path / "before",
+        tmp_path / "now" / "a.db",
+    )
+    before.mkdir()
+    if command != "enrol":
+        run("enrol", before / "a.db", people)
+    arguments = {"enrol": [people], "remove": ["s22"], "rebuild": ["--recipe", "classic"]}[command]
+    killer = [
+        sys.executable,
+        Path(__file__).with_name("killer.py"),
+        before,
+        gallery,
+        command,
+        gallery,
+        *arguments,
+    ]
+    paths = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
+    environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(killer, capture_output=True, text=True, env=environment, timeout=300)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    recipe, photos = report["finished"]
+    assert recipe == ("classic" if command == "rebuild" else "deep")
+    assert {name: len(some) for name, some in photos.items()} == (
+        {"s10": 2} if command == "remove" else {"s10": 2, "s22": 2}
+    )
+    assert report["killed_in_a_write"] > 0
+
+
+@posix
+def test_a_disk_that_fills_loses_nothing(run, tmp_path):
+    import resource
+
+    people, gallery = people_folder(tmp_path / "people"), tmp_path / "a.db"
+    process = start(
+        "enrol",
+        gallery,
+        people,
+        "--json",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2),
+    )
+    out, err = process.communicate()
+    assert (process.returncode, "Free some space" in err, "Traceback" in err) == (2, True, False)
+    kept = sum(map(len, contents(gallery)[1].values()))
+    assert 0 < kept < 18
+    assert len(out.splitlines()) == kept, "what was stored is reported"
+    done = run("enrol", gallery, people, "--json")
+    assert (done.status, sum(line["added"] for line in done.lines)) == (0, 18 - kept)
+
+
+def test_a_rebuild_without_room_leaves_the_old_templates_in_use(run, own_staff, monkeypatch):
+    def on_a_full_disk(path):
+        connection = connect(path)
+        connection.execute("PRAGMA max_page_count = 1")  # raised at once to the file's size
+        return connection
+
+    before, connect = contents(own_staff), database._connect
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "_connect", on_a_full_disk)
+        done = run("rebuild", own_staff, "--recipe", "classic")
+        assert (done.status, "disk is full" in done.err, contents(own_staff)) == (2, True, before)
+        assert run("verify", own_staff, face("s22", 2), "--name", "s22").status == 0
+    assert run("rebuild", own_staff, "--recipe", "classic").status == 0
+    assert contents(own_staff) == ("classic", before[1])
+
+
+def test_two_processes_enrol_at_once_as_if_in_turn(run, tmp_path):
+    people = people_folder(tmp_path / "people")
+    for table, some in (("first.csv", PEOPLE[:4]), ("second.csv", PEOPLE[::-1][:4])):
+        rows = [f"{who},{path}" for who in some for path in (people / who).iterdir()]
+        (tmp_path / table).write_text("\n".join(["person,path", *rows]))
+    processes = [
+        start("enrol", tmp_path / "at-once.db", tmp_path / table, "--json")
+        for table in ("first.csv", "second.csv")
+    ]
+    lines = [json.loads(line) for process in processes for line in process.communicate()[0].splitlines()]
+    assert [process.returncode for process in processes] == [0, 0]
+    assert sum(line["added"] for line in lines) == 18
+    run("enrol", tmp_path / "in-turn.db", people)
+    assert contents(tmp_path / "at-once.db") == contents(tmp_path / "in-turn.db")
+
+    def scores(path):
+        (line,) = run("identify", path, face("s22", 2), "--json", "--top", 6).lines
+        return {candidate["person"]: candidate["score"] for candidate in line["faces"][0]["candidates"]}
+
+    assert scores(tmp_path / "at-once.db") == pytest.approx(scores(tmp_path / "in-turn.db"), abs=0.01)
+
+
+def test_many_may_create_one_gallery_at_once(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        for number in range(10):
+            path = tmp_path / f"{number}.db"
+            for made in pool.map(lambda path: database.Database.create(path, "deep", "any"), [path] * 8):
+                made.close()
+    assert len(list(tmp_path.iterdir())) == 10
+
+
+def test_eight_threads_search_as_if_in_turn(staff):
+    photos = [face(who, number) for who in PEOPLE + STRANGERS for number in (2, 4)]
+    with demiface.Gallery(staff) as gallery, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(gallery.identify, photos)) == [gallery.identify(photo) for photo in photos]
+
+
+def test_a_search_sees_another_process_enrol_and_remove(own_staff):
+    with demiface.Gallery(own_staff) as gallery, ThreadPoolExecutor(3) as pool:
+
+        def answer():
+            return gallery.identify(face("s35", 2))[0].person
+
+        def while_searching(process):
+            def search(_):
+                seen = {gallery.identify(face("s22", 2))[0].person}
+                while process.poll() is None:
+                    seen.add(gallery.identify(face("s22", 2))[0].person)
+                return seen
+
+            assert list(pool.map(search, range(2))) == [{"s22"}] * 2
+            assert (process.communicate(), process.returncode)[1] == 0
+
+        assert answer() is None
+        while_searching(start("enrol", own_staff, face("s35", 1), face("s35", 3), "--name", "s35"))
+        assert answer() == "s35"
+        while_searching(start("remove", own_staff, "s35"))
+        assert answer() is None
+
+
+def test_a_person_erased_in_the_middle_of_a_search_is_not_named(own_staff, monkeypatch):
+    from demiface.gallery.index import Index
+
+    def erased_first(index, *arguments):
+        if "s22" in other:
+            other.remove("s22")
+        return candidates(index, *arguments)
+
+    candidates = Index.candidates
+    monkeypatch.setattr(Index, "candidates", erased_first)
+    with demiface.Gallery(own_staff) as gallery, demiface.Gallery(own_staff) as other:
+        (result,) = gallery.identify(face("s22", 2), top=6)
+    assert (result.person, len(result.candidates)) == (None, 5)
+
+
+def test_readers_go_on_during_a_write_and_a_second_writer_is_told(own_staff, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
+    with closing(sqlite3.connect(own_staff)) as writer, demiface.Gallery(own_staff) as gallery:
+        writer.execute("UPDATE people SET name = 'unfinished'")
+        assert gallery.identify(face("s22", 2))[0].person == "s22"
+        with pytest.raises(demiface.GalleryError) as refusal:
+            gallery.remove("s22")
+    assert refusal.value.code == "gallery_busy"
+
+
+def test_a_gallery_of_format_1_opens_and_is_rebuilt_from_its_crops(run, tmp_path):
+    """Never make this file again: it stands for the galleries that users hold."""
+    path = shutil.copy(Path(__file__).with_name("format-1.gallery"), tmp_path)
+    listed = run("list", path, "--json").lines
+    assert [(person["person"], len(person["photos"])) for person in listed] == [("Ada", 1), ("José", 2)]
+    assert listed[0]["photos"][0]["source"] == "s10/1.png"
+    done = run("identify", path, face("s10", 2), face("s22", 2), face("s35", 2), "--json")
+    assert [line["faces"][0]["person"] for line in done.lines] == ["Ada", "José", None]
+    assert "Rebuilding" in done.err
+    assert "calibration" in done.err
+    assert run("enrol", path, face("s35", 1), "--name", "Grace").status == 0
+    assert run("identify", path, face("s35", 2)).err == ""

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -211,9 +212,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_pipe_only_json(models):
 
 def test_the_demo_names_covered_people_and_no_stranger(run, recipe_name, tmp_path):
     done = run("demo", "--recipe", recipe_name, "--json", "--keep", tmp_path / "kept")
-    names = {
-        os.path.basename(line["path"]).partition("-drawn-")[::2]: line["faces"][0] for line in done.lines
-    }
+    names = {Path(line["path"]).name.partition("-drawn-")[::2]: line["faces"][0] for line in done.lines}
     assert (done.status, len(names)) == (0, 3 * len(PEOPLE + STRANGERS))
     assert all(found["person"] in (who, None) for (who, _), found in names.items())
     right = sum(found["person"] == who for (who, _), found in names.items())

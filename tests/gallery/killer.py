@@ -26,15 +26,15 @@ MOMENTS = 100
 
 
 def remember(recipe, method, pixels_of):
-    work, known = getattr(type(recipe), method), {}
+    work, known = getattr(recipe, method), {}
 
-    def remembered(self, thing):
-        key = self.name, hashlib.sha1(pixels_of(thing)).digest()
+    def remembered(thing):
+        key = hashlib.sha1(pixels_of(thing)).digest()
         if key not in known:
-            known[key] = work(self, thing)
+            known[key] = work(thing)
         return known[key]
 
-    setattr(type(recipe), method, remembered)
+    vars(recipe)[method] = remembered
 
 
 def main(start, gallery, *arguments):

@@ -50,7 +50,7 @@ ClusterOption = Annotated[
 
 
 @contextmanager
-def executor_at(address: str | None, recipe: str, models: Path | None) -> Iterator[Executor | None]:
+def executor_at(address: str | None, recipe: str | None, models: Path | None) -> Iterator[Executor | None]:
     """The cluster that --cluster names, or None for this machine."""
     if address is None:
         yield None

@@ -1,0 +1,22 @@
+"""Protocols and the papers' experiments, for any method, recipe or file of scores."""
+
+from demiface.evaluation.experiments import detection, protocol, split
+from demiface.evaluation.presets import ar_detection, ar_recognition, blocks, realistic
+from demiface.evaluation.protocols import Split
+from demiface.evaluation.report import Report
+from demiface.evaluation.resampling import Figure
+from demiface.evaluation.setup import Setup
+
+__all__ = [
+    "Figure",
+    "Report",
+    "Setup",
+    "Split",
+    "ar_detection",
+    "ar_recognition",
+    "blocks",
+    "detection",
+    "protocol",
+    "realistic",
+    "split",
+]

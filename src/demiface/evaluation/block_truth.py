@@ -1,0 +1,59 @@
+"""Which blocks of a crop are truly covered."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from demiface import geometry, sources
+from demiface.errors import PhotoError, UsageError
+from demiface.evaluation.crops import GreyCrop
+from demiface.types import Floats, Mask
+
+_VISIBLE = 128
+# Left, top, right and bottom in the face frame, where the eyes are at y = 52, the nose tip 72, the mouth 92.
+ASSUMED_COVERS = {"sunglasses": (20, 40, 92, 66), "scarf": (-np.inf, 77, np.inf, np.inf)}
+
+
+def from_mask(file: Path, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
+    """The blocks that are mostly covered, and the blocks that the mask speaks for.
+
+    A mask is white where the face is covered. If it also has an area of grey 128, that is the visible face,
+    and black is unlabelled; a block counts only if at least half of it is labelled.
+    """
+    try:
+        levels = sources.read(file).max(axis=2)
+    except PhotoError as error:
+        raise UsageError("bad_mask", f"The mask {file} cannot be read: {error}") from error
+    if levels.shape[::-1] != crop.photo_size:
+        raise UsageError(
+            "bad_mask", f"The mask {file} is {levels.shape[::-1]}, but its photo is {crop.photo_size}."
+        )
+    # A soft edge passes through 128 too, but does not stay there.
+    three_levels = cv2.erode((levels == _VISIBLE).astype(np.uint8), np.ones((3, 3), np.uint8)).any()
+    ones_and_zeros = levels.max() == 1
+    seen = geometry.sampled(levels, crop.to_photo, crop.pixels.shape[::-1], cv2.INTER_NEAREST)
+    covered = _shares(seen > (0 if ones_and_zeros else 191 if three_levels else 127), grid)
+    labelled = _shares((seen > 63) | (not three_levels), grid)
+    return covered > labelled / 2, labelled >= 0.5
+
+
+def assumed(kind: str, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
+    """`from_mask` for a cover of the usual shape in the usual place."""
+    assert crop.to_frame is not None
+    left, top, right, bottom = ASSUMED_COVERS[kind]
+    rows, columns = np.indices(crop.pixels.shape)
+    x, y = (across * columns + down * rows + shift for across, down, shift in crop.to_frame)
+    covered = _shares((left <= x) & (x <= right) & (top <= y) & (y <= bottom), grid) > 0.5
+    return covered, np.ones_like(covered)
+
+
+def _shares(mask: Mask, grid: tuple[int, int]) -> Floats:
+    """Of each block, in raster order; the blocks are those of the histograms."""
+    rows, columns = (
+        np.arange(length) * count // length for length, count in zip(mask.shape, grid, strict=True)
+    )
+    block = (rows[:, None] * grid[1] + columns).ravel()
+    return np.bincount(block, mask.ravel()) / np.bincount(block)

@@ -1,0 +1,102 @@
+"""The grey crops that a method reads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from demiface import batch, geometry
+from demiface.errors import PhotoError, UsageError
+from demiface.evaluation.setup import Setup
+from demiface.methods._resizing import resized
+from demiface.sources import Source, source_of
+from demiface.types import Floats, Pixels, Problem
+
+T = TypeVar("T")
+
+# DICW's time grows with the square of the area, so a whole photo given by mistake would seem to hang.
+MOST_PIXELS = 256 * 256
+
+
+@dataclass(frozen=True, eq=False)
+class GreyCrop:
+    """`to_photo` and `to_frame` map its pixels to the photo's, and to the face frame if a face was found."""
+
+    pixels: Pixels = field(repr=False)
+    photo_size: tuple[int, int]
+    to_photo: Floats
+    to_frame: Floats | None = None
+
+
+def load(paths: Sequence[Path], setup: Setup) -> tuple[dict[Path, GreyCrop], dict[Path, Problem]]:
+    """The crops, all of one size, and the photos that gave none."""
+    if setup.size and not (min(setup.size) > 0 and setup.size[0] * setup.size[1] <= MOST_PIXELS):
+        raise UsageError("bad_option", f"A crop has from 1 to {MOST_PIXELS:,} pixels, not {setup.size}.")
+    cut = (
+        partial(_whole, setup.size) if setup.aligned else partial(_face, setup.size, setup.plan(setup.finder))
+    )
+    outcomes = setup.each(cut, map(source_of, paths), "Reading photos", len(paths))
+    crops, failures = sorted_out(dict(zip(paths, outcomes, strict=True)))
+    sizes = Counter(crop.pixels.shape for crop in crops.values())
+    if len(sizes) > 1:
+        ((height, width), _), *_ = sizes.most_common()
+        odd = next(path for path, crop in crops.items() if crop.pixels.shape != (height, width))
+        raise UsageError(
+            "bad_crops", f"{odd} differs in size from other crops. Resize all with --size {height}x{width}."
+        )
+    return crops, failures
+
+
+def sorted_out(outcomes: dict[Path, T | Problem]) -> tuple[dict[Path, T], dict[Path, Problem]]:
+    """Raises UsageError if every photo failed."""
+    failures = {path: outcome for path, outcome in outcomes.items() if isinstance(outcome, Problem)}
+    if len(failures) == len(outcomes):
+        path, problem = next(iter(failures.items()))
+        raise UsageError("no_usable_photo", f"No photo could be used. The first is {path}: {problem.message}")
+    return {path: done for path, done in outcomes.items() if not isinstance(done, Problem)}, failures
+
+
+def description(setup: Setup, crops: dict[Path, GreyCrop]) -> str:
+    height, width = next(iter(crops.values())).pixels.shape
+    origin = (
+        "Each photo is taken as a ready-made crop"
+        if setup.aligned
+        else f"The {setup.finder} recipe cuts out each face"
+    )
+    return f"{origin}, {height}×{width} in grey."
+
+
+def _whole(size: tuple[int, int] | None, source: Source) -> GreyCrop:
+    decoded = source.decode()
+    grey = np.asarray(cv2.cvtColor(decoded.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    if size is None and grey.size > MOST_PIXELS:
+        raise PhotoError(
+            "too_large", f"A crop is limited to {MOST_PIXELS:,} pixels. Reduce it with --size, such as 80x60."
+        )
+    return _at(size, GreyCrop(grey, decoded.size, geometry.resizing(decoded.reduction)))
+
+
+def _face(size: tuple[int, int] | None, plan: batch.Plan, source: Source) -> GreyCrop:
+    from demiface.recipes.classic import PAPER_TO_CROP, paper_crop
+
+    (crop,) = batch.crops_of(plan, source)
+    to_frame = geometry.chained(PAPER_TO_CROP, geometry.inverse(geometry.frame_on(crop.landmarks)))
+    to_photo = geometry.chained(PAPER_TO_CROP, crop.to_photo)
+    return _at(size, GreyCrop(paper_crop(crop), crop.photo_size, to_photo, to_frame))
+
+
+def _at(size: tuple[int, int] | None, crop: GreyCrop) -> GreyCrop:
+    if size is None:
+        return crop
+    factors = np.divide(crop.pixels.shape, size)[::-1]
+    back = np.column_stack([np.diag(factors), (factors - 1) / 2])
+    to_frame = None if crop.to_frame is None else geometry.chained(back, crop.to_frame)
+    to_photo = geometry.chained(back, crop.to_photo)
+    return replace(crop, pixels=resized(crop.pixels, size), to_photo=to_photo, to_frame=to_frame)

@@ -1,0 +1,111 @@
+"""Evaluations on the user's own protocol or folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from demiface import batch
+from demiface.errors import UsageError
+from demiface.evaluation import crops, detection_report, recognition, searching
+from demiface.evaluation.detecting import DetectionProtocol, detect, read_covers
+from demiface.evaluation.estimators import methods_of
+from demiface.evaluation.protocols import Fold, Protocol, Split, random_split, read_protocol
+from demiface.evaluation.report import Report, failures_of
+from demiface.evaluation.scores import Trial, read_scores
+from demiface.evaluation.setup import Setup
+from demiface.methods import LocalDistanceDetector
+from demiface.types import Pixels
+
+Alteration = Callable[[Fold, Mapping[Path, Pixels]], Mapping[Path, Pixels]]
+
+
+def protocol(
+    file: Path | str | None, setup: Setup | None = None, root: Path | None = None, scores: Path | None = None
+) -> Report:
+    """A protocol CSV, whose paths start at `root`; or `scores` made elsewhere, with or without one."""
+    setup = setup or Setup()
+    if file is None:
+        if scores is None or setup.methods or setup.recipes:
+            raise UsageError(
+                "bad_option", "Give a protocol CSV or a folder of people, or --scores FILE alone."
+            )
+        return recognition.report_of(str(scores), read_scores(Path(scores)), [], [])
+    listed = read_protocol(Path(file), root and Path(root))
+    if scores is None:
+        return recognise(str(file), listed, with_default(setup))
+    return recognise(str(file), listed, setup, given=read_scores(Path(scores), listed))
+
+
+def split(folder: Path | str, setup: Setup | None = None, how: Split | None = None) -> Report:
+    """Seeded random splits of a folder that holds a folder for each person."""
+    return recognise(str(folder), random_split(Path(folder), how or Split()), with_default(setup or Setup()))
+
+
+def detection(
+    file: Path | str, setup: Setup | None = None, root: Path | None = None, seed: int = 0
+) -> Report:
+    """A cover detector's block accuracy on a CSV of photos and their true masks."""
+    return find_covers(str(file), read_covers(Path(file), root and Path(root), seed), setup or Setup())
+
+
+def with_default(setup: Setup) -> Setup:
+    """With nothing named, DICW for ready-made crops, and else the recipe that a new gallery would take."""
+    if setup.methods or setup.recipes:
+        return setup
+    if setup.aligned:
+        return replace(setup, methods=["dicw"])
+    return replace(setup, recipes=[batch.choose_recipe(None, setup.models).name])
+
+
+def recognise(
+    title: str,
+    listed: Protocol,
+    setup: Setup,
+    patch: tuple[int, int] | None = None,
+    altered: Alteration = lambda fold, crops: crops,
+    given: Sequence[Trial] = (),
+) -> Report:
+    """`altered` gives the crops that the methods get in a fold. `given` are scores made elsewhere."""
+    methods, recipes = methods_of(setup.methods, patch), list(dict.fromkeys(setup.recipes))
+    if clash := {trial.method for trial in given} & {*recipes, *(method.name for method in methods)}:
+        raise UsageError(
+            "bad_method", f"The scores are named {clash.pop()}, as is a method to run. Rename them."
+        )
+    for method in methods:
+        if isinstance(method.estimator, LocalDistanceDetector):
+            raise UsageError(
+                "bad_method", f"{method.name} recognises nobody. Use `evaluate detection` for it."
+            )
+    for name in recipes:
+        batch.choose_recipe(name, setup.models)
+
+    trials, notes, failures = list(given), list(listed.notes), []
+    if methods:
+        loaded, problems = crops.load(listed.paths, setup)
+        pixels = {path: crop.pixels for path, crop in loaded.items()}
+        trials += searching.with_methods(
+            methods, listed.folds, lambda fold: altered(fold, pixels), problems, setup
+        )
+        notes.append(crops.description(setup, loaded))
+        failures += failures_of("methods", problems)
+    for name in recipes:
+        searched, problems = searching.with_recipe(name, listed, setup)
+        trials += searched
+        failures += failures_of(name, problems)
+    return recognition.report_of(title, trials, notes, failures)
+
+
+def find_covers(title: str, listed: DetectionProtocol, setup: Setup) -> Report:
+    if setup.recipes or len(setup.methods) > 1:
+        raise UsageError(
+            "bad_method", "Cover detection is evaluated for one detector at a time, and no recipe."
+        )
+    (method,) = methods_of(setup.methods or ["detector"])
+    loaded, problems = crops.load(
+        listed.paths, replace(setup, size=setup.size or getattr(method.estimator, "size", None))
+    )
+    notes = [*listed.notes, crops.description(setup, loaded)]
+    photos = detect(method, listed, loaded)
+    return detection_report.report_of(title, method.name, photos, notes, failures_of("methods", problems))

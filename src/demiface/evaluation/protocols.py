@@ -1,0 +1,173 @@
+"""Who is enrolled from which photos, and who is searched for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from demiface import sources
+from demiface.errors import UsageError
+from demiface.store import names
+from demiface.tables import Row, read_table
+
+_ENROLLED = ("enrol", "enroll", "gallery", "reference")
+_SEARCHED = ("probe", "query")
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A photo of a person. `name` is its path as the user wrote it."""
+
+    name: str
+    path: Path
+    person: str
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One gallery and its probes. The folds of a condition are pooled; conditions are reported apart."""
+
+    name: str
+    enrolled: Sequence[Shot]
+    probes: Sequence[Shot]
+    condition: str = ""
+
+    @property
+    def people(self) -> list[str]:
+        return sorted({shot.person for shot in self.enrolled})
+
+
+@dataclass(frozen=True)
+class Protocol:
+    folds: Sequence[Fold]
+    notes: Sequence[str] = ()
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(
+            dict.fromkeys(shot.path for fold in self.folds for shot in (*fold.enrolled, *fold.probes))
+        )
+
+
+@dataclass(frozen=True)
+class Split:
+    """Photos of each person to enrol and to search with; the share of people kept out as strangers."""
+
+    enrolled: int = 8
+    probes: int = 2
+    strangers: float = 0.0
+    repeats: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if min(self.enrolled, self.probes, self.repeats) < 1 or self.seed < 0:
+            raise UsageError(
+                "bad_option", "Photos and repeats number one or more, and the seed zero or more."
+            )
+        if not 0 <= self.strangers < 1:
+            raise UsageError(
+                "bad_option", f"The share of strangers is from 0 to below 1, not {self.strangers}."
+            )
+
+
+@dataclass
+class Spellings:
+    """Gives the first spelling seen of a label, so that "ada" and "Ada " are one, as in a gallery."""
+
+    _first: dict[str, str] = field(default_factory=dict)
+    _known: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, label: str) -> str:
+        if label not in self._known:
+            self._known[label] = self._first.setdefault(names.key(label), label)
+        return self._known[label]
+
+
+def read_protocol(file: Path, root: Path | None = None) -> Protocol:
+    """A CSV with the columns role, person and path, and optionally fold and group."""
+    rows = list(read_table(file, ["role", "person", "path"], ["fold", "group"]))
+    root = root or root_of(file, rows)
+    person, group, fold_name = Spellings(), Spellings(), Spellings()
+    has_folds = any(row["fold"] for row in rows)
+    folds: dict[str, dict[Path, tuple[Shot, bool, int]]] = defaultdict(dict)
+    for row in rows:
+        role = names.key(row.filled("role"))
+        if role not in _ENROLLED + _SEARCHED:
+            raise row.error(f"its role is {row['role']!r}. Write enrol or probe.")
+        shot = Shot(row["path"], row.path("path", root), person(row.filled("person")), group(row["group"]))
+        fold = folds[fold_name(row.filled("fold")) if has_folds else "1"]
+        earlier, enrolled, line = fold.setdefault(shot.path, (shot, role in _ENROLLED, row.line))
+        if enrolled != (role in _ENROLLED):
+            raise row.error(f"{shot.name} is both enrolled and a probe (line {line}). Keep one.")
+        if (earlier.person, earlier.group) != (shot.person, shot.group):
+            raise row.error(f"{shot.name} has another person or group on line {line}. Keep one.")
+    if not folds:
+        raise UsageError("bad_table", f"{file} has no rows.")
+    return Protocol([_fold(file, name, fold.values()) for name, fold in folds.items()])
+
+
+def root_of(file: Path, rows: Sequence[Row]) -> Path:
+    """The table's folder, or the one above if only that holds its photos: lists often lie apart."""
+    above = file.absolute().parent.parent
+    for folder in (file.parent, above):
+        if any(row.path("path", folder).is_file() for row in rows[:100]):
+            return folder
+    return file.parent
+
+
+def _fold(file: Path, name: str, entries: Iterable[tuple[Shot, bool, int]]) -> Fold:
+    enrolled: list[Shot] = []
+    probes: list[Shot] = []
+    for shot, is_enrolled, _ in entries:
+        (enrolled if is_enrolled else probes).append(shot)
+    if not enrolled or not probes:
+        raise UsageError("bad_table", f"{file}: fold {name} has no {'probe' if enrolled else 'enrol'} row.")
+    groups = {shot.person: shot.group for shot in enrolled if shot.group}
+    return Fold(
+        name, enrolled, [replace(shot, group=shot.group or groups.get(shot.person, "")) for shot in probes]
+    )
+
+
+def random_split(folder: Path, split: Split) -> Protocol:
+    """A fold for each repeat, from `folder/<person>/*`."""
+    require_folder(folder)
+    person = Spellings()
+    photos: dict[str, list[Shot]] = defaultdict(list)
+    for name, source in sources.people_in(folder):
+        photos[person(name)].append(Shot(source.under, Path(source.name), person(name)))
+    needed = split.enrolled + split.probes
+    people = [shots for shots in photos.values() if len(shots) >= needed]
+    strangers = int(np.ceil(split.strangers * len(people) - 1e-9))
+    if len(people) - strangers < 2:
+        raise UsageError(
+            "too_few_photos",
+            f"Two or more people must be enrolled, each with {needed} photos in a folder of their own. "
+            f"{folder} has {len(people)} such people, and {strangers} would be strangers.",
+        )
+
+    folds = []
+    for repeat in range(split.repeats):
+        rng = np.random.default_rng([split.seed, repeat])
+        drawn = [[shots[at] for at in rng.permutation(len(shots))[:needed]] for shots in people]
+        known = sorted(rng.permutation(len(people))[strangers:])
+        enrolled = [shot for at in known for shot in drawn[at][: split.enrolled]]
+        folds.append(
+            Fold(str(repeat + 1), enrolled, [shot for shots in drawn for shot in shots[split.enrolled :]])
+        )
+    notes = [
+        f"People: {len(people)}, of whom strangers: {strangers}. Photos of each: {split.enrolled} enrolled, "
+        f"{split.probes} searched with. Random splits: {split.repeats}, from seed {split.seed}."
+    ]
+    if len(people) < len(photos):
+        notes.append(f"People left out for having under {needed} photos: {len(photos) - len(people)}.")
+    return Protocol(folds, notes)
+
+
+def require_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise UsageError("not_found", f"{folder} is not a folder. Check the path.")

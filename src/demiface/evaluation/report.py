@@ -1,0 +1,78 @@
+"""What an evaluation gives back: figures, tables to print, and files to write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, fields
+from pathlib import Path
+
+from demiface.evaluation.resampling import Figure
+from demiface.tables import write_table
+from demiface.types import Problem
+
+LABELS = ("condition", "method", "group")
+
+
+@dataclass(frozen=True)
+class TextTable:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A photo that gave nothing to the methods, or to the recipe named in `reader`."""
+
+    path: Path
+    reader: str
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class Report:
+    """`departures` are from the paper, for a preset. `files` has a writer for each raw table and plot."""
+
+    title: str
+    figures: Sequence[Figure]
+    tables: Sequence[TextTable] = field(repr=False)
+    notes: Sequence[str]
+    failures: Sequence[Failure]
+    files: Mapping[str, Callable[[Path], None]] = field(repr=False)
+    departures: Sequence[str] = ()
+
+    def save(self, folder: Path | str) -> list[Path]:
+        """Write the figures, the failures, the raw scores and the plots."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_table(
+            folder / "figures.csv", [column.name for column in fields(Figure)], map(astuple, self.figures)
+        )
+        failures = [(str(one.path), one.reader, *astuple(one.problem)) for one in self.failures]
+        write_table(folder / "failures.csv", ["path", "reader", "error", "message"], failures)
+        (folder / "notes.txt").write_text(
+            "\n".join([self.title, *self.notes, *self.departures, ""]), "utf-8", "replace"
+        )
+        for name, write in self.files.items():
+            write(folder / name)
+        return [folder / name for name in ("figures.csv", "failures.csv", "notes.txt", *self.files)]
+
+
+def failures_of(reader: str, problems: Mapping[Path, Problem]) -> list[Failure]:
+    return [Failure(path, reader, problem) for path, problem in problems.items()]
+
+
+def tables_of(title: str, figures: Iterable[Figure], names: Sequence[str]) -> list[TextTable]:
+    """A row for each condition, method and group, and a column for each name with a figure; or no table."""
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for figure in figures:
+        if figure.name in names:
+            cell = f"{100 * figure.value:.1f} ({100 * figure.low:.1f}–{100 * figure.high:.1f})"
+            rows.setdefault(tuple(getattr(figure, label) for label in LABELS), {})[figure.name] = cell
+    used = [at for at in range(len(LABELS)) if any(labels[at] for labels in rows)]
+    names = [name for name in names if any(name in cells for cells in rows.values())]
+    lines = [
+        [*(labels[at] or "all" for at in used), *(cells.get(name, "–") for name in names)]
+        for labels, cells in rows.items()
+    ]
+    return [TextTable(title, [*(LABELS[at] for at in used), *names], lines)] if rows else []

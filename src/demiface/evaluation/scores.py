@@ -1,0 +1,178 @@
+"""Raw scores, and their CSV form: one row for each comparison, failures included."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from demiface.errors import UsageError
+from demiface.evaluation.protocols import Fold, Protocol, Shot, Spellings
+from demiface.tables import Row, read_table, write_table
+from demiface.types import Floats, Integers
+
+COLUMNS = ("method", "condition", "fold", "probe", "person", "group", "candidate", "score", "named", "error")
+MOST_PAIRS = 200_000_000
+NOBODY = -1
+_NO_SCORE = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_YES, _NO = ("1", "1.0", "true", "yes"), ("", "0", "0.0", "false", "no")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One method on one fold.
+
+    `scores` is (probes, people): higher is more alike, and NaN where no comparison was made. `errors` has a
+    code for each probe that failed, else "". `named` is a recipe's own answer: a person's number, or NOBODY.
+    """
+
+    method: str
+    condition: str
+    fold: str
+    probes: Sequence[Shot]
+    people: Sequence[str]
+    scores: Floats = field(repr=False)
+    errors: Sequence[str] = field(repr=False)
+    named: Integers | None = field(default=None, repr=False)
+
+
+def write_scores(file: Path, trials: Iterable[Trial]) -> None:
+    write_table(file, COLUMNS, (row for trial in trials for row in _rows(trial)))
+
+
+def _rows(trial: Trial) -> Iterator[tuple[object, ...]]:
+    for at, probe in enumerate(trial.probes):
+        about = trial.method, trial.condition, trial.fold, probe.name, probe.person, probe.group
+        for number, (person, score) in enumerate(zip(trial.people, trial.scores[at].tolist(), strict=True)):
+            named = None if trial.named is None else int(trial.named[at] == number)
+            yield *about, person, None if score != score else score, named, trial.errors[at]
+
+
+class _Numbers:
+    """Reads a column with either decimal mark, but never guesses whether 1,234 is over a thousand."""
+
+    def __init__(self) -> None:
+        self._first_with: dict[str, Row] = {}
+
+    def __call__(self, row: Row, column: str) -> float:
+        text = row[column] if row[column].isascii() else unicodedata.normalize("NFKC", row[column])
+        if text.casefold() in _NO_SCORE:
+            return np.nan
+        if "," in text:
+            self._first_with.setdefault("doubt" if _MAYBE_THOUSANDS.fullmatch(text) else ",", row)
+        elif "." in text:
+            self._first_with.setdefault(".", row)
+        try:
+            return float(text.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            raise row.error(
+                f"its {column} is {row[column]!r}. Write a plain number, such as -1234.5."
+            ) from None
+
+    def finish(self) -> None:
+        seen = self._first_with
+        unclear = seen.get("doubt") or seen.get(",")
+        if unclear and ("." in seen or "," not in seen):
+            raise unclear.error(
+                f"the comma in {unclear['score'] or unclear['distance']} may mark decimals or thousands. "
+                "Save the numbers with one decimal mark and no thousands separator."
+            )
+
+
+@dataclass
+class _Sheet:
+    """A trial as its rows arrive."""
+
+    probes: dict[str, Shot] = field(default_factory=dict)
+    people: dict[str, int] = field(default_factory=dict)
+    scores: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    errors: dict[str, str] = field(default_factory=dict)
+    named: dict[str, int] = field(default_factory=dict)
+
+    def add(self, row: Row, probe: Shot, candidate: str, score: float) -> None:
+        if self.probes.setdefault(probe.name, probe) != probe:
+            raise row.error(f"{probe.name} has another person or group on an earlier line.")
+        if row["error"]:
+            self.errors[probe.name] = row["error"]
+        if not candidate:
+            if not np.isnan(score):
+                raise row.error("it has a score but no candidate. Fill it in, or delete the row.")
+            return
+        number = self.people.setdefault(candidate, len(self.people))
+        if number in self.scores[probe.name]:
+            raise row.error(
+                f"{probe.name} is compared with {candidate} again. Give one score for each person."
+            )
+        self.scores[probe.name][number] = score
+        if (named := row["named"].casefold()) not in _YES + _NO:
+            raise row.error(f"its named is {row['named']!r}. Write 1 or 0.")
+        if named in _YES:
+            self.named[probe.name] = number
+        elif named:
+            self.named.setdefault(probe.name, NOBODY)
+
+    def trial(self, file: Path, method: str, condition: str, fold: str) -> Trial:
+        if not self.people or len(self.probes) * len(self.people) > MOST_PAIRS:
+            raise UsageError(
+                "bad_table", f"{file}: a fold needs from 1 to {MOST_PAIRS:,} probes × candidates."
+            )
+        scores = np.full((len(self.probes), len(self.people)), np.nan)
+        for line, name in zip(scores, self.probes, strict=True):
+            line[list(self.scores[name])] = list(self.scores[name].values())
+        unscored = np.isnan(scores).all(axis=1)
+        errors = [
+            self.errors.get(name, "no_score") if none else ""
+            for name, none in zip(self.probes, unscored, strict=True)
+        ]
+        named = np.array([self.named.get(name, NOBODY) for name in self.probes]) if self.named else None
+        return Trial(
+            method, condition, fold, list(self.probes.values()), list(self.people), scores, errors, named
+        )
+
+
+def read_scores(file: Path, protocol: Protocol | None = None) -> list[Trial]:
+    """A protocol says who each probe is and who is enrolled; then a probe with no row has failed."""
+    required = ["probe", "candidate"] if protocol else ["probe", "person", "candidate"]
+    person, group, number = Spellings(), Spellings(), _Numbers()
+    folds = {fold.name: fold for fold in protocol.folds} if protocol else {}
+    sheets: dict[tuple[str, str, str], _Sheet] = {}
+    for row in read_table(file, required, [*COLUMNS, "distance"]):
+        if ("score" in row.cells) == ("distance" in row.cells):
+            raise UsageError(
+                "bad_table", f"{file} needs a column named score or one named distance, not both."
+            )
+        score = number(row, "score") if "score" in row.cells else -number(row, "distance")
+        method = row.filled("method") if "method" in row.cells else file.stem
+        fold = row.filled("fold") if "fold" in row.cells else next(iter(folds)) if len(folds) == 1 else "1"
+        if protocol and (fold not in folds or (len(folds) > 1 and "fold" not in row.cells)):
+            raise row.error(f"its fold must be one of the protocol's: {', '.join(folds)}.")
+        if (key := (method, row["condition"], fold)) not in sheets:
+            sheets[key] = _sheet_for(folds[fold], person) if protocol else _Sheet()
+        sheet, name, candidate = sheets[key], row.filled("probe"), person(row["candidate"])
+        if not protocol:
+            sheet.add(
+                row, Shot(name, Path(), person(row.filled("person")), group(row["group"])), candidate, score
+            )
+        elif name in sheet.probes and (not candidate or candidate in sheet.people):
+            sheet.add(row, sheet.probes[name], candidate, score)
+        else:
+            raise row.error(f"the protocol's fold {fold} does not search for {name} among {candidate!r}.")
+    number.finish()
+    if not sheets:
+        raise UsageError("bad_table", f"{file} has no rows.")
+    for method, condition, _ in list(sheets):
+        for name in folds:
+            if (method, condition, name) not in sheets:
+                sheets[method, condition, name] = _sheet_for(folds[name], person)
+    return [sheet.trial(file, *key) for key, sheet in sheets.items()]
+
+
+def _sheet_for(fold: Fold, person: Spellings) -> _Sheet:
+    people = {person(name): number for number, name in enumerate(fold.people)}
+    return _Sheet({probe.name: replace(probe, person=person(probe.person)) for probe in fold.probes}, people)

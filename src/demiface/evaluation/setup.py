@@ -1,0 +1,45 @@
+"""What is evaluated, and how it gets its faces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from demiface import batch, workers
+from demiface.types import Problem
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`methods` are estimators, or names as `--method` takes them.
+
+    A method gets each photo whole if `aligned`, and else the face that the recipe `finder` cuts out of it;
+    either way in grey, resized to the height and width `size` if there is one. A recipe finds its own faces.
+    `progress(items, label, total)` wraps each long loop.
+    """
+
+    methods: Sequence[Any] = ()
+    recipes: Sequence[str] = ()
+    aligned: bool = False
+    size: tuple[int, int] | None = None
+    finder: str = "classic"
+    face: batch.FaceChoice = None
+    models: Path | None = None
+    executor: Executor | None = None
+    progress: Callable[[Iterable[Any], str, int], Iterable[Any]] | None = None
+
+    def plan(self, recipe: str) -> batch.Plan:
+        return batch.Plan(recipe, self.models, self.face, one=True)
+
+    def each(
+        self, function: Callable[[Item], T], items: Iterable[Item], label: str, total: int
+    ) -> Iterator[T | Problem]:
+        """The function of each item, in order, on the executor."""
+        outcomes = workers.each(function, items, self.executor)
+        return iter(self.progress(outcomes, label, total)) if self.progress else outcomes

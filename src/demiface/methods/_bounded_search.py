@@ -17,7 +17,7 @@ from demiface.types import Floats, Integers
 _COMPONENTS = 7
 # The most that eight integers may be for their squared distance to fit in 32 bits.
 _LARGEST = 8191
-_PHOTOS_AT_ONCE = 256
+_PHOTOS_AT_ONCE = 64
 # Well above the rounding of a few hundred float32 sums.
 _ROUNDING = 1e-4
 # Laying a photo out and warping it takes some five times as long as warping it where it lies.

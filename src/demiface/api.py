@@ -15,6 +15,7 @@ from demiface import batch, geometry
 from demiface.batch import FaceChoice, Look, Plan, Sighting
 from demiface.errors import UsageError
 from demiface.gallery.deciding import VERIFY_FALSE_MATCH, Question, decided, together
+from demiface.gallery.index import roster_of_one
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support, in_words
 from demiface.sources import Photo, gather, source_of
 from demiface.types import Candidate, Pixels, Problem
@@ -56,11 +57,7 @@ def verify_together(
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
         return Attempt(tuple(replace(look.line(plan, ()), error=error) for look in looks))
     enrolled = known.sightings[0]
-    roster = chosen.roster(
-        enrolled.template.vector[None].copy(),
-        np.zeros(1, np.intp),
-        lambda rows: [enrolled.template.cells] * len(rows),
-    )
+    roster = roster_of_one(chosen, enrolled.template)
 
     def answer(sightings: Sequence[Sighting]) -> Result:
         templates = [sighting.template for sighting in sightings]

@@ -49,15 +49,11 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """With `known`, the photo is hashed, and is not decoded if its hash is among these.
-
-    One with a `refusal` only keeps its place in the order.
-    """
+    """With `known`, the photo is hashed, and is not decoded if its hash is among these."""
 
     source: Source
     plan: Plan
     known: frozenset[bytes] | None = None
-    refusal: Problem | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +106,7 @@ def look(sources: Iterable[Source], plan: Plan, executor: Executor | None = None
 
 
 def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Look]:
-    tasks = ((job.source, job.refusal or partial(look_at, job.plan, job.known)) for job in jobs)
+    tasks = ((job.source, partial(look_at, job.plan, job.known)) for job in jobs)
     for source, done in workers.in_order(tasks, executor):
         yield Look(source.name, done) if isinstance(done, Problem) else done
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -33,6 +34,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+# One at a time, or many cores would each hold a gigabyte.
+_huge_decoding = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +58,16 @@ def from_file(file: BinaryIO, reduction: int | None = None) -> Decoded:
         size, drafted = image.size, 1
         if reduction > 1 and image.draft(None, (max(1, size[0] // reduction), max(1, size[1] // reduction))):
             drafted = round(max(size) / max(image.size))
-        image.load()
-        # Read after loading, since the TIFF reader turns the image itself and then drops the tag.
-        orientation = _orientation(image)
-        size = size if drafted > 1 else image.size
-        image = _eight_bit(image)
-        if reduction > drafted:
-            image = image.reduce(reduction // drafted)
-        upright_size = (size[1], size[0]) if orientation >= 5 else size
-        return Decoded(_upright_rgb(image, orientation), upright_size, max(reduction, drafted))
+        with _huge_decoding if image.width * image.height > 4 * WORKING_PIXELS else nullcontext():
+            image.load()
+            # Read after loading, since the TIFF reader turns the image itself and then drops the tag.
+            orientation = _orientation(image)
+            size = size if drafted > 1 else image.size
+            image = _eight_bit(image)
+            if reduction > drafted:
+                image = image.reduce(reduction // drafted)
+            pixels = _upright_rgb(image, orientation)
+    return Decoded(pixels, (size[1], size[0]) if orientation >= 5 else size, max(reduction, drafted))
 
 
 def from_pillow(image: Image.Image) -> Decoded:

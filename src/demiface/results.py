@@ -97,6 +97,11 @@ class PhotoResult(_Drawable, _NeitherTrueNorFalse):
         faces = [face.to_dict() for face in self.faces]
         return {"path": self.path, "recipe": self.recipe, "error": _problem(self.error), "faces": faces}
 
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """The error, or any warnings."""
+        return (self.error,) if self.error else ()
+
     def to_json(self) -> str:
         return json.dumps(self.to_dict())
 
@@ -138,7 +143,7 @@ class Enrolment(PhotoResult):
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return (self.error,) if self.error else self.warnings
+        return super().problems + self.warnings
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {

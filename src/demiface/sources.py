@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import logging
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -17,8 +18,8 @@ from PIL import Image
 
 from demiface import images
 from demiface.errors import PhotoError, UsageError
-from demiface.tables import read_table
-from demiface.types import Pixels
+from demiface.tables import Row, read_table
+from demiface.types import Pixels, Problem
 
 Photo: TypeAlias = "str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray | Source"
 
@@ -29,38 +30,39 @@ _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A photo that is not decoded yet. `name` labels its result; `under` is its path in the folder given."""
+    """A photo that is not decoded yet. `name` labels its result; `under` is its path in the folder given.
+
+    One whose content is a Problem is refused already, and only keeps its place in a batch.
+    """
 
     name: str
-    content: Path | bytes | np.ndarray | Image.Image = field(repr=False)
+    content: Path | bytes | np.ndarray | Problem = field(repr=False)
     under: str = ""
 
     def decode(self, reduction: int | None = None) -> images.Decoded:
         if isinstance(self.content, np.ndarray):
             return images.from_array(self.content)
-        if isinstance(self.content, Image.Image):
-            return images.from_pillow(self.content)
         with self._opened() as file:
             return images.from_file(file, reduction)
 
     def digest(self) -> bytes:
         """The SHA-256 of the file, or of the pixels where there is no file."""
-        if isinstance(self.content, np.ndarray | Image.Image):
+        if isinstance(self.content, np.ndarray):
             return hashlib.sha256(self.decode().pixels.data).digest()
         with self._opened() as file:
             return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
 
     def portable(self) -> Source:
         """The same photo, for a machine that does not share this one's disk."""
-        if isinstance(self.content, Image.Image):
-            return replace(self, content=self.decode().pixels)
-        if isinstance(self.content, Path):
-            with self._opened() as file:
-                return replace(self, content=file.read())
-        return self
+        if isinstance(self.content, bytes | np.ndarray):
+            return self
+        with self._opened() as file:
+            return replace(self, content=file.read())
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
+        if isinstance(self.content, Problem):
+            raise PhotoError(self.content.code, self.content.message)
         if isinstance(self.content, bytes):
             yield io.BytesIO(self.content)
             return
@@ -105,9 +107,9 @@ def source_of(photo: Photo) -> Source:
     if isinstance(photo, Image.Image):
         name = os.fsdecode(getattr(photo, "filename", "")) or "<image>"
         try:
-            return Source(name, images.from_pillow(photo).pixels.copy())
-        except PhotoError:
-            return Source(name, photo)
+            return Source(name, images.from_pillow(photo).pixels)
+        except PhotoError as error:
+            return Source(name, Problem(error.code, error.message))
     if isinstance(photo, io.TextIOBase) or not hasattr(photo, "read"):
         raise UsageError(
             "not_a_photo",
@@ -125,7 +127,8 @@ def read(photo: Photo) -> Pixels:
 
 def gather(photos: Photo | Iterable[Photo]) -> Iterator[Source]:
     """One photo or many, with each folder replaced by the photos in and under it."""
-    single = isinstance(photos, str | bytes | bytearray | np.ndarray) or hasattr(photos, "read")
+    single = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
+    single = single or (isinstance(photos, np.ndarray) and photos.ndim < 4)
     for photo in [photos] if single or not isinstance(photos, Iterable) else photos:
         if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):  # noqa: PTH112 (never raises)
             folder = Path(photo)
@@ -138,20 +141,33 @@ def gather(photos: Photo | Iterable[Photo]) -> Iterator[Source]:
 def people_in(place: str | os.PathLike[str]) -> list[tuple[str, Source]]:
     """Each name and photo: of a folder's `<person>/*` and `<person>.jpg`, or of a CSV's rows."""
     path = Path(place)
-    if not os.path.exists(path):  # noqa: PTH110 (never raises)
-        raise UsageError("not_found", f"There is no folder or CSV file at {path}. Check the path.")
+    if not os.path.exists(place):  # noqa: PTH110 (a Path would take "" for the working folder)
+        raise UsageError("not_found", f"There is no folder or CSV file at '{place}'. Check the path.")
     if not path.is_dir():
         if path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
             raise UsageError("no_name", f"{path} is a photo. Say whose it is with --name.")
-        rows = read_table(path, ["person", "path"])
-        return [(row.filled("person"), source_of(row.path("path"))) for row in rows]
+        return [(row["person"], _photo_of(row)) for row in read_table(path, ["person", "path"])]
     found = []
     for source in gather(path):
         first, _, rest = source.under.partition("/")
         suffix = Path(first).suffix
         named_by_file = not rest and suffix.lower() in images.EXTENSIONS
         found.append((first.removesuffix(suffix) if named_by_file else first, source))
+    holding = {source.under.partition("/")[0] for _, source in found}
+    for folder in sorted(path.glob("*/")):
+        if folder.name not in holding and not _is_clutter(folder.name):
+            logging.getLogger("demiface").warning("%s holds no photos.", folder)
     return found
+
+
+def _photo_of(row: Row) -> Source:
+    if row["path"]:
+        return source_of(row.path("path"))
+    return Source(f"{row.file}, line {row.line}", Problem("not_found", "The path is empty. Fill it in."))
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
 
 
 def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
@@ -166,7 +182,7 @@ def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
         return
     for entry in entries:
         path = folder / entry.name
-        if entry.name.startswith(".") or entry.name in _CLUTTER:
+        if _is_clutter(entry.name):
             continue
         if os.path.isdir(path):  # noqa: PTH112
             if os.path.realpath(path) not in above:

@@ -21,8 +21,8 @@ from demiface.types import Problem
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-Task: TypeAlias = tuple[Item, Callable[[Item], T] | Problem]
-"""An item, such as a Source, and a picklable function of it. A Problem in its place is the outcome."""
+Task: TypeAlias = tuple[Item, Callable[[Item], T]]
+"""An item, such as a Source, and a picklable function of it."""
 
 _lock = threading.RLock()  # the collector may end an abandoned batch at any moment
 _restore = ExitStack()
@@ -96,7 +96,7 @@ def _windowed(
     try:
         for task in tasks:
             waiting.append((task[0], _submit(task, executor)))
-            if len(waiting) >= 4 * slots:
+            while waiting and (len(waiting) >= 4 * slots or waiting[0][1].done()):
                 yield _outcome(*waiting.popleft())
         while waiting:
             yield _outcome(*waiting.popleft())
@@ -109,8 +109,6 @@ def _submit(task: Task[Item, T], executor: Executor | None) -> Future[T]:
     item, function = task
     done: Future[T] = Future()
     try:
-        if isinstance(function, Problem):
-            raise PhotoError(function.code, function.message)
         if executor is not None:
             if isinstance(item, Source) and not isinstance(executor, ThreadPoolExecutor):
                 item = cast(Item, item.portable())

@@ -177,6 +177,8 @@ def test_a_folder_of_people_leaves_no_file_behind(run, tmp_path, monkeypatch):
     [
         (["enrol", "new.db", "a.png"], "--name"),
         (["enrol", "new.db", "typo/"], "typo"),
+        (["enrol", "new.db", ""], "no folder"),
+        (["identify", "", "a.png"], "not a demiface gallery"),
         (["identify", "staff.db", "a.png", "--false-match", "1"], "between 0 and 1"),
         (["identify", "staff.db", "a.png", "--json", "--csv"], "not both"),
         (["identify", "staff.db", "a.png", "--face", "left"], "central"),

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from samples import PEOPLE, STRANGERS, blank, covered, face
+from samples import PEOPLE, STRANGERS, blank, covered, face, scene
 
 import demiface
 from demiface import recipes
@@ -87,6 +87,27 @@ def test_frames_of_one_attempt_get_one_decision(staff):
     }
     assert attempt.line is attempt.lines[3]
     assert attempt.result.support.person == "s22"
+
+
+def test_frames_of_two_people_name_neither(staff):
+    with demiface.Gallery(staff) as gallery:
+        for other in ("s10", "s35"):
+            frames = [face("s22", 2), face("s22", 4), face(other, 2), face(other, 4)]
+            assert gallery.identify_together(frames).result.person is None
+
+
+def test_a_photo_too_small_to_name_anyone_is_reported_at_enrolment(models):
+    tiny = scene((60, 60), (face("s22", 1), 18, 15, 0.2))
+    assert [warning.code for warning in demiface.Gallery(None).enrol("Ada", tiny).warnings] == ["weak_photo"]
+
+
+def test_a_lost_crop_stops_a_rebuild_and_not_the_gallery(own_staff):
+    with closing(sqlite3.connect(own_staff)) as connection, connection:
+        connection.execute("DELETE FROM crops WHERE photo = 1")
+    with demiface.Gallery(own_staff) as gallery:
+        with pytest.raises(demiface.GalleryError, match="damaged"):
+            gallery.rebuild()
+        assert named(gallery, "s22") == "s22"
 
 
 def test_a_result_cannot_let_everyone_in(staff_of):

@@ -118,6 +118,22 @@ def test_a_folder_without_photos_is_not_a_success(run, staff_of, tmp_path):
     assert "no photos" in done.err
 
 
+@pytest.mark.parametrize("size", [(1, 1), (2, 500), (40_000, 3), (7, 9)])
+def test_a_speck_or_a_sliver_has_no_face(recipe_name, size):
+    assert demiface.check(encoded(scene(size)), recipe=recipe_name) == []
+
+
+def test_a_row_or_a_folder_that_gives_nobody_is_named(run, tmp_path):
+    people = people_folder(tmp_path / "people", ["s5"], [1])
+    (people / "Bob").mkdir()
+    (people / "Bob" / "portrait.docx").write_bytes(b"PK")
+    assert "Bob holds no photos" in run("enrol", tmp_path / "a.db", people).err
+    (people / "list.csv").write_text("person,path\nBob,\n,s5/1.png\ns5,s5/1.png\n")
+    lines = run("enrol", tmp_path / "a.db", people / "list.csv", "--json").lines
+    assert [line["error"] and line["error"]["code"] for line in lines] == ["not_found", "bad_name", None]
+    assert lines[0]["path"].endswith("list.csv, line 2")
+
+
 def crowd(faces):
     return scene(
         (1320, 1400), *((face(PEOPLE[n % 6], 2), 120 * (n % 11), 140 * (n // 11), 1) for n in range(faces))

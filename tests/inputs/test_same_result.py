@@ -90,6 +90,13 @@ def test_a_small_face_in_a_huge_photo_is_cut_from_its_full_pixels(staff_of, huge
     assert holds(small.box, 5074, 7100)
 
 
+def test_a_panorama_wider_than_sixteen_bits(models):
+    panorama = scene((33_500, 600), (face("s22", 2), 32_900, 10, 5))
+    results = demiface.check(panorama)
+    assert holds(results[0].box, 33_130, 330)
+    assert demiface.cover_mask(results).shape == (600, 33_500)
+
+
 def test_a_face_that_fills_the_frame(both, staff):
     close = Image.open(face("s22", 2)).crop((4, 20, 88, 108)).resize((672, 704), Image.LANCZOS)
     assert [found["person"] for found in both(staff, close)] == ["s22"]

@@ -22,7 +22,7 @@ from demiface.cli.options import (
     RecipeOption,
     executor_at,
 )
-from demiface.cli.output import Printer, Status, Table, counted, progress, say
+from demiface.cli.output import Printer, Status, Table, counted, progress, say, say_problems
 from demiface.errors import UsageError
 
 
@@ -31,7 +31,7 @@ def enrol(
     photos: Annotated[
         list[str],
         typer.Argument(
-            metavar="FOLDER|CSV|PHOTOS...",
+            metavar="FOLDER|CSV|PHOTOS",
             help="A folder of <person>/* and <person>.jpg, a CSV with the columns person and path, "
             "or one person's photos.",
         ),
@@ -74,9 +74,8 @@ def enrol(
                 printer.add(line.to_dict())
                 counts["refused" if line.error else "added" if line.added else "enrolled already"] += 1
                 counts["with a warning"] += bool(line.warnings)
-                if as_json or as_csv:
-                    for warning in line.warnings:
-                        say(f"{line.path}: {warning.message}")
+                if line.warnings and (as_json or as_csv):
+                    say_problems(line)
         summary = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()) if number)
         summary = (
             f"{counted(len(pairs), 'photo')}: {summary}"
@@ -191,9 +190,11 @@ def calibrate(
             people.forget_calibration()
             say(f"{gallery} is no longer calibrated.")
             return
-        outcome = people.calibrate(
-            progress(people_in(folder), "Describing"), face=face, false_match=false_match
-        )
+        refused: list[demiface.PhotoResult] = []
+        pairs = progress(people_in(folder), "Describing")
+        outcome = people.calibrate(pairs, face=face, false_match=false_match, refused=refused.append)
+    for line in refused:
+        say_problems(line)
     record = asdict(replace(outcome, calibration=None))
     record["calibrated"] = outcome.calibration is not None
     del record["calibration"]
@@ -208,3 +209,4 @@ def calibrate(
                 )
         table.flush()
         say(record["message"])
+    raise typer.Exit(Status.SOME_REFUSED if refused else Status.DONE)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.", readable=False)]
-Photos = Annotated[list[str], typer.Argument(metavar="PHOTOS...", help="Photos, or folders of them.")]
+Photos = Annotated[list[str], typer.Argument(metavar="PHOTOS", help="Photos, or folders of them.")]
 RecipeOption = Annotated[
     Literal["deep", "classic"] | None,
     typer.Option("--recipe", help="For a new gallery, or without one. Default: deep, if its models load."),

@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 
 from demiface.cli.layouts import Layout
 from demiface.errors import UsageError
+from demiface.results import PhotoResult
 from demiface.tables import TableWriter
 
 T = TypeVar("T")
@@ -42,6 +43,11 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """A message, on standard error."""
     print(printable(text), file=sys.stderr)
+
+
+def say_problems(line: PhotoResult) -> None:
+    for problem in line.problems:
+        say(f"{line.path}: {problem.message}")
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:

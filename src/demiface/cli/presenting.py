@@ -38,15 +38,18 @@ class Drawings:
 
     def photos_in(self, paths: Sequence[str]) -> list[Source]:
         """The photos to work on, without what an earlier run drew into a folder among them."""
+        from demiface.images import EXTENSIONS
         from demiface.sources import gather
 
         drawn = [folder.resolve() for folder in (self.pictures, self.masks) if folder]
 
         def was_drawn(source: Source) -> bool:
             path = Path(source.name)
-            twice_suffixed = path.suffix == ".png" and "." in path.stem
+            twice_suffixed = path.suffix == ".png" and EXTENSIONS.intersection(
+                map(str.lower, path.suffixes[-3:-1])
+            )
             inside = (Path(os.path.realpath(path)).is_relative_to(folder) for folder in drawn)
-            return twice_suffixed and source.name not in paths and any(inside)
+            return bool(twice_suffixed) and source.name not in paths and any(inside)
 
         sources = [source for source in gather(paths) if not (drawn and was_drawn(source))]
         if not sources:

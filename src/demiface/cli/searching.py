@@ -25,7 +25,7 @@ from demiface.cli.options import (
     TogetherOption,
     executor_at,
 )
-from demiface.cli.output import Printer, Status, progress, say
+from demiface.cli.output import Printer, Status, progress, say, say_problems
 from demiface.cli.presenting import Drawings, present
 from demiface.errors import UsageError
 from demiface.results import PhotoResult
@@ -34,8 +34,7 @@ from demiface.types import Outcome
 
 def identify(
     gallery: Annotated[
-        Path,
-        typer.Argument(metavar="GALLERY", help="A gallery's file, or a folder of people.", readable=False),
+        str, typer.Argument(metavar="GALLERY", help="A gallery's file, or a folder of people.")
     ],
     photos: Photos,
     face: FaceOption = None,
@@ -109,7 +108,7 @@ def verify(
             "bad_option", "verify takes one photo in question. For frames of one attempt, add --together."
         )
     if name is not None:
-        with _people_at(Path(known), recipe, models, face)[0] as people:
+        with _people_at(known, recipe, models, face)[0] as people:
             attempt = people.verify_together(
                 name, sources, face=face, false_match=false_match, explain=drawings.wanted
             )
@@ -122,7 +121,7 @@ def verify(
     line = attempt.line
     refused = [other for other in attempt.lines if other.error and other is not line]
     for other in refused:
-        say(f"{other.path}: {other.error and other.error.message}")
+        say_problems(other)
     present([line], [next(source for source in sources if source.name == line.path)], printer, drawings)
     if line.error or line.faces[0].outcome is not Outcome.MATCH:
         raise typer.Exit(Status.DENIED)
@@ -177,7 +176,7 @@ def check(
 
 
 def _people_at(
-    place: Path, recipe: str | None, models: Path | None, face: FaceOption
+    place: str, recipe: str | None, models: Path | None, face: FaceOption
 ) -> tuple[demiface.Gallery, Status]:
     """A gallery's file, or a folder of people enrolled in memory."""
     if not os.path.isdir(place):  # noqa: PTH112
@@ -187,6 +186,5 @@ def _people_at(
     gallery, status = demiface.Gallery(None, recipe=recipe, models=models), Status.DONE
     for line in gallery.enrol_all(progress(people_in(place), "Enrolling"), face=face):
         status = Status.SOME_REFUSED if line.error else status
-        for problem in line.problems:
-            say(f"{line.path}: {problem.message}")
+        say_problems(line)
     return gallery, status

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import batch, recipes
-from demiface.batch import FaceChoice, Job, Look, Plan
+from demiface.batch import FaceChoice, Look, Plan
 from demiface.gallery import deciding, enrolling
+from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
 from demiface.gallery.rebuilding import Progress
 from demiface.gallery.session import Session, log
@@ -22,10 +21,14 @@ from demiface.results import Attempt, Enrolment, Person, PhotoResult, Result, Re
 from demiface.sources import Photo, gather, people_in, source_of
 from demiface.store import names
 from demiface.store.records import State, Store
-from demiface.types import Template
 
 if TYPE_CHECKING:
     from demiface.recipes.calibrating import CalibrationReport
+
+
+def _log_problems(line: PhotoResult) -> None:
+    for problem in line.problems:
+        log.warning("%s: %s", line.path, problem.message)
 
 
 class Gallery:
@@ -63,8 +66,7 @@ class Gallery:
         """A gallery in memory, of a folder of people. Refused photos and warnings are logged."""
         gallery = cls(None, recipe=recipe, models=models)
         for line in gallery.enrol_all(people_in(folder), face=face):
-            for problem in line.problems:
-                log.warning("%s: %s", line.path, problem.message)
+            _log_problems(line)
         return gallery
 
     def __enter__(self) -> Self:
@@ -214,15 +216,17 @@ class Gallery:
         *,
         face: FaceChoice = None,
         false_match: float = SEARCH_FALSE_MATCH,
+        refused: Callable[[PhotoResult], None] = _log_problems,
     ) -> CalibrationReport:
         """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
         from demiface.recipes.calibrating import calibrate
 
-        false_match = Question(false_match).false_match
+        question = Question(false_match)
         store, recipe, state = self._session.ready()
         pairs = people_in(people) if isinstance(people, str | os.PathLike) else people
+        plan = Plan(recipe.name, self._session.models, face, one=True)
         report = calibrate(
-            recipe, _templates_by_person(pairs, self._plan(face, one=True), self.executor), false_match
+            recipe, templates_by_person(pairs, plan, self.executor, refused), question.false_match
         )
         if report.calibration is not None:
             store.set_calibration(state.edition.id, report.calibration.to_json())
@@ -246,18 +250,3 @@ class Gallery:
 
         looks = list(batch.look(batch.frames_of(frames), plan, self.executor))
         return self._session.attempt(looks, plan.recipe, work)
-
-
-def _templates_by_person(
-    pairs: Iterable[tuple[str, Photo]], plan: Plan, executor: Executor | None
-) -> list[list[Template]]:
-    """A photo that stands twice counts once: it would pass for a perfect mate."""
-    people: dict[str, dict[bytes, Template]] = defaultdict(dict)
-    for_names, for_jobs = tee(pairs)
-    jobs = (Job(source_of(photo), plan, frozenset()) for _, photo in for_jobs)
-    for look, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
-        if look.error:
-            log.warning("%s: %s", look.name, look.error.message)
-        else:
-            people[names.key(name)][look.digest] = look.sightings[0].template
-    return [list(photos.values()) for photos in people.values()]

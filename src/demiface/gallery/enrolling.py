@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from demiface import batch
 from demiface.batch import Job, Look, Plan
@@ -75,7 +75,7 @@ def _looks(
                 name = names.tidy(name)
             except UsageError as error:
                 sent.append((str(name)[: names.MAX_NAME_LENGTH], {}))
-                yield Job(source, plan, refusal=Problem(error.code, error.message))
+                yield Job(replace(source, content=Problem(error.code, error.message)), plan)
                 continue
             if name != last[0]:
                 last = name, session.store().photos_of(name)

@@ -28,14 +28,20 @@ def roster_of(store: Store, recipe: Recipe, edition: Edition, rows: Rows) -> Ros
     )
 
 
+def roster_of_one(recipe: Recipe, template: Template) -> Roster:
+    return recipe.roster(
+        template.vector[None].copy(), np.zeros(1, np.intp), lambda rows: [template.cells] * len(rows)
+    )
+
+
 class Index:
     """The people of one moment, numbered from zero. Its methods raise Stale for one erased since."""
 
-    def __init__(self, store: Store, recipe: Recipe, after: int = 0) -> None:
+    def __init__(self, store: Store, recipe: Recipe, edition: Edition, after: int = 0) -> None:
         self.store, self.recipe = store, recipe
         with store.database.reading():
             self.state = store.state()
-            rows = store.rows(self.state.edition.id, after=after)
+            rows = store.rows(edition.id, after=after)
         self.photos = len(rows.photos)
         self.last_photo = int(rows.photos.max(initial=0))
         self.people = np.unique(rows.people)
@@ -87,7 +93,7 @@ class IndexCache:
         with self._lock:
             if self._index is None or self._index.state != state or self._index.store is not store:
                 self._index = None  # two at once would double the memory
-                self._index = Index(store, recipe)
+                self._index = Index(store, recipe, state.edition)
             return self._index
 
     def in_parts(self, store: Store, recipe: Recipe, state: State) -> list[Index]:
@@ -103,7 +109,7 @@ class IndexCache:
             and held.store is store
             and held.state.edition == state.edition
         ):
-            recent = Index(store, recipe, after=held.last_photo)
+            recent = Index(store, recipe, state.edition, after=held.last_photo)
             if recent.photos**2 <= 4 * held.photos:
                 return [held, recent]
         del held

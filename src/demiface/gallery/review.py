@@ -1,4 +1,4 @@
-"""Notices a photo in the wrong person's folder, and one person under two names."""
+"""Notices a photo in the wrong person's folder, one person under two names, and a useless photo."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demiface.gallery.index import Index, roster_of
+from demiface.gallery.index import Index, roster_of, roster_of_one
+from demiface.recipes import Recipe
 from demiface.store.records import Rows, Stale, StoredPhoto
 from demiface.types import Outcome, Problem, Template
 
@@ -32,10 +33,10 @@ def review(
     lookalikes = [_lookalike(parts, *photo) for photo in photos]
     unlike = {photo.id for photo, template in photos if _is_unlike_own(parts[0], photo, template)}
     warnings: list[tuple[Problem, ...]] = []
-    for (photo, _), other in zip(photos, lookalikes, strict=True):
+    for (photo, template), other in zip(photos, lookalikes, strict=True):
         if other and other.photo in unlike and photo.id not in unlike:
             other = None  # that one is the stray, and is reported
-        warnings.append(_warnings(photo, other, photo.id in unlike))
+        warnings.append(_warnings(photo, other, photo.id in unlike) + _weakness(parts[0].recipe, template))
     return warnings
 
 
@@ -66,6 +67,14 @@ def _is_unlike_own(index: Index, photo: StoredPhoto, template: Template) -> bool
     rows = Rows(rows.photos[others], rows.people[others], rows.vectors[others])
     verdict = roster_of(index.store, index.recipe, edition, rows).verify([template], 0, UNLIKE_RATE)
     return verdict.outcome is Outcome.NO_MATCH
+
+
+def _weakness(recipe: Recipe, template: Template) -> tuple[Problem, ...]:
+    """A photo that cannot even be matched with itself will match no other."""
+    verdict = roster_of_one(recipe, template).verify([template], 0, UNLIKE_RATE)
+    if verdict.reason is None:
+        return ()
+    return (Problem("weak_photo", f"Nobody can be named from this photo. {verdict.reason.message}"),)
 
 
 def _warnings(photo: StoredPhoto, other: _Lookalike | None, unlike: bool) -> tuple[Problem, ...]:

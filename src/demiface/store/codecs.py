@@ -22,8 +22,8 @@ def encode_crop(crop: Crop) -> tuple[str, bytes]:
     ].tobytes()
 
 
-def decode_crop(placement: str, png: bytes) -> Crop:
-    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB)
+def decode_crop(placement: str, png: bytes | None) -> Crop:
+    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB) if png else None
     if pixels is None:
         raise GalleryError("gallery_damaged", "A stored face is damaged. Restore the gallery from a backup.")
     place = json.loads(placement)

@@ -115,7 +115,8 @@ class Store:
         return str(self._one("SELECT source FROM photos WHERE id = ?", photo)[0])
 
     def crop(self, photo: int) -> Crop:
-        return codecs.decode_crop(*self._one("SELECT placement, png FROM crops WHERE photo = ?", photo))
+        query = "SELECT placement, png FROM photos LEFT JOIN crops ON photo = id WHERE id = ?"
+        return codecs.decode_crop(*self._one(query, photo))
 
     def cells(self, edition: int, photos: Iterable[int]) -> list[bytes]:
         query = "SELECT cells FROM vectors v JOIN cells c ON c.vector = v.id WHERE photo = ? AND edition = ?"

@@ -13,8 +13,9 @@ from demiface.demo import photo as face
 __all__ = ["ENROLLED_PHOTOS", "PEOPLE", "STRANGERS", "face"]
 
 
-def covered(photo, kind, seed=0):
+def covered(photo, kind, seed=None):
     """The photo as an RGB array, with a cover drawn on. Needs the `models` fixture."""
+    seed = demo.STYLES.get(kind, [0])[0] if seed is None else seed
     return demo.with_cover(recipes.load("deep"), sources.read(photo), kind, seed)
 
 

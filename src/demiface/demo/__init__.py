@@ -16,6 +16,8 @@ CREDIT = "Photos: the ORL Database of Faces, AT&T Laboratories Cambridge. The co
 PEOPLE = ("s5", "s6", "s10", "s11", "s12", "s22")
 STRANGERS = ("s16", "s35")
 ENROLLED_PHOTOS = (1, 3, 5)
+# Seeds that draw plain, lifelike covers. Many others draw odd patterns, which are meant for fitting.
+STYLES = {"sunglasses": (11, 2, 10, 13), "mask": (5, 7, 11, 13), "scarf": (12, 2, 5, 11)}
 _SEARCHED = ((2, "sunglasses"), (4, "mask"), (6, "scarf"))
 
 
@@ -46,10 +48,10 @@ def set_up(folder: Path, recipe: Recipe) -> Scene:
         (scene.people / person).mkdir(parents=True)
         for number in ENROLLED_PHOTOS:
             shutil.copyfile(photo(person, number), scene.people / person / f"{number}.png")
-    for person in PEOPLE + STRANGERS:
+    for turn, person in enumerate(PEOPLE + STRANGERS):
         for number, kind in _SEARCHED:
             name = f"{person if person in PEOPLE else f'stranger-{person}'}-drawn-{kind}.png"
-            covered = with_cover(recipe, sources.read(photo(person, number)), kind, seed=len(scene.truth))
+            covered = with_cover(recipe, sources.read(photo(person, number)), kind, STYLES[kind][turn % 4])
             Image.fromarray(covered).save(scene.door / name)
             scene.truth[name] = person if person in PEOPLE else None
     return scene

@@ -94,6 +94,13 @@ def test_a_protocol_gives_a_table_scores_and_plots_and_a_failed_photo_stays_in(r
     # The raw scores hold all that the figures rest on, and a second run replaces nothing.
     run("evaluate", "--scores", results / "scores.csv")
     assert table(tmp_path / "evaluation-2" / "figures.csv") == table(results / "figures.csv")
+    assert "would replace" in run("evaluate", "--scores", results / "scores.csv", "--out", results).err
+
+
+def test_scores_from_elsewhere_stand_beside_a_method(run, protocol, tmp_path):
+    (tmp_path / "theirs.csv").write_text(f"probe,candidate,score\n{face('s6', 2)},s6,0.9\n")
+    done = run("evaluate", protocol, "--scores", "theirs.csv", *SMALL, "--method", "dicw", "--json")
+    assert overall(done.lines, "rank-1") == {"theirs": 1 / 13, "dicw": 12 / 13}
 
 
 def test_the_scores_are_the_estimators_own(protocol, tmp_path):
@@ -134,7 +141,7 @@ def test_any_estimator_may_be_the_method(run, people, tmp_path):
         "NearestNeighbour",
     ]
     options = [word for method in (*good, "own_method:Correlation(sign=-1)") for word in ("--method", method)]
-    done = run("evaluate", people, *SMALL, *options, "--json")
+    done = run("evaluate", *SMALL, people, *options, "--json")
     assert done.status == 0
     assert list(overall(done.lines, "rank-1").values()) == [1, 1, 1, 0]
 

@@ -26,16 +26,13 @@ def protocol(
 ) -> Report:
     """A protocol CSV, whose paths start at `root`; or `scores` made elsewhere, with or without one."""
     setup = setup or Setup()
-    if file is None:
-        if scores is None or setup.methods or setup.recipes:
-            raise UsageError(
-                "bad_option", "Give a protocol CSV or a folder of people, or --scores FILE alone."
-            )
-        return recognition.report_of(str(scores), read_scores(Path(scores)), [], [])
-    listed = read_protocol(Path(file), root and Path(root))
+    if file is None and (scores is None or setup.methods or setup.recipes):
+        raise UsageError("bad_option", "Give a protocol CSV or a folder of people, or --scores FILE alone.")
+    listed = Protocol([]) if file is None else read_protocol(Path(file), root and Path(root))
     if scores is None:
         return recognise(str(file), listed, with_default(setup))
-    return recognise(str(file), listed, setup, given=read_scores(Path(scores), listed))
+    given = read_scores(Path(scores), listed if listed.folds else None)
+    return replace(recognise(str(file or scores), listed, setup, given=given), given_scores=Path(scores))
 
 
 def split(folder: Path | str, setup: Setup | None = None, how: Split | None = None) -> Report:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, fields
 from pathlib import Path
 
+from demiface.errors import UsageError
 from demiface.evaluation.resampling import Figure
 from demiface.tables import write_table
 from demiface.types import Problem
@@ -40,10 +41,14 @@ class Report:
     failures: Sequence[Failure]
     files: Mapping[str, Callable[[Path], None]] = field(repr=False)
     departures: Sequence[str] = ()
+    given_scores: Path | None = None
 
     def save(self, folder: Path | str) -> list[Path]:
         """Write the figures, the failures, the raw scores and the plots."""
         folder = Path(folder)
+        written = [folder / name for name in ("figures.csv", "failures.csv", "notes.txt", *self.files)]
+        if self.given_scores and any(file.exists() and file.samefile(self.given_scores) for file in written):
+            raise UsageError("bad_option", f"That would replace {self.given_scores}. Choose another --out.")
         folder.mkdir(parents=True, exist_ok=True)
         write_table(
             folder / "figures.csv", [column.name for column in fields(Figure)], map(astuple, self.figures)
@@ -55,7 +60,7 @@ class Report:
         )
         for name, write in self.files.items():
             write(folder / name)
-        return [folder / name for name in ("figures.csv", "failures.csv", "notes.txt", *self.files)]
+        return written
 
 
 def failures_of(reader: str, problems: Mapping[Path, Problem]) -> list[Failure]:

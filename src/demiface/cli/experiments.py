@@ -1,0 +1,167 @@
+"""What the commands of `demiface evaluate` share: their options, their run and their output."""
+
+import dataclasses
+import inspect
+import itertools
+import json
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from demiface.cli import output
+from demiface.cli.options import ClusterOption, FaceOption, JsonOption, ModelsOption, executor_at
+from demiface.errors import UsageError
+
+if TYPE_CHECKING:
+    from demiface.evaluation import Report, Setup
+
+_FAILURES_SHOWN = 5
+
+Methods = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--method",
+        metavar="NAME",
+        help="nn, src, dtw, dtw-plain, nbnn, nbnn-plain, dicw, dicw-normalised, lbph, or module:Class; "
+        "for finding cover, detector. Settings go in brackets: 'dicw(window=0.2)'. Repeatable.",
+    ),
+]
+Recipes = Annotated[
+    list[str] | None, typer.Option("--recipe", metavar="NAME", help="deep or classic. Repeatable.")
+]
+Aligned = Annotated[
+    bool,
+    typer.Option(
+        "--aligned/--find-faces",
+        help="Give methods each photo whole, as a ready-made crop, or cut its face out.",
+    ),
+]
+Finder = Annotated[
+    Literal["classic", "deep"], typer.Option("--finder", help="The recipe that finds faces for the methods.")
+]
+Size = Annotated[
+    str | None, typer.Option("--size", metavar="HxW", help="Resize the methods' crops, as in 80x60.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="For scores and plots. Default: a new folder, evaluation[-N]."),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Options:
+    methods: Methods = None
+    recipes: Recipes = None
+    aligned: Aligned = False
+    size: Size = None
+    finder: Finder = "classic"
+    face: FaceOption = None
+    models: ModelsOption = None
+    cluster: ClusterOption = None
+    out: Out = None
+    as_json: JsonOption = False
+
+    def setup(self) -> "Setup":
+        from demiface.evaluation import Setup
+
+        size = None
+        if self.size is not None:
+            if not (sides := re.fullmatch(r"\s*(\d{1,6})\s*[x×,]\s*(\d{1,6})\s*", self.size.lower())):
+                raise UsageError("bad_option", f"--size is height x width, as in 80x60, not {self.size!r}.")
+            size = int(sides[1]), int(sides[2])
+        return Setup(
+            methods=self.methods or (),
+            recipes=self.recipes or (),
+            aligned=self.aligned,
+            size=size,
+            finder=self.finder,
+            face=self.face,
+            models=self.models,
+            progress=output.progress,
+        )
+
+
+def experiment(without: Collection[str] = (), **defaults: object) -> Callable[[Callable[..., "Report"]], Any]:
+    """Makes a command of `function(setup, its own options)`, by adding the shared options after its own.
+
+    `without` names those that do not apply, and `defaults` changes theirs.
+    """
+
+    def command_of(function: Callable[..., "Report"]) -> Callable[..., None]:
+        own = dict(list(inspect.signature(function).parameters.items())[1:])
+        shared = {
+            name: option.replace(default=defaults.get(name, option.default))
+            for name, option in inspect.signature(_Options).parameters.items()
+            if name not in without
+        }
+
+        def command(**given: Any) -> None:
+            options = _Options(**{name: given[name] for name in shared})
+            _run(options, lambda setup: function(setup, **{name: given[name] for name in own}))
+
+        command.__name__, command.__doc__ = function.__name__, function.__doc__
+        command.__signature__ = inspect.Signature(list((own | shared).values()))  # type: ignore[attr-defined]
+        return command
+
+    return command_of
+
+
+def _run(options: _Options, evaluated: Callable[["Setup"], "Report"]) -> None:
+    setup = options.setup()
+    recipe = None if options.cluster is None else _recipe_for_workers(setup)
+    folder = _results_folder(options.out)
+    try:
+        with executor_at(options.cluster, recipe, setup.models) as executor:
+            report = evaluated(dataclasses.replace(setup, executor=executor))
+        _show(report, options.as_json)
+        written = report.save(folder)
+    finally:
+        if options.out is None and not any(folder.iterdir()):
+            folder.rmdir()
+    output.say(f"Wrote to {folder}: {', '.join(file.name for file in written)}")
+    raise typer.Exit(output.Status.SOME_REFUSED if report.failures else output.Status.DONE)
+
+
+def _recipe_for_workers(setup: "Setup") -> str | None:
+    """A cluster is sent one recipe's files, and only deep has any."""
+    from demiface.evaluation.experiments import with_default
+
+    used = {*with_default(setup).recipes, *([] if setup.aligned else [setup.finder])}
+    return next((name for name in ("deep", "classic") if name in used), None)
+
+
+def _results_folder(asked: Path | None) -> Path:
+    """Made before the work, so that a bad path wastes none. The default never replaces earlier results."""
+    if asked is not None:
+        asked.mkdir(parents=True, exist_ok=True)
+        return asked
+    names = itertools.chain(["evaluation"], (f"evaluation-{number}" for number in itertools.count(2)))
+    folder = next(Path(name) for name in names if not Path(name).exists())
+    folder.mkdir()
+    return folder
+
+
+def _show(report: "Report", as_json: bool) -> None:
+    def tell(text: str) -> None:
+        output.say(text) if as_json else print(output.printable(text))
+
+    tell(report.title)
+    if as_json:
+        for figure in report.figures:
+            print(json.dumps(dataclasses.asdict(figure)))
+    for table in () if as_json else report.tables:
+        print(f"\n{table.title}")
+        aligned = output.Table(table.columns)
+        for row in table.rows:
+            aligned.add(row)
+        aligned.flush()
+    for heading, lines in (("Notes", report.notes), ("Where this departs from the paper", report.departures)):
+        for line in ["", heading, *(f"- {line}" for line in lines)] if lines else []:
+            tell(line)
+    for failure in report.failures[:_FAILURES_SHOWN]:
+        output.say(f"{failure.path} ({failure.reader}): {failure.problem.message}")
+    if report.failures:
+        output.say(f"Failed photos, which stay in the count: {len(report.failures)}. See failures.csv.")

@@ -1,0 +1,72 @@
+"""serve."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import demiface
+from demiface.cli.options import FalseMatchOption, GalleryPath, ModelsOption, RecipeOption
+from demiface.cli.output import counted, say
+
+
+def serve(
+    gallery: GalleryPath,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Beyond loopback this needs TLS.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Answer to this host name too. Repeatable.")
+    ] = None,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A certificate, as PEM.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    plain_http: Annotated[
+        bool, typer.Option("--plain-http", help="Allow --host without TLS, behind a proxy that encrypts.")
+    ] = False,
+    max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest request.")] = 32,
+    queue: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Requests that may wait; the next gets 503.")
+    ] = 32,
+    false_match: FalseMatchOption = 0.01,
+    verify_false_match: Annotated[float, typer.Option(metavar="RATE", help="The same, for /verify.")] = 0.001,
+    recipe: RecipeOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Offer a gallery over HTTP, with a web page to enrol, identify and erase.
+
+    DEMIFACE_TOKEN sets the token; without it, one is made and printed in a link. DEMIFACE_KIOSK_TOKEN sets a
+    second one that can only search. The gallery is created if it is missing.
+
+    \b
+    Examples:
+      demiface serve staff.db
+      curl -H "Authorization: Bearer $DEMIFACE_TOKEN" -F photo=@door.jpg 127.0.0.1:8000/identify
+    """
+    from demiface.service import Settings, create_app
+    from demiface.service.listening import Address, server_for
+
+    given, kiosk = (os.environ.get(name, "").strip() for name in ("DEMIFACE_TOKEN", "DEMIFACE_KIOSK_TOKEN"))
+    address = Address(host, port, tls_cert, tls_key, plain_http)
+    settings = Settings(
+        token=given or secrets.token_urlsafe(24),
+        kiosk_token=kiosk or None,
+        hosts=(host, *(allow_host or ())),
+        most_bytes=max_upload * 1_000_000,
+        queue=queue,
+        false_match=false_match,
+        verify_false_match=verify_false_match,
+    )
+    with address.listen() as listener, demiface.Gallery(gallery, recipe=recipe, models=models) as people:
+        server = server_for(create_app(people, settings, models), address)
+        enrolled = counted(len(people), "person", "people")
+        say(f"Serving {gallery}: {enrolled}, {people.recipe} recipe. Ctrl+C stops it.")
+        # After #, a token stays in the browser: it reaches no log and no Referer.
+        print(
+            address.url(listener.getsockname()[1]) + ("" if given else f"#token={settings.token}"), flush=True
+        )
+        with suppress(KeyboardInterrupt):
+            server.run([listener])

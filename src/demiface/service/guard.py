@@ -1,0 +1,104 @@
+"""What every request passes before any of its body is read: Host, Origin, token, size and the queue."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import traceback
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from demiface.service.refusals import Refusal
+from demiface.service.settings import LOOPBACK_NAMES, Settings
+
+OPEN_PATHS = ("/", "/health")
+KIOSK_PATHS = ("/identify", "/verify", "/check", "/openapi.json")
+_ALWAYS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+log = logging.getLogger("uvicorn.error")
+
+
+class Guard:
+    """Wraps the whole application, so that a new route is closed until it is listed above."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self.app, self.settings = app, settings
+        self.hosts = {*LOOPBACK_NAMES, *(host.lower() for host in settings.hosts)}
+        self.admitted = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_ALWAYS)
+            await send(message)
+
+        try:
+            await self._serve(scope, receive, send_marked)
+        except Refusal as refusal:
+            await refusal.response()(scope, receive, send_marked)
+        except Exception as fault:
+            # Without its message, which may quote a name.
+            log.error("%s at\n%s", type(fault).__name__, "".join(traceback.format_tb(fault.__traceback__)))
+            failed = Refusal(500, "internal", "The service failed on this request. Its log says where.")
+            await failed.response()(scope, receive, send_marked)
+        return None
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        self._check_host(headers)
+        if scope["path"] in OPEN_PATHS:
+            return await self.app(scope, receive, send)
+        kiosk = self._is_kiosk(headers)
+        if kiosk and scope["path"] not in KIOSK_PATHS:
+            raise Refusal(403, "kiosk", "The kiosk token can only search.")
+        scope.setdefault("state", {})["kiosk"] = kiosk
+        if int(headers.get("content-length", 0)) > self.settings.most_bytes:
+            raise too_large(self.settings)
+        if self.admitted >= self.settings.workers + self.settings.queue:
+            raise Refusal(503, "busy", "The queue is full, and nothing was done. Try again in a second.")
+        self.admitted += 1
+        try:
+            return await self.app(scope, receive, send)
+        finally:
+            self.admitted -= 1
+
+    def _check_host(self, headers: Headers) -> None:
+        """Another site can reach loopback through its visitor's browser, but not under our name."""
+        host = headers.get("host", "").lower()
+        try:
+            name = urlsplit(f"//{host}").hostname
+        except ValueError:
+            name = None
+        if name not in self.hosts or "@" in host:
+            raise Refusal(
+                400, "wrong_host", "The service does not answer to this host name. See --allow-host."
+            )
+        if "origin" in headers and headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
+            raise Refusal(403, "wrong_origin", "Pages from other sites may not call this service.")
+
+    def _is_kiosk(self, headers: Headers) -> bool:
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Refusal(401, "no_token", "Send the header Authorization: Bearer TOKEN.")
+        for kiosk, token in (False, self.settings.token), (True, self.settings.kiosk_token):
+            if token and secrets.compare_digest(given.strip().encode(), token.encode()):
+                return kiosk
+        raise Refusal(401, "wrong_token", "This token is not the service's.")
+
+
+def too_large(settings: Settings) -> Refusal:
+    return Refusal(
+        413,
+        "upload_too_large",
+        f"A request may hold {settings.most_bytes / 1e6:g} MB. Send a smaller photo, or see --max-upload.",
+    )

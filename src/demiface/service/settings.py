@@ -1,0 +1,44 @@
+"""What a service admits. The defaults are the safe ones."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from demiface.errors import UsageError
+from demiface.gallery.deciding import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
+from demiface.workers import cores
+
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+MOST_FRAMES = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`workers` requests are worked on at once, and `queue` more may wait. The next gets 503."""
+
+    token: str = field(repr=False)
+    kiosk_token: str | None = field(default=None, repr=False)
+    hosts: tuple[str, ...] = ()
+    most_bytes: int = 32_000_000
+    workers: int = field(default_factory=cores)
+    queue: int = 32
+    upload_seconds: float = 60.0
+    # These are the operator's to set. A caller who could would be able to lower the bar.
+    false_match: float = SEARCH_FALSE_MATCH
+    verify_false_match: float = VERIFY_FALSE_MATCH
+
+    def __post_init__(self) -> None:
+        for rate in self.false_match, self.verify_false_match:
+            Question(rate)
+        for token in {self.token, self.kiosk_token}:
+            if token is not None and not re.fullmatch(r"[!-~]+", token):
+                raise UsageError(
+                    "bad_token", "A token is ASCII letters, digits and punctuation, with no spaces."
+                )
+        if self.token == self.kiosk_token:
+            raise UsageError(
+                "bad_token",
+                "DEMIFACE_KIOSK_TOKEN is the same as DEMIFACE_TOKEN, so a kiosk could change the gallery. "
+                "Give it another.",
+            )

@@ -1,0 +1,91 @@
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from samples import blank, scene
+from web.serving import serving
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def service(staff_of):
+    """A client of deep's gallery, which tests share, so do not change it."""
+    with serving(staff_of("deep")) as client:
+        yield client
+
+
+@pytest.fixture
+def own_service(own_staff):
+    with serving(own_staff) as client:
+        yield client
+
+
+@dataclass(frozen=True)
+class Camera:
+    """The film that the browser's fake camera plays from when it is next turned on."""
+
+    film: Path
+
+    def sees(self, *photos):
+        placed = [(photo, 320 - 138 * len(photos) + 276 * n, 70, 3) for n, photo in enumerate(photos)]
+        pixels = np.asarray(scene((640, 480), *placed)) if photos else cv2.resize(blank(), (640, 480))
+        frame = b"FRAME\n" + cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420).tobytes()
+        self.film.with_suffix(".new").write_bytes(b"YUV4MPEG2 W640 H480 F10:1 Ip A1:1 C420jpeg\n" + 2 * frame)
+        self.film.with_suffix(".new").replace(self.film)
+
+
+@pytest.fixture(scope="module")
+def camera(tmp_path_factory):
+    camera = Camera(tmp_path_factory.mktemp("camera") / "film.y4m")
+    camera.sees()
+    return camera
+
+
+@pytest.fixture(scope="module")
+def browser(camera):
+    program = os.environ.get("DEMIFACE_CHROMIUM") or shutil.which("chromium")
+    if not program:
+        ends = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        ends("needs chromium on PATH, or its path in DEMIFACE_CHROMIUM")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    fake = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera.film}"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET + fake)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser, request):
+    """Fails the test on a script's error, a breach of the page's policy, or a request to another machine.
+
+    With DEMIFACE_SCREENSHOTS set to a folder, it leaves a picture of how each test ended.
+    """
+    context = browser.new_context(viewport={"width": 1200, "height": 800}, permissions=["camera"])
+    page, faults = context.new_page(), []
+    local = ("http://127.0.0.1:", "file:", "data:", "blob:")
+    page.on("pageerror", faults.append)
+    page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
+    page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+    yield page
+    if folder := os.environ.get("DEMIFACE_SCREENSHOTS"):
+        height = min(page.evaluate("document.documentElement.scrollHeight"), 1800)
+        page.set_viewport_size({"width": page.viewport_size["width"], "height": height})
+        page.screenshot(path=Path(folder, f"{request.node.name}.png"))
+    context.close()
+    assert faults == []

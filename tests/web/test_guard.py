@@ -1,0 +1,124 @@
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from samples import PEOPLE, face
+from web.serving import KIOSK, TOKEN, client_of, post, refusal, serving
+
+import demiface
+
+PHOTO = face(PEOPLE[0], 2)
+SEARCHING = [("POST", "/identify"), ("POST", "/verify"), ("POST", "/check"), ("GET", "/openapi.json")]
+MANAGING = [("GET", "/people"), ("POST", "/people"), ("DELETE", "/people/1"), ("GET", "/anything")]
+
+
+def test_only_the_page_and_health_are_open(service):
+    with client_of(service.base_url) as anyone:
+        del anyone.headers["Authorization"]
+        for method, route in SEARCHING + MANAGING:
+            assert refusal(anyone.request(method, route, params={"token": TOKEN})) == (401, "no_token")
+            for token in b"owner", b"owner-token2", b"\xe9":
+                answer = anyone.request(method, route, headers={"Authorization": b"Bearer " + token})
+                assert refusal(answer) == (401, "wrong_token")
+        assert anyone.get("/health").json() == {"status": "ok"}
+        page = anyone.get("/")
+    assert page.headers["content-security-policy"].startswith("default-src 'none'")
+    assert TOKEN not in page.text
+
+
+def test_the_kiosk_token_cannot_manage(service):
+    for method, route in MANAGING:
+        assert refusal(service.request(method, route, headers=KIOSK)) == (403, "kiosk")
+
+
+def test_a_request_under_another_host_name_is_refused(service, staff_of):
+    for host in "elsewhere.test", "localhost.elsewhere.test", "elsewhere.test@localhost", "[", "":
+        for route in "/", "/people":
+            assert refusal(service.get(route, headers={"Host": host})) == (400, "wrong_host")
+    for host in "localhost:8000", "LOCALHOST", "[::1]:8000":
+        assert service.get("/people", headers={"Host": host}).status_code == 200
+    with serving(staff_of("deep"), hosts=("Door.test",)) as client:
+        assert client.get("/people", headers={"Host": "door.test", "Origin": "https://door.test"}).is_success
+
+
+def test_other_sites_are_refused_and_offered_no_cors(service):
+    for origin in "http://elsewhere.test", "null", "http://127.0.0.1:1":
+        for method in "GET", "OPTIONS":
+            headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+            answer = service.request(method, "/people", headers=headers)
+            assert refusal(answer) == (403, "wrong_origin")
+            assert not any(name.startswith("access-control") for name in answer.headers)
+    own = service.get("/people", headers={"Origin": str(service.base_url).rstrip("/")})
+    assert (own.status_code, own.headers["cache-control"]) == (200, "no-store")
+
+
+@contextmanager
+def begun_upload(client, length, token=TOKEN):
+    """A request whose body never comes. Gives the stream of its answer."""
+    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=20) as connection:
+        connection.sendall(
+            f"POST /identify HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
+            f"Content-Type: multipart/form-data; boundary=x\r\nContent-Length: {length}\r\n\r\n".encode()
+        )
+        with connection.makefile() as answer:
+            yield answer
+
+
+@pytest.mark.parametrize(("length", "token", "status"), [(10**12, TOKEN, " 413 "), (1000, "wrong", " 401 ")])
+def test_a_refusal_comes_before_the_body(service, length, token, status):
+    with begun_upload(service, length, token) as answer:
+        assert status in answer.readline()
+
+
+def test_the_size_limit_holds_without_a_stated_length(staff_of):
+    start = b'--x\r\nContent-Disposition: form-data; name="photo"; filename="a"\r\n\r\n'
+    form = {"Content-Type": "multipart/form-data; boundary=x"}
+    with serving(staff_of("deep"), most_bytes=100_000) as client:
+        answer = client.post("/identify", content=iter([start, *[bytes(10_000)] * 20]), headers=form)
+        assert refusal(answer) == (413, "upload_too_large")
+        assert post(client, "/identify", PHOTO).is_success
+
+
+def test_a_stalled_or_abandoned_upload_gives_up_its_place(staff_of):
+    with serving(staff_of("deep"), workers=1, queue=0, upload_seconds=0.5) as client:
+        with begun_upload(client, 1000) as answer:
+            assert " 408 " in answer.readline()
+        assert client.get("/people").is_success
+        with begun_upload(client, 1000):
+            pass
+        assert any(time.sleep(0.05) or client.get("/people").is_success for _ in range(100))
+
+
+def test_a_full_queue_answers_503_and_recovers(staff_of, monkeypatch):
+    go_on, refused = threading.Event(), threading.Semaphore(0)
+
+    def ask(_):
+        answer = client.get("/people")
+        if answer.status_code == 503 and answer.headers["retry-after"]:
+            refused.release()
+        return answer.status_code
+
+    monkeypatch.setattr(demiface.Gallery, "people", lambda _: go_on.wait(20) and [])
+    with serving(staff_of("deep"), workers=1, queue=2) as client, ThreadPoolExecutor(8) as clients:
+        statuses = clients.map(ask, range(8))
+        assert all(refused.acquire(timeout=20) for _ in range(5))
+        assert client.get("/health").is_success
+        go_on.set()
+        assert sorted(statuses) == [200] * 3 + [503] * 5
+        assert client.get("/people").is_success
+
+
+def test_a_fault_is_logged_without_its_message(staff_of, monkeypatch, capsys):
+    def fail(_):
+        raise KeyError("ada lovelace".title())
+
+    monkeypatch.setattr(demiface.Gallery, "people", fail)
+    with serving(staff_of("deep")) as client:
+        answer = client.get("/people")
+    log = capsys.readouterr().err
+    assert refusal(answer) == (500, "internal")
+    assert "KeyError" in log
+    assert "Ada Lovelace" not in log + answer.text

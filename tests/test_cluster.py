@@ -1,0 +1,197 @@
+"""Against a real scheduler and real workers, which can see neither the photos nor the model files."""
+
+import os
+import re
+import socket
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
+
+import confined
+import dask
+import pytest
+from certificates import self_signed
+from nearly import same
+from samples import PEOPLE, STRANGERS, blank, encoded, face, people_folder
+
+import demiface
+from demiface import demo, recipes
+from demiface.cluster import Cluster
+
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@dataclass
+class Farm:
+    folder: Path
+    forbidden: list
+    options: tuple
+    running: ExitStack
+    address: str = ""
+    processes: dict = field(default_factory=dict)
+
+    def start(self, name, *arguments):
+        # A task that kills its worker is given up after two deaths, not four.
+        environment = {"DEMIFACE_MODELS": None, "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+        command = "dask", *arguments, *LOOPBACK, *self.options
+        started = confined.started(
+            self.folder / name, *command, forbidden=self.forbidden, environment=environment
+        )
+        self.processes[name] = self.running.enter_context(started)
+
+    def add_workers(self, *names):
+        for name in names:
+            self.start(name, "worker", self.address, "--nthreads", 1, "--no-nanny", "--name", name)
+        for name in names:
+            self.wait_for(name, "Registered to")
+
+    def wait_for(self, name, pattern):
+        deadline = time.monotonic() + 120
+        while not (found := re.search(pattern, log := (self.folder / name / "errors").read_text())):
+            assert self.processes[name].poll() is None and time.monotonic() < deadline, log
+            time.sleep(0.05)
+        return found
+
+
+@contextmanager
+def farm_in(folder, *workers, forbidden=(), options=()):
+    with ExitStack() as running:
+        farm = Farm(folder, forbidden, options, running)
+        farm.start("scheduler", "scheduler", "--port", 0)
+        farm.address = farm.wait_for("scheduler", r"Scheduler at: +(\S+)\n")[1]
+        farm.add_workers(*workers)
+        yield farm
+    assert [line for name in farm.processes for line in confined.audited(folder / name, "refused")] == []
+
+
+@pytest.fixture(scope="module")
+def client_disk(tmp_path_factory):
+    disk = tmp_path_factory.mktemp("client")
+    people_folder(disk / "people")
+    door = people_folder(disk / "door", PEOPLE + STRANGERS, (2, 4, 6))
+    (door / "s10" / "torn.png").write_bytes(face("s10", 1).read_bytes()[:999])
+    (door / "s5" / "wall.png").write_bytes(encoded(blank()))
+    (door / "s6" / "gone.png").symlink_to("nowhere")
+    return disk
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory, client_disk, models):
+    with farm_in(
+        tmp_path_factory.mktemp("farm"), "a", "b", forbidden=[client_disk, models, demo.PHOTOS]
+    ) as farm:
+        yield farm
+
+
+def test_commands_give_the_same_lines_as_a_local_run(farm, client_disk, recipe_name, run, models):
+    def lines(gallery, *options):
+        gallery, options = client_disk / f"{recipe_name}-{gallery}", ("--json", "--models", models, *options)
+        finished = [
+            run("enrol", gallery, client_disk / "people", "--recipe", recipe_name, *options),
+            run("identify", gallery, client_disk / "door", *options),
+            run("check", client_disk / "door" / "s10", "--recipe", recipe_name, *options),
+        ]
+        assert [one.status for one in finished] == [0, 1, 1]
+        return [one.lines for one in finished]
+
+    assert lines("remote.db", "--cluster", farm.address) == same(lines("local.db"))
+
+
+@pytest.mark.parametrize("way", ["--recipe deep", "--aligned --size 80x60 --method nn"])
+def test_evaluate_gives_the_same_figures_as_a_local_run(farm, client_disk, run, tmp_path, way):
+    arguments = "evaluate", client_disk / "people", "--enrol", 2, "--probes", 1, "--json", *way.split()
+    local = run(*arguments, "--out", tmp_path / "local")
+    remote = run(*arguments, "--out", tmp_path / "remote", "--cluster", farm.address)
+    assert (local.status, remote.status) == (0, 0)
+    assert remote.lines == same(local.lines) != []
+
+
+def test_each_worker_loads_a_recipe_once(farm, models):
+    def loaded():
+        time.sleep(0.02)
+        return os.getpid(), id(recipes.load("deep", models))
+
+    seen = set()
+    for _ in range(2):
+        with Cluster(farm.address, "deep", models) as cluster:
+            seen.update(future.result() for future in [cluster.submit(loaded) for _ in range(16)])
+    assert sorted(process for process, _ in seen) == sorted(farm.processes[name].pid for name in "ab")
+
+
+def test_a_worker_with_other_aggregates_is_refused(farm, monkeypatch):
+    monkeypatch.setattr(recipes, "load", lambda *_: SimpleNamespace(fingerprint="of another release"))
+    with pytest.raises(demiface.UsageError, match="another release of the classic recipe"):
+        Cluster(farm.address, "classic")
+
+
+def test_it_behaves_as_an_executor(farm):
+    with Cluster(farm.address) as cluster:
+        assert cluster.slots == 2
+        assert list(cluster.map(pow, range(20), [2] * 20)) == [number**2 for number in range(20)]
+        assert cluster.submit(dict, key=1, workers=[2]).result() == {"key": 1, "workers": [2]}
+        assert cluster.submit(len, bytes(12_000_000)).result() == 12_000_000
+        assert isinstance(cluster.submit(divmod, 1, 0).exception(), ZeroDivisionError)
+        assert cluster.submit(time.sleep, 0.5).cancel()
+        last = cluster.submit(time.sleep, 0.2)
+    assert last.result(timeout=0) is None
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        cluster.submit(int)
+
+
+def test_a_worker_killed_midway_changes_nothing(farm, client_disk, staff_of):
+    photos = [client_disk / "door"] * 3
+    with demiface.Gallery(staff_of("deep")) as gallery:
+        local = [line.to_dict() for line in gallery.identify_all(photos)]
+        remote = []
+        with Cluster(farm.address, "deep") as gallery.executor:
+            for line in gallery.identify_all(photos):
+                remote.append(line.to_dict())
+                if len(remote) == 10:
+                    farm.processes["a"].kill()
+                if len(remote) == 30:
+                    # The rest falls to a worker that joined after the model files were sent.
+                    farm.add_workers("late")
+                    farm.processes["b"].kill()
+    assert remote == same(local)
+    assert farm.processes["a"].poll() and farm.processes["b"].poll()
+
+
+def test_tls_and_each_way_for_a_cluster_to_fail(tmp_path):
+    certificate, key = map(str, self_signed(tmp_path))
+    options = "--protocol", "tls", "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
+    credentials = {"ca-file": certificate, "client": {"cert": certificate, "key": key}}
+    with farm_in(tmp_path, options=options) as farm:
+        assert farm.address.startswith("tls://")
+        for address in farm.address, farm.address.replace("tls", "tcp"):
+            with pytest.raises(demiface.UsageError, match="Cannot reach"):
+                Cluster(address, patience=0.5)
+        with dask.config.set({f"distributed.comm.tls.{name}": value for name, value in credentials.items()}):
+            with pytest.raises(demiface.UsageError, match="No worker has joined"):
+                Cluster(farm.address, patience=2)
+            farm.add_workers("a", "b")
+            cluster = Cluster(farm.address, patience=2)
+        with cluster:
+            assert cluster.submit(pow, 2, 5).result() == 32
+            poisoned = cluster.submit(os._exit, 1).exception()
+            assert (type(poisoned), poisoned.code) == (demiface.PhotoError, "worker_died")
+            assert "every worker went away" in str(cluster.submit(int).exception())
+            waiting = cluster.submit(int)
+            farm.processes["scheduler"].kill()
+            assert "the scheduler went away" in str(waiting.exception())
+
+
+def test_an_address_without_a_scheduler_is_named(run):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(demiface.UsageError, match=address):
+            Cluster(address, patience=0.3)
+        deaf.listen()
+        with pytest.raises(demiface.UsageError, match="no answer"):
+            Cluster(address, patience=0.3)
+    for address in "", "127.0.0.1", "http://127.0.0.1:1":
+        finished = run("check", face("s5", 1), "--cluster", address)
+        assert (finished.status, finished.out) == (2, "")
+        assert "tcp://" in finished.err

@@ -151,7 +151,7 @@ def _chosen(faces: list[Face], pixels: Pixels, plan: Plan) -> list[Face]:
         return [min(faces, key=lambda face: math.dist(np.reshape(face.box, (2, 2)).mean(0), centre))]
     if plan.face == "largest":
         return faces[:1]
-    way_out = "Crop the photo, or choose with --face central or --face largest."
+    way_out = "Crop the photo, or choose a face (--face central or --face largest)."
     if plan.one:
         rivals = sum(_side(face) >= BYSTANDER_SIZE * _side(faces[0]) for face in faces)
         if rivals > 1:

@@ -22,7 +22,7 @@ def roster_of(store: Store, recipe: Recipe, edition: Edition, rows: Rows) -> Ros
         from demiface.decision.calibration import Calibration
 
         calibration = Calibration.from_json(edition.calibration)
-    photos, owners = rows.photos, np.unique(rows.people, return_inverse=True)[1]
+    photos, owners = rows.photos, np.cumsum(rows.firsts) - 1  # the roster must not keep `rows` alive
     return recipe.roster(
         rows.vectors, owners, lambda these: store.cells(edition.id, photos[list(these)].tolist()), calibration
     )
@@ -44,7 +44,7 @@ class Index:
             rows = store.rows(edition.id, after=after)
         self.photos = len(rows.photos)
         self.last_photo = int(rows.photos.max(initial=0))
-        self.people = np.unique(rows.people)
+        self.people = rows.people[rows.firsts]
         self._roster = roster_of(store, recipe, self.state.edition, rows) if self.photos else None
         self._names: dict[int, str] = {}
 

@@ -78,7 +78,7 @@ def _weakness(recipe: Recipe, template: Template) -> tuple[Problem, ...]:
 
 
 def _warnings(photo: StoredPhoto, other: _Lookalike | None, unlike: bool) -> tuple[Problem, ...]:
-    undo = f"If it is someone else, erase it with `demiface remove` and --photo {photo.id}."
+    undo = f"If it is someone else, erase the photo (`demiface remove --photo {photo.id}`)."
     if other and unlike:
         code = "wrong_person"
         message = f"This looks like {other.name}, and unlike the other photos of {photo.name}. {undo}"
@@ -86,7 +86,7 @@ def _warnings(photo: StoredPhoto, other: _Lookalike | None, unlike: bool) -> tup
         code = "same_person"
         message = (
             f"This photo of {photo.name} looks like {other.name} in {other.source}. "
-            f"If they are one person, join them with `demiface rename --merge`. {undo}"
+            f"If they are one person, join them (`demiface rename --merge`). {undo}"
         )
     elif unlike:
         code, message = "unlike_others", f"This looks unlike the other photos of {photo.name}. {undo}"

@@ -15,7 +15,7 @@ from demiface.errors import GalleryError
 from demiface.results import EnrolledPhoto, Person
 from demiface.store import codecs, names
 from demiface.store.database import Database
-from demiface.types import PARTS, Box, Crop, Floats, Integers, Occlusion, Template
+from demiface.types import PARTS, Box, Crop, Floats, Integers, Mask, Occlusion, Template
 
 
 class Stale(Exception):
@@ -66,6 +66,11 @@ class Rows:
     photos: Integers
     people: Integers
     vectors: Floats
+
+    @property
+    def firsts(self) -> Mask:
+        """True for each person's first row."""
+        return np.diff(self.people, prepend=-1) != 0
 
 
 class Store:

@@ -2,27 +2,14 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
-import pytest
+from manual import DOCS, blocks
 
 import demiface
-from demiface import demo, recipes, weights
+from demiface import weights
 
-DOCS = Path(__file__).parents[2] / "docs"
 PACKAGE = Path(demiface.__file__).parent
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture
-def sample(staff_of, tmp_path, monkeypatch):
-    demo.set_up(tmp_path, recipes.load("deep"))
-    shutil.copy(staff_of("deep"), tmp_path / "staff.db")
-    monkeypatch.chdir(tmp_path)
 
 
 def test_the_commands_run(sample, run):

@@ -92,6 +92,10 @@ class Gallery:
         self._session.store(create=True)
 
     @property
+    def models(self) -> Path | None:
+        return self._session.models
+
+    @property
     def recipe(self) -> str:
         """The name of the gallery's recipe, or of the one that it will be made with."""
         if not self._session.exists():

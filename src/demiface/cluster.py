@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
+
 from demiface import recipes, weights
 from demiface.errors import DemifaceError, PhotoError, UsageError
 
@@ -199,6 +201,8 @@ class _ModelFiles(distributed.WorkerPlugin):
 
 def _same_recipe(name: str, models: Path | None, fingerprint: str) -> None:
     """Before every call, since a worker may join at any time."""
+    # Dask has a thread for each core already.
+    cv2.setNumThreads(1)
     if recipes.load(name, models).fingerprint != fingerprint:
         raise UsageError(
             "cluster_differs",

@@ -61,7 +61,7 @@ def serve(
         verify_false_match=verify_false_match,
     )
     with address.listen() as listener, demiface.Gallery(gallery, recipe=recipe, models=models) as people:
-        server = server_for(create_app(people, settings, models), address)
+        server = server_for(create_app(people, settings), address)
         enrolled = counted(len(people), "person", "people")
         say(f"Serving {gallery}: {enrolled}, {people.recipe} recipe. Ctrl+C stops it.")
         # After #, a token stays in the browser: it reaches no log and no Referer.

@@ -101,7 +101,7 @@ def _row(card: Card) -> Image.Image:
 
 def _write_sums(pen: ImageDraw.ImageDraw, sums: tuple[str, str, str], y: int) -> int:
     x, font = 0.0, font_for("", 16)
-    for text, sign, colour in zip(sums, ("● ", "◆ ", ""), (panels.FOR, panels.AGAINST, _FAINT), strict=True):
+    for text, sign, colour in zip(sums, ("● ", "◆ ", ""), (panels.FOR, panels.AGAINST, None), strict=True):
         pen.text((x, y), sign, colour, font)
         pen.text((x + font.getlength(sign), y), text, _FAINT, font)
         x += font.getlength(sign + text) + 24

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib import metadata, resources
-from pathlib import Path
 from string import Template
 
 from fastapi import FastAPI, Request
@@ -24,8 +23,8 @@ from demiface.service.routes import Desk, router
 from demiface.service.settings import Settings
 
 
-def create_app(gallery: Gallery, settings: Settings, models: Path | None = None) -> FastAPI:
-    """An ASGI application. `models` is the folder that the gallery was opened with, if any."""
+def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
+    """An ASGI application over this gallery, which is created if it is missing."""
     gallery.create()
     # An empty batch loads the recipe, so that missing models stop the start and not the first visitor.
     gallery.identify_all([])
@@ -34,7 +33,7 @@ def create_app(gallery: Gallery, settings: Settings, models: Path | None = None)
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Requests have threads of their own, because a burst waits for its frames on the library's.
         with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
-            app.state.desk = Desk(gallery, models, settings, threads)
+            app.state.desk = Desk(gallery, settings, threads)
             yield
 
     app = FastAPI(

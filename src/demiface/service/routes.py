@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -27,7 +26,6 @@ class Desk:
     """What the routes work with."""
 
     gallery: Gallery
-    models: Path | None
     settings: Settings
     threads: Executor
 
@@ -102,7 +100,9 @@ async def check(
     photos = (await read_form(request, desk.settings)).photos
 
     def work() -> PhotoResult:
-        lines = api.check_all(photos, recipe=desk.gallery.recipe, models=desk.models, **options.model_dump())
+        lines = api.check_all(
+            photos, recipe=desk.gallery.recipe, models=desk.gallery.models, **options.model_dump()
+        )
         return Attempt(tuple(lines)).line
 
     return await desk.search(request, options.explain, work)

@@ -38,7 +38,7 @@ def test_the_regions_add_up_to_the_score(staff, recipe_name):
         assert evidence.regions.sum() + evidence.baseline == pytest.approx(best.score, abs=1e-3)
         # The sum is not met by putting the score in the baseline, or by sharing it out evenly.
         assert len(np.unique(evidence.regions)) > 10
-        figures = re.findall(r"[+−][\d.]+", " ".join(sheet_of(result).cards[0].sums))
+        figures = re.findall(r"[+−]?[\d.]+", " ".join(sheet_of(result).cards[0].sums))
         assert sum(float(figure.replace("−", "-")) for figure in figures) == pytest.approx(
             best.score, abs=0.151
         )

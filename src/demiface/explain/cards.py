@@ -15,17 +15,16 @@ from demiface.types import Evidence, Occlusion, Outcome, Problem
 
 Tone = Literal["yes", "no", "doubt", "fault"]
 
-TONES: dict[str, Tone] = {
-    "Inconclusive": "doubt",
-    "Failed": "doubt",
-    "Covered": "doubt",
-    "Not used": "fault",
-    "No match": "no",
-    "Match": "yes",
-    "Passed": "yes",
-    "Clear": "yes",
+VERDICTS: dict[str, tuple[str, Tone]] = {
+    "Inconclusive": ("?", "doubt"),
+    "Failed": ("✕", "doubt"),
+    "Covered": ("!", "doubt"),
+    "Not used": ("!", "fault"),
+    "No match": ("✕", "no"),
+    "Match": ("✓", "yes"),
+    "Passed": ("✓", "yes"),
+    "Clear": ("✓", "yes"),
 }
-_SIGNS = {"yes": "✓", "no": "✕", "doubt": "?", "fault": "!"}
 _OUTCOMES = {Outcome.MATCH: "Match", Outcome.NO_MATCH: "No match", Outcome.INCONCLUSIVE: "Inconclusive"}
 
 
@@ -55,7 +54,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Card:
-    """One face. `verdict` is a key of TONES. `box` is in shares of the photo's width and height.
+    """One face. `verdict` is a key of VERDICTS. `box` is in shares of the photo's width and height.
 
     `sums` are the terms for, the terms against and the baseline, which add up to the score but for rounding.
     """
@@ -71,11 +70,11 @@ class Card:
 
     @property
     def tone(self) -> Tone:
-        return TONES[self.verdict]
+        return VERDICTS[self.verdict][1]
 
     @property
     def badge(self) -> str:
-        return f"{_SIGNS[self.tone]} {self.verdict}"
+        return f"{VERDICTS[self.verdict][0]} {self.verdict}"
 
 
 @dataclass(frozen=True)
@@ -165,7 +164,7 @@ def _sums(evidence: Evidence) -> tuple[str, str, str]:
     terms = evidence.regions
     return (
         f"for {_number(terms[terms > 0].sum(), sign='+')}",
-        f"against −{_number(-terms[terms < 0].sum())}",
+        f"against {_number(terms[terms < 0].sum())}",
         f"baseline {_number(evidence.baseline, sign='+')}",
     )
 

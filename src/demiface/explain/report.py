@@ -14,7 +14,7 @@ from pathlib import Path
 from string import Template
 
 from demiface.errors import UsageError
-from demiface.explain.cards import TONES, Card, printable, sheet_of
+from demiface.explain.cards import VERDICTS, Card, printable, sheet_of
 from demiface.explain.markup import article, asset
 from demiface.results import PhotoResult
 
@@ -84,7 +84,7 @@ class Report:
         ]
         choices = [
             ("All", "", count),
-            *((name, name, self._verdicts[name]) for name in TONES if name in self._verdicts),
+            *((name, name, self._verdicts[name]) for name in VERDICTS if name in self._verdicts),
         ]
         style, script = asset("cards.css") + asset("report.css"), asset("report.js")
         return {

@@ -84,8 +84,8 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
 function coverAdvice(parts, state, remedy) {
   const hidden = parts.filter((part) => part !== "forehead");
   if (!hidden.length) return "";
-  const covers = [hidden.includes("eyes") && "sunglasses", hidden.includes("mouth") && "a mask or scarf"];
-  const without = covers.filter(Boolean).join(", or ") || "anything in front of the face";
+  const [eyes, mouth] = ["eyes", "mouth"].map((part) => hidden.includes(part));
+  const without = eyes === mouth ? "anything in front of the face" : eyes ? "sunglasses" : "a mask or scarf";
   const sentence = `${inWords(hidden)} ${state}: ${remedy} without ${without}.`;
   return sentence[0].toUpperCase() + sentence.slice(1);
 }

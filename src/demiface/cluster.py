@@ -118,7 +118,8 @@ class Cluster(futures.Executor):
         except (futures.CancelledError, OSError) as error:
             raise self._lost("the scheduler went away") from error
         finally:
-            arrival.cancel()
+            # Releasing ends the wait too. Cancelling it would end a fetch that other results may share.
+            arrival.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
             remote.release()
         if failure is not None:
             raise failure

@@ -12,9 +12,13 @@ FRAME_SIDE = 112
 FRAME_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
+FRAME_EYE_DISTANCE = 35.24
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 # The crop shows the frame at 1.4 times its size, with 24 of its pixels to spare on each side.
 FRAME_TO_CROP = np.array([[1.4, 0.0, 33.6], [0.0, 1.4, 33.6]])
+# The head is a larger square than the frame, which stops short of the chin.
+HEAD_SIDE = 128
+HEAD_TO_FRAME = np.array([[1.0, 0.0, -8.0], [0.0, 1.0, 0.0]])
 
 
 def moved(points: Floats, mapping: Floats) -> Floats:
@@ -57,6 +61,11 @@ def frame_on(landmarks: Floats) -> Floats:
     return inverse(similarity(landmarks, FRAME_LANDMARKS))
 
 
+def frame_in(head: Pixels) -> Pixels:
+    left = -int(HEAD_TO_FRAME[0, 2])
+    return head[:FRAME_SIDE, left : left + FRAME_SIDE]
+
+
 def sampled(
     image: np.ndarray, to_image: Floats, size: tuple[int, int], smooth: int = cv2.INTER_LINEAR
 ) -> np.ndarray:
@@ -64,7 +73,7 @@ def sampled(
     return cv2.warpAffine(image, to_image, size, flags=smooth | cv2.WARP_INVERSE_MAP)
 
 
-def cut(pixels: Pixels, face: Face) -> Crop:
+def cut(pixels: Pixels, face: Face, smooth: int = cv2.INTER_CUBIC) -> Crop:
     """The face, upright and with a margin."""
     to_photo = chained(inverse(FRAME_TO_CROP), frame_on(face.landmarks))
     height, width = pixels.shape[:2]
@@ -81,7 +90,7 @@ def cut(pixels: Pixels, face: Face) -> Crop:
         )
         factor = size / span
         to_source = chained(to_photo, np.c_[np.diag(factor), (0.5 - np.array([left, top])) * factor - 0.5])
-    upright = sampled(source, to_source, (CROP_SIDE, CROP_SIDE), cv2.INTER_CUBIC)
+    upright = sampled(source, to_source, (CROP_SIDE, CROP_SIDE), smooth)
     return Crop(upright, moved(face.landmarks, inverse(to_photo)), to_photo, (width, height))
 
 

@@ -15,6 +15,18 @@ def sunglasses(canvas: Canvas) -> None:
     if canvas.chance(0.2):
         mirror = np.clip(canvas.noise(int(rng.integers(8, 30))) + 0.5, 0, 1)[..., None]
         glass, opacity = canvas.colour() * mirror + canvas.colour() * (1 - mirror), np.maximum(opacity, 0.85)
+    elif canvas.chance(0.38):
+        # A tint lets the eyes show through, as most brown, amber and photochromic lenses do.
+        tint = np.array([1, rng.uniform(0.45, 0.9), rng.uniform(0.2, 0.8)])
+        if canvas.chance(0.3):
+            tint = 0.35 + 0.65 * (colour := canvas.colour()) / (colour.max() + 1)
+        haze = rng.uniform(0.05, 0.4)
+        glass = (
+            tint
+            * rng.uniform(0.3, 0.68)
+            * (canvas.behind * (1 - haze) + haze * canvas.skin * rng.uniform(0.5, 1.1))
+        )
+        opacity = np.float32(1)
     fade = 1 - rng.uniform(0, 0.025) * canvas.chance(0.3) * np.clip(canvas.y - 50, 0, 15)
     shadow = cv2.GaussianBlur(np.roll(lenses, rng.integers(2, 9), 0), (0, 0), 2.5)
     canvas.paint(np.zeros(3), shadow * rng.uniform(0, 0.4))
@@ -35,7 +47,7 @@ def _eyewear(canvas: Canvas, visor: bool) -> tuple[Floats, Floats]:
     left, right = canvas.landmarks[:2]
     apart = right[0] - left[0]
     width, height = (
-        rng.uniform(0.72, 1.05) * apart,
+        rng.uniform(0.68, 1.05) * apart,
         rng.uniform(13, 24) + rng.uniform(0, 10) * canvas.chance(0.4),
     )
     shift = np.array([0.25 * canvas.turn + rng.normal(0, 0.7), rng.uniform(-0.05, 0.18) * height])

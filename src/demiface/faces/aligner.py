@@ -1,0 +1,61 @@
+"""A small network that places the landmarks even where a cover hides them, and tells a face from a thing."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from demiface import geometry
+from demiface.networks import Network, standardised
+from demiface.types import Crop, Face, Floats, Pixels
+
+SIDE = 80
+VIEW_TO_FRAME = geometry.chained(geometry.resizing(geometry.HEAD_SIDE / SIDE), geometry.HEAD_TO_FRAME)
+HALF_TO_CROP = geometry.resizing(2)
+OFFSET_UNIT = 8.0
+"""The network gives each landmark's offset from its usual place, in this many of the frame's pixels."""
+# A tilted head takes several looks: until the landmarks move by less than this, in the crop's pixels.
+MOST_LOOKS, SETTLED = 4, 2.5
+HOPELESS = -4.0
+
+
+def halved(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+
+
+def view_of(half: Pixels, frame_to_crop: Floats) -> Pixels:
+    to_half = geometry.chained(geometry.chained(VIEW_TO_FRAME, frame_to_crop), geometry.inverse(HALF_TO_CROP))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(
+        cv2.warpAffine(half, to_half, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    )
+
+
+class Aligner:
+    def __init__(self, model: bytes) -> None:
+        self._network = Network(model, ("output",))
+
+    def confirmed(self, pixels: Pixels, face: Face) -> Face:
+        """The face with better landmarks, and as its confidence the chance that it is a face at all."""
+        crop = geometry.cut(pixels, face, cv2.INTER_LINEAR)
+        half, landmarks = halved(crop.pixels), crop.landmarks
+        for look in range(MOST_LOOKS):
+            before, (landmarks, logit) = landmarks, self._look(half, landmarks, mirrored=look % 2 == 1)
+            if np.abs(landmarks - before).mean() < SETTLED or logit < HOPELESS:
+                break
+        chance = 0.5 + 0.5 * float(np.tanh(logit / 2))
+        return replace(face, landmarks=geometry.moved(landmarks, crop.to_photo), confidence=chance)
+
+    def landmarks(self, crop: Crop) -> Floats:
+        """The last word, from landmarks that are nearly right."""
+        half = halved(crop.pixels)
+        first = self._look(half, crop.landmarks, mirrored=True)[0]
+        return (first + self._look(half, first, mirrored=False)[0]) / 2
+
+    def _look(self, half: Pixels, landmarks: Floats, mirrored: bool) -> tuple[Floats, float]:
+        to_crop = geometry.frame_on(landmarks)
+        if mirrored:
+            to_crop = geometry.chained(geometry.mirroring(geometry.FRAME_SIDE), to_crop)
+        (output,) = self._network(view=standardised(view_of(half, to_crop)))
+        found = geometry.moved(geometry.FRAME_LANDMARKS + OFFSET_UNIT * output[:10].reshape(5, 2), to_crop)
+        return found[geometry.MIRRORED_LANDMARKS] if mirrored else found, float(output[10])

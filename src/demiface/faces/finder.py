@@ -1,0 +1,66 @@
+"""Every face in a photo of any size: a detector proposes, and the aligner confirms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from demiface.faces.aligner import Aligner
+from demiface.faces.scanning import Scan, area, resized, same_face
+from demiface.types import Face, Pixels
+
+TILTS = (30, -30)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The sizes at which a detector is run.
+
+    A glance, with the photo's longer side at `glance` pixels, is for large faces. A close look is for small
+    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`.
+    """
+
+    glance: int
+    close: float
+    most_pixels: int
+
+
+class Detector(Protocol):
+    reach: Reach
+
+    def scan(self, scan: Scan) -> list[Face]:
+        """Whatever may be a face, the likeliest first."""
+
+    def believes(self, proposed: float, confirmed: float) -> bool:
+        """Whether the detector's own confidence and the aligner's together make a face."""
+
+
+@dataclass(frozen=True)
+class Finder:
+    detector: Detector
+    aligner: Aligner
+
+    def __call__(self, pixels: Pixels) -> list[Face]:
+        faces: list[Face] = []
+        for scans in self._attempts(pixels):
+            for proposal in (proposal for scan in scans for proposal in self.detector.scan(scan)):
+                if not any(same_face(proposal, face) for face in faces):
+                    face = self.aligner.confirmed(pixels, proposal)
+                    if self.detector.believes(proposal.confidence, face.confidence):
+                        faces.append(face)
+            if faces:
+                break
+        return sorted(faces, key=lambda face: -area(face.box))
+
+    def _attempts(self, pixels: Pixels) -> Iterator[list[Scan]]:
+        reach, (height, width) = self.detector.reach, pixels.shape[:2]
+        size, margin = (width, height), reach.glance // 10
+        close = min(reach.close, (reach.most_pixels / (height * width)) ** 0.5)
+        detail = resized(pixels, max(close, reach.glance / max(size)))
+        longer = max(detail.shape[:2])
+        glance = resized(detail, reach.glance / longer)
+        glanced = [Scan.of(glance, size, margin)] if longer > 2 * reach.glance else []
+        yield [*glanced, Scan.of(detail, size, margin)]
+        # Only when that finds nobody: a face that fills the frame needs room around it, and a tilted one turning.
+        for factor in (0.65, 0.42):
+            yield [Scan.of(resized(glance, factor), size, 3 * margin)]
+        yield [Scan.of(glance, size, 2 * margin).turned(tilt) for tilt in TILTS]

@@ -1,0 +1,52 @@
+"""The first paper's way to a face: dlib's HOG detector, then a Kazemi–Sullivan landmark model."""
+
+from pathlib import Path
+
+import cv2
+import dlib
+import numpy as np
+
+from demiface import geometry
+from demiface.faces.finder import Reach
+from demiface.faces.scanning import Scan
+from demiface.networks import Pool
+from demiface.types import Face, Floats, Pixels
+
+# Far below dlib's own threshold, which misses half of all masked faces. The aligner weeds out what that lets in.
+THRESHOLD = -1.3
+FEWEST_PROPOSALS, PROPOSALS_PER_MEGAPIXEL = 4, 40
+
+
+class Hog:
+    # The detector sees no face under 80 pixels in its own scan.
+    reach = Reach(glance=240, close=1.0, most_pixels=3_000_000)
+
+    def __init__(self, landmark_model: Path) -> None:
+        self._predictor = dlib.shape_predictor(str(landmark_model))
+        self._detectors = Pool(dlib.get_frontal_face_detector)
+
+    def scan(self, scan: Scan) -> list[Face]:
+        with self._detectors.borrowed() as detector:
+            boxes, scores = proposals(detector, scan.pixels)
+        grey = cv2.cvtColor(scan.pixels, cv2.COLOR_RGB2GRAY)
+        shapes = [self._predictor(grey, dlib.rectangle(*box)).parts() for box in boxes.astype(int).tolist()]
+        landmarks = np.array([[(point.x, point.y) for point in shape] for shape in shapes], np.float64)
+        return scan.faces(boxes, landmarks.reshape(-1, 5, 2), scores)
+
+    def believes(self, proposed: float, confirmed: float) -> bool:
+        return confirmed > (0.5 if proposed > 0 else 0.95)
+
+
+def proposals(detector: dlib.fhog_object_detector, pixels: Pixels) -> tuple[Floats, Floats]:
+    """Boxes and their scores, the best first."""
+    rectangles, scores, _ = detector.run(pixels, 0, THRESHOLD)
+    most = max(FEWEST_PROPOSALS, round(PROPOSALS_PER_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6))
+    boxes = [[box.left(), box.top(), box.right(), box.bottom()] for box in rectangles]
+    return np.array(boxes[:most], np.float64).reshape(-1, 4), np.array(scores[:most])
+
+
+def box_on(landmarks: Floats) -> Floats:
+    """Where the detector would put its box around these landmarks."""
+    to_photo = geometry.frame_on(landmarks)
+    centre, half = geometry.moved(np.array([56.0, 70.0]), to_photo), 45 * geometry.scale_of(to_photo)
+    return np.r_[centre - half, centre + half]

@@ -1,0 +1,62 @@
+"""What each recipe tells the outliner about a face: chiefly, its distance to clean faces."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from demiface import geometry
+from demiface.occlusion.bank import CleanBank
+from demiface.occlusion.outliner import GRID, GRID_TO_FRAME
+from demiface.types import Floats, Pixels
+
+# Distances are given to the outliner in units that keep them near one.
+_STRANGE = 3.0
+
+
+def unit_cells(middle: Floats) -> Floats:
+    """SFace's middle layer as (cells, channels), each cell of unit length."""
+    cells = middle.reshape(len(middle), -1).T
+    return cells / np.sqrt(np.einsum("ij,ij->i", cells, cells) + 1e-9)[:, None]
+
+
+@dataclass(frozen=True)
+class MiddleLayerClues:
+    """`axes` are the principal axes of SFace's middle layer, scaled for the outliner."""
+
+    axes: Floats
+    bank: CleanBank
+
+    def reduced(self, middle: Floats) -> Floats:
+        return unit_cells(middle) @ self.axes
+
+    def __call__(self, cells: Floats) -> Floats:
+        layers = np.r_[self.bank.strangeness(cells)[None] / _STRANGE, cells.T]
+        # The layer spans the frame, which is a cell short of the head at each side and two below.
+        clues = np.zeros((len(layers), GRID, GRID), np.float32)
+        clues[:, :-2, 1:-1] = layers.reshape(-1, GRID - 2, GRID - 2)
+        return clues
+
+
+def colour_cells(head: Pixels) -> Floats:
+    """Each cell's colour relative to the skin around the eyes, so that no skin tone is strange in itself."""
+    lab = cv2.cvtColor(head, cv2.COLOR_RGB2Lab)
+    cells = cv2.resize(lab.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
+    skin = np.median(cells[3:9, 5:11].reshape(-1, 3), axis=0)
+    return ((cells - skin) * np.float32([16 / (skin[0] + 30), 1, 1]) / 8).reshape(-1, 3)
+
+
+@dataclass(frozen=True)
+class TextureClues:
+    """The first paper's distances between LBP histograms, and the same for colour."""
+
+    texture: CleanBank
+    colour: CleanBank
+
+    def __call__(self, blocks: Floats, blocks_to_frame: Floats, head: Pixels) -> Floats:
+        side = round(len(blocks) ** 0.5)
+        strange = self.texture.strangeness(blocks).reshape(side, side).astype(np.float32)
+        to_blocks = geometry.chained(GRID_TO_FRAME, geometry.inverse(blocks_to_frame))
+        texture = geometry.sampled(strange, to_blocks, (GRID, GRID))
+        colour = np.minimum(self.colour.strangeness(colour_cells(head)), 4 * _STRANGE).reshape(GRID, GRID)
+        return np.array([texture, colour], np.float32) / _STRANGE

@@ -1,0 +1,83 @@
+"""What a stranger would score under these very conditions: first as fitted, then as the gallery shows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demiface.types import Floats, Integers
+
+SPREAD_PRIOR_PEOPLE = 30
+"""The fitted spread counts as much as this many of the gallery's people."""
+UNEVENNESS = 0.4
+"""A camera lifts some faces more than others: by this share of its mean lift, which widens the spread."""
+OUTLIER = 3.0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One face against some people: its likeness to each, and what alone would lift that.
+
+    `gain` is the product of both sides' gains; see `People`.
+    """
+
+    likeness: Floats
+    gain: Floats
+    own_conditions: Floats
+    conditions: Floats
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A score is a likeness less its `offset`, over its `scale`."""
+
+    offset: Floats
+    scale: Floats
+    site: float = 0.0
+    """How far the camera was found to lift every score, in fitted spreads."""
+
+    def __call__(self, likeness: Floats) -> Floats:
+        return (likeness - self.offset) / self.scale
+
+
+@dataclass(frozen=True)
+class StrangerModel:
+    """`shift`, `log_spread` and `spread_power` give a stranger's likeness from both sides' conditions and gain.
+
+    A camera that was not fitted on lifts it by `site_shift` spreads more, give or take `site_doubt`.
+    """
+
+    shift: Floats
+    log_spread: Floats
+    spread_power: float
+    site_shift: float
+    site_doubt: float
+
+    def expected(self, compared: Comparison) -> Scaling:
+        """The mean and spread of a stranger's likeness to each person, before the gallery is heard."""
+        own = compared.own_conditions
+        shift, log_spread = np.array([self.shift @ own, self.log_spread @ own]) @ compared.conditions.T
+        return Scaling(compared.gain * shift, np.exp(log_spread + self.spread_power * np.log(compared.gain)))
+
+    def heard(self, compared: Comparison, expected: Scaling, witnesses: Integers) -> Scaling:
+        """The same, corrected by the people whom this face is not: they show how a stranger scores today."""
+        spread = expected.scale[witnesses].astype(np.float64)
+        surprise = (compared.likeness[witnesses] - expected.offset[witnesses]) / spread
+        lever = compared.gain[witnesses].astype(np.float64)
+        precision = self.site_doubt**-2 + lever @ lever
+        site = self.site_shift
+        for _ in range(4):
+            # The same person under a second name is no stranger, and must not set the bar.
+            lift = max(site, 0) * lever
+            capped = np.minimum(surprise, lift + OUTLIER * np.hypot(1, UNEVENNESS * lift))
+            site = float((self.site_shift * self.site_doubt**-2 + capped @ lever) / precision)
+        uneven = (UNEVENNESS * max(site, 0)) ** 2
+        scatter = np.sum((capped - site * lever) ** 2 / (1 + uneven * lever**2))
+        # A gallery may show that the spread is wider than was thought. That it is narrower may be luck.
+        factor = max(1.0, float((SPREAD_PRIOR_PEOPLE + scatter) / (SPREAD_PRIOR_PEOPLE + len(witnesses))))
+        squared_gain = compared.gain**2
+        widened = np.sqrt(factor + squared_gain * (factor * uneven + 1 / float(precision)))
+        return Scaling(
+            expected.offset + site * compared.gain * expected.scale, expected.scale * widened, site
+        )

@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from demiface.errors import UsageError
-from demiface.recipes.base import CellReader, Recipe, Roster
+from demiface.recipes.base import Recipe
+from demiface.recipes.roster import CellReader, Roster
 
 __all__ = ["NAMES", "CellReader", "Recipe", "Roster", "load"]
 
@@ -27,9 +28,9 @@ def _load(name: str, models: Path | None) -> Recipe:
         from demiface import weights
         from demiface.recipes.deep import Deep
 
-        return Deep.shipped(*weights.locate(models))
+        return Deep(*weights.locate(models))
     if name == "classic":
         from demiface.recipes.classic import Classic
 
-        return Classic.shipped()
+        return Classic()
     raise UsageError("unknown_recipe", f"There is no recipe named {name!r}. Use deep or classic.")

@@ -1,0 +1,138 @@
+"""Fits the banks of clean faces, and the networks that turn their distances into outlines."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor, nn
+from torch.nn import functional
+
+from demiface import aggregates
+from demiface.fitting import training
+from demiface.fitting.samples import Samples
+from demiface.fitting.training import convolution
+from demiface.fitting.workshop import Workshop
+from demiface.matching import texture
+from demiface.networks import standardised
+from demiface.occlusion import outliner, parts
+from demiface.occlusion.bank import CleanBank
+from demiface.occlusion.clues import MiddleLayerClues, TextureClues, colour_cells, unit_cells
+from demiface.types import Floats, Integers
+
+PROTOTYPES = 32
+FEWEST_PEOPLE = 10
+"""A prototype is the mean of at least this many people, so that it shows none of them."""
+AXES = 96
+BATCH = 32
+DEEP_STEPS, CLASSIC_STEPS = 4_000, 5_000
+
+
+def fit_deep(shop: Workshop) -> None:
+    middle, rng = shop.array("views-middle"), shop.rng("deep covers")
+    some = np.concatenate(
+        [unit_cells(np.float32(middle[row])) for row in rng.integers(len(middle), size=1000)]
+    )
+    variances, axes = np.linalg.eigh(some.T @ some / len(some))
+    axes = axes[:, -AXES:] / np.sqrt(variances[-AXES:].mean()) / 2
+    clues = MiddleLayerClues(axes, _bank(shop, lambda row: unit_cells(np.float32(middle[row])) @ axes))
+    aggregates.save(clues, shop.out / "deep-clues.npz")
+    model = _outliner(
+        shop, rng, lambda row: clues(clues.reduced(np.float32(middle[row]))), DEEP_STEPS, width=40
+    )
+    (shop.out / "deep-outliner.onnx").write_bytes(model)
+
+
+def fit_classic(shop: Workshop) -> None:
+    blocks, heads = shop.array("views-blocks"), shop.array("views-head")
+    clues = TextureClues(_bank(shop, blocks.__getitem__), _bank(shop, lambda row: colour_cells(heads[row])))
+    aggregates.save(clues, shop.out / "classic-clues.npz")
+    model = _outliner(
+        shop,
+        shop.rng("classic covers"),
+        lambda row: clues(blocks[row], texture.BLOCKS_TO_FRAME, heads[row]),
+        CLASSIC_STEPS,
+        width=48,
+    )
+    (shop.out / "classic-outliner.onnx").write_bytes(model)
+
+
+def _bank(shop: Workshop, cells_of: Callable[[int], Floats]) -> CleanBank:
+    hidden, seen = shop.array("views-hidden"), shop.array("views-seen")
+    clean = np.flatnonzero(~hidden.any((1, 2)) & seen[:, parts.FACE].all(1))
+    people, cells = Samples(shop).people[clean], np.array([cells_of(row) for row in clean], np.float32)
+    banked = people % 4 > 0
+    columns = cells[banked].transpose(1, 0, 2)
+    prototypes = np.array([_prototypes(column, people[banked], shop.seed) for column in columns])
+    unscaled = CleanBank(prototypes, np.zeros(len(prototypes)), np.ones(len(prototypes)))
+    distances = unscaled.strangeness(cells[~banked])
+    return CleanBank(prototypes, distances.mean(0), distances.std(0))
+
+
+def _prototypes(column: Floats, people: Integers, seed: int) -> Floats:
+    clusters = KMeans(PROTOTYPES, n_init=1, max_iter=15, random_state=seed).fit(column)
+    sizes = np.array([len(set(people[clusters.labels_ == label])) for label in range(PROTOTYPES)])
+    return np.where((sizes >= FEWEST_PEOPLE)[:, None], clusters.cluster_centers_, column.mean(0))
+
+
+class _Outliner(nn.Module):
+    def __init__(self, clues: int, width: int) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(convolution(3, 16, 2), convolution(16, 16, 2))
+        self.down = convolution(16, 32, 2)
+        self.join = convolution(32 + clues, width, size=1)
+        self.place = nn.Parameter(torch.zeros(1, width, outliner.GRID, outliner.GRID))
+        self.near = convolution(width, width)
+        self.far = nn.Sequential(
+            convolution(width, width, 2), convolution(width, width), convolution(width, width, dilation=2)
+        )
+        self.narrow = convolution(width, 16)
+        # Each pixel here gives four of the outline's.
+        self.edge = nn.Sequential(convolution(16, 16), nn.Conv2d(16, 4, 1), nn.PixelShuffle(2))
+
+    def forward(self, view: Tensor, clues: Tensor) -> Tensor:
+        fine = self.fine(view)
+        near = self.near(
+            self.join(torch.cat([self.down(fine), clues.to(fine.dtype)], 1)) + self.place.to(fine.dtype)
+        )
+        whole = self.narrow(near + functional.interpolate(self.far(near), scale_factor=2))
+        return self.edge(fine + functional.interpolate(whole, scale_factor=2))
+
+
+def _outliner(
+    shop: Workshop, rng: np.random.Generator, clues_of: Callable[[int], Floats], steps: int, width: int
+) -> bytes:
+    heads, hidden, seen, landmarks = (
+        np.asarray(shop.array(f"views-{name}")) for name in ("head", "hidden", "seen", "landmarks")
+    )
+    clues = np.empty((len(heads), len(clues_of(0)) + 1, outliner.GRID, outliner.GRID), np.float16)
+    weights = np.empty(seen.shape, np.uint8)
+    for row in range(len(heads)):
+        clues[row] = outliner.with_seen(clues_of(row), np.float32(seen[row]))
+        # What a user is told rests on the parts, so their pixels count most.
+        features = sum(
+            area
+            for part, areas in parts.regions(landmarks[row]).items()
+            if part != "forehead"
+            for area in areas
+        )
+        weights[row] = seen[row] * (1 + 3 * parts.FACE + 12 * features)
+    training.seed(rng)
+    model = _Outliner(clues.shape[1], width)
+
+    def inputs(rows: Integers) -> tuple[Tensor, Tensor]:
+        return training.images([standardised(heads[row]) for row in rows]), training.images(
+            clues[rows]
+        ).float()
+
+    def loss() -> Tensor:
+        rows = rng.integers(len(heads), size=BATCH)
+        view, hints = inputs(rows)
+        # Drawn covers have tell-tale pixels that real ones lack. Without the pixels, the clues must do.
+        view *= torch.from_numpy(rng.random((BATCH, 1, 1, 1)) > (0.3 if hints.shape[1] > 8 else 0.03))
+        truth, weight = torch.from_numpy(hidden[rows]) / 255, torch.from_numpy(weights[rows]) / 4
+        return functional.binary_cross_entropy_with_logits(model(view, hints)[:, 0].float(), truth, weight)
+
+    training.train(model, loss, steps, 6e-3)
+    view, hints = inputs(np.arange(1))
+    return training.exported(model, view=view, clues=hints)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, NoReturn
 
 from demiface.errors import PhotoError
 from demiface.types import PARTS, Box, Candidate, Crop, Evidence, Occlusion, Outcome, Pixels, Problem
+
+# Control characters, marks that reorder text, and the bytes of a file name that is not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class _Drawable:
@@ -206,3 +210,7 @@ class Person:
 def in_words(items: tuple[str, ...] | list[str]) -> str:
     """As in "eyes, nose and mouth"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -71,7 +71,10 @@ def test_a_bystander_of_similar_size_is_doubt_and_has_a_way_out(run, recipe_name
     assert run("enrol", gallery, pair, "--name", "Central", "--face", "central").status == 0
     with demiface.Gallery(gallery) as opened:
         opened.enrol("Largest", pair, face="largest")
-        assert [opened.identify(face(who, 2))[0].person for who in ("s22", "s11")] == ["Central", "Largest"]
+        assert [opened.identify(face(who, 2))[0].candidates[0].person for who in ("s22", "s11")] == [
+            "Central",
+            "Largest",
+        ]
 
 
 def test_a_small_face_far_behind_is_no_doubt(run, recipe_name, tmp_path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import logging
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,12 +13,10 @@ from typing import Any, Self, TypeVar
 
 from demiface.cli.layouts import Layout
 from demiface.errors import UsageError
-from demiface.results import PhotoResult
+from demiface.results import PhotoResult, printable
 from demiface.tables import TableWriter
 
 T = TypeVar("T")
-# Control characters, marks that reorder text, and the bytes of a file name that is not UTF-8.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A table's columns are as wide as its first rows need, so that a long one can stream.
 _ROWS_MEASURED = 200
 
@@ -34,10 +31,6 @@ class Status(IntEnum):
 def prepare_streams() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str) -> None:

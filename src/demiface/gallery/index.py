@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from demiface.decision.calibration import Calibration
 from demiface.recipes import Recipe, Roster
 from demiface.results import Support
 from demiface.store.records import Edition, Rows, State, Store
@@ -17,11 +18,7 @@ LARGE_GALLERY = 256
 
 
 def roster_of(store: Store, recipe: Recipe, edition: Edition, rows: Rows) -> Roster:
-    calibration = None
-    if edition.calibration:
-        from demiface.decision.calibration import Calibration
-
-        calibration = Calibration.from_json(edition.calibration)
+    calibration = Calibration.from_json(edition.calibration) if edition.calibration else None
     photos, owners = rows.photos, np.cumsum(rows.firsts) - 1  # the roster must not keep `rows` alive
     return recipe.roster(
         rows.vectors, owners, lambda these: store.cells(edition.id, photos[list(these)].tolist()), calibration

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from demiface.decision.verdicts import TOO_COVERED, TOO_SMALL
 from demiface.gallery.index import Index, roster_of, roster_of_one
 from demiface.recipes import Recipe
 from demiface.store.records import Rows, Stale, StoredPhoto
@@ -70,11 +71,11 @@ def _is_unlike_own(index: Index, photo: StoredPhoto, template: Template) -> bool
 
 
 def _weakness(recipe: Recipe, template: Template) -> tuple[Problem, ...]:
-    """A photo that cannot even be matched with itself will match no other."""
+    """A photo that cannot even be matched with itself is unlikely to match another."""
     verdict = roster_of_one(recipe, template).verify([template], 0, UNLIKE_RATE)
-    if verdict.reason is None:
+    if verdict.reason is None or verdict.reason not in (TOO_SMALL, TOO_COVERED):
         return ()
-    return (Problem("weak_photo", f"Nobody can be named from this photo. {verdict.reason.message}"),)
+    return (Problem("weak_photo", f"This photo will be of little use. {verdict.reason.message}"),)
 
 
 def _warnings(photo: StoredPhoto, other: _Lookalike | None, unlike: bool) -> tuple[Problem, ...]:

@@ -1,4 +1,4 @@
-"""What one site's own photos have shown about its camera. It holds a few numbers, and nothing of any face."""
+"""What one site's own photos have shown about its camera: a few numbers, and nothing of any face."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from demiface.decision.strangers import StrangerModel
 
 @dataclass(frozen=True)
 class Site:
-    """How strangers score here by one opinion, in fitted spreads: their mean, its scatter, and their spread."""
+    """How strangers score here by one opinion: their lift, its scatter, and how much wider they spread."""
 
     shift: float
     doubt: float
@@ -28,10 +28,11 @@ class Calibration:
     first: Site
     second: Site
     weight: float
+    tail: float
 
     def applied_to(self, judge: Judge) -> Judge:
         first, second = self.first.applied_to(judge.first), self.second.applied_to(judge.second)
-        return replace(judge, first=first, second=second, weight=self.weight)
+        return replace(judge, first=first, second=second, weight=self.weight, tail=self.tail)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -39,4 +40,4 @@ class Calibration:
     @classmethod
     def from_json(cls, text: str) -> Calibration:
         values = json.loads(text)
-        return cls(Site(**values["first"]), Site(**values["second"]), values["weight"])
+        return cls(Site(**values["first"]), Site(**values["second"]), values["weight"], values["tail"])

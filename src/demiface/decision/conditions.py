@@ -26,7 +26,7 @@ class Condition(IntEnum):
 COUNT = len(Condition)
 FEATURES = slice(Condition.EYES_HIDDEN, Condition.MOUTH_HIDDEN + 1)
 
-# Distances between the eyes, in the photo's pixels: nothing is lost above the first, nothing is left below the second.
+# Pixels between the eyes in the photo: nothing is lost above the first, nothing is left below the second.
 AMPLE_SIZE, LEAST_SIZE = 32.0, 9.0
 
 # How much of a head's contrast lies in its finest detail.
@@ -36,7 +36,7 @@ COLOURFUL = 3.0
 
 
 def observed(head: Pixels, hidden: Mapping[str, float], cropped: float, eye_distance: float) -> Floats:
-    """`hidden` has the hidden share of each part, and `cropped` is the share of the head outside the photo."""
+    """`hidden` has the hidden share of each part, and `cropped` that of the head outside the photo."""
     quarter = len(head) // 4
     middle = cv2.cvtColor(head[quarter:-quarter, quarter:-quarter], cv2.COLOR_RGB2YCrCb)
     light = middle[..., 0].astype(np.float32)

@@ -1,9 +1,13 @@
 """How a recipe's two opinions become one score, and what that score must reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import numpy as np
+
 from demiface.decision.strangers import StrangerModel
+from demiface.types import Floats
 
 FEWEST_PEOPLE = 10
 """A smaller gallery gets the bar of one this size, as it says too little about its own camera."""
@@ -30,7 +34,7 @@ class Judge:
 
     def weights(self, witnesses: int, lift: float) -> tuple[float, float]:
         """Of the two opinions, such that a stranger's score has no more than unit spread."""
-        # Local features say more of the camera than of the face, until other people show what the camera adds.
+        # Local features say more of the camera than of the face, until other people show what it adds.
         weight = self.weight * witnesses / (witnesses + FEWEST_PEOPLE)
         if self.fixed_camera:
             weight *= min(1.0, max(0.0, lift / self.fixed_camera))
@@ -42,6 +46,12 @@ class Judge:
         """The score that a stranger reaches, with any of so many people, in this share of attempts."""
         quantile = normal_quantile(false_match / people / SAFETY)
         return quantile + self.tail * max(quantile, 0) ** 2
+
+
+def tail_of(scores: Floats, rates: Sequence[float]) -> float:
+    """The least `tail` at which no more than each of these shares of strangers' scores reach the bar."""
+    normal = np.array([normal_quantile(rate) for rate in rates])
+    return max(0.0, float(((np.quantile(scores, 1 - np.array(rates)) - normal) / normal**2).max()))
 
 
 def normal_quantile(rate: float) -> float:

@@ -43,7 +43,7 @@ class Scaling:
 
 @dataclass(frozen=True)
 class StrangerModel:
-    """`shift`, `log_spread` and `spread_power` give a stranger's likeness from both sides' conditions and gain.
+    """`shift`, `log_spread` and `spread_power` give a stranger's likeness from the conditions and the gain.
 
     A camera that was not fitted on lifts it by `site_shift` spreads more, give or take `site_doubt`.
     """
@@ -74,10 +74,11 @@ class StrangerModel:
             site = float((self.site_shift * self.site_doubt**-2 + capped @ lever) / precision)
         uneven = (UNEVENNESS * max(site, 0)) ** 2
         scatter = np.sum((capped - site * lever) ** 2 / (1 + uneven * lever**2))
-        # A gallery may show that the spread is wider than was thought. That it is narrower may be luck.
-        factor = max(1.0, float((SPREAD_PRIOR_PEOPLE + scatter) / (SPREAD_PRIOR_PEOPLE + len(witnesses))))
+        factor = float((SPREAD_PRIOR_PEOPLE + scatter) / (SPREAD_PRIOR_PEOPLE + len(witnesses)))
         squared_gain = compared.gain**2
-        widened = np.sqrt(factor + squared_gain * (factor * uneven + 1 / float(precision)))
+        # A gallery that shows a narrower spread than even the fitted one has been lucky.
+        variance = np.maximum(1, factor * (1 + uneven * squared_gain))
+        widened = np.sqrt(variance + squared_gain / float(precision))
         return Scaling(
             expected.offset + site * compared.gain * expected.scale, expected.scale * widened, site
         )

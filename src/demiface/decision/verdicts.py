@@ -21,7 +21,8 @@ TOO_COVERED = Problem(
 )
 POOR_ENROLMENT = Problem(
     "poor_enrolment",
-    "The photo that this face is compared with is too small, or hides the eyes, nose and mouth. Use a clearer one.",
+    "The photo that this face is compared with is too small, or hides the eyes, nose and mouth. "
+    "Use a clearer one.",
 )
 LITTLE_IN_COMMON = Problem(
     "little_in_common",
@@ -72,6 +73,6 @@ def verdict(
 
 
 def are_mixed(cosines: Floats, weights: Floats) -> bool:
-    """Whether a frame that tells as much as any is far less like the matched person than the best frame is."""
+    """Whether a frame that tells as much as any is far less like the matched person than the best one is."""
     telling = weights >= TELLING_SHARE * weights[cosines.argmax()]
     return bool(cosines[telling].min() < DISSENT_SHARE * cosines.max())

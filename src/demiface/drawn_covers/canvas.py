@@ -1,4 +1,4 @@
-"""A see-through sheet over a face, with the shapes and materials to draw on it. Units are the face frame's."""
+"""A see-through sheet over a face, with shapes and materials to draw on it, in the face frame's units."""
 
 import colorsys
 

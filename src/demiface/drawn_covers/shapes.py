@@ -211,7 +211,9 @@ def beard(canvas: Canvas) -> None:
     anchors = np.c_[[nose[0], mouth[0], middle, middle, mouth[0]], np.zeros(5)]
     shape = canvas.filled(rounded([*(side + anchors), *(side * [-1, 1] + anchors)[::-1]]))
     lips = oval(
-        mouth + np.array([0, 2]), np.ptp(canvas.landmarks[3:, 0]) * rng.uniform(0.85, 1.1), rng.uniform(8, 15)
+        mouth + np.array([0, 2]),
+        float(np.ptp(canvas.landmarks[3:, 0])) * rng.uniform(0.85, 1.1),
+        rng.uniform(8, 15),
     )
     shape = cv2.GaussianBlur(shape, (0, 0), 3) * (1 - cv2.GaussianBlur(canvas.filled(lips), (0, 0), 1.3))
     strands = canvas.noise(int(rng.integers(90, 170)), int(rng.integers(25, 80)))

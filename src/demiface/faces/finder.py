@@ -4,11 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
+from demiface import geometry
 from demiface.faces.aligner import Aligner
-from demiface.faces.scanning import Scan, area, resized, same_face
+from demiface.faces.scanning import Scan, area, box_on, resized, same_face
 from demiface.types import Face, Pixels
 
 TILTS = (30, -30)
+# Where a portrait's face may be: the frame's share of the shorter side, and the row of it that is central.
+PORTRAITS = [(share, middle) for share in (1.0, 0.75, 0.55) for middle in (66, 50)]
+CERTAIN = 0.999
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,22 @@ class Finder:
                     if self.detector.believes(proposal.confidence, face.confidence):
                         faces.append(face)
             if faces:
-                break
-        return sorted(faces, key=lambda face: -area(face.box))
+                return sorted(faces, key=lambda face: -area(face.box))
+        return self._portrait(pixels)
+
+    def _portrait(self, pixels: Pixels) -> list[Face]:
+        """A detector can miss a face that is mostly cover. In a portrait, the aligner finds it unaided."""
+        scan = Scan(pixels, np.eye(2, 3), (pixels.shape[1], pixels.shape[0]))
+        size = np.array(scan.photo_size)
+        for share, middle in PORTRAITS:
+            scale = share * size.min() / geometry.FRAME_SIDE
+            guess = (geometry.FRAME_LANDMARKS - [56, middle]) * scale + size / 2
+            face = self.aligner.confirmed(pixels, Face((0, 0, 0, 0), guess, 0))
+            if face.confidence > CERTAIN:
+                return scan.faces(
+                    box_on(face.landmarks)[None], face.landmarks[None], np.array([face.confidence])
+                )
+        return []
 
     def _attempts(self, pixels: Pixels) -> Iterator[list[Scan]]:
         reach, (height, width) = self.detector.reach, pixels.shape[:2]
@@ -60,7 +80,7 @@ class Finder:
         glance = resized(detail, reach.glance / longer)
         glanced = [Scan.of(glance, size, margin)] if longer > 2 * reach.glance else []
         yield [*glanced, Scan.of(detail, size, margin)]
-        # Only when that finds nobody: a face that fills the frame needs room around it, and a tilted one turning.
+        # If that finds nobody: a face that fills the frame needs room around it, and a tilted one turning.
         for factor in (0.65, 0.42):
             yield [Scan.of(resized(glance, factor), size, 3 * margin)]
         yield [Scan.of(glance, size, 2 * margin).turned(tilt) for tilt in TILTS]

@@ -6,13 +6,12 @@ import cv2
 import dlib
 import numpy as np
 
-from demiface import geometry
 from demiface.faces.finder import Reach
 from demiface.faces.scanning import Scan
 from demiface.networks import Pool
 from demiface.types import Face, Floats, Pixels
 
-# Far below dlib's own threshold, which misses half of all masked faces. The aligner weeds out what that lets in.
+# Far below dlib's own threshold, which misses half of all masked faces. The aligner weeds out the rest.
 THRESHOLD = -1.3
 FEWEST_PROPOSALS, PROPOSALS_PER_MEGAPIXEL = 4, 40
 
@@ -43,10 +42,3 @@ def proposals(detector: dlib.fhog_object_detector, pixels: Pixels) -> tuple[Floa
     most = max(FEWEST_PROPOSALS, round(PROPOSALS_PER_MEGAPIXEL * pixels.shape[0] * pixels.shape[1] / 1e6))
     boxes = [[box.left(), box.top(), box.right(), box.bottom()] for box in rectangles]
     return np.array(boxes[:most], np.float64).reshape(-1, 4), np.array(scores[:most])
-
-
-def box_on(landmarks: Floats) -> Floats:
-    """Where the detector would put its box around these landmarks."""
-    to_photo = geometry.frame_on(landmarks)
-    centre, half = geometry.moved(np.array([56.0, 70.0]), to_photo), 45 * geometry.scale_of(to_photo)
-    return np.r_[centre - half, centre + half]

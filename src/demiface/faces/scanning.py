@@ -64,3 +64,10 @@ def same_face(one: Face, other: Face) -> bool:
     a, b = one.box, other.box
     common = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
     return area(common) >= SAME_FACE_OVERLAP * min(area(a), area(b))
+
+
+def box_on(landmarks: Floats) -> Floats:
+    """Where the HOG detector would put its box around these landmarks."""
+    to_photo = geometry.frame_on(landmarks)
+    centre, half = geometry.moved(np.array([56.0, 70.0]), to_photo), 45 * geometry.scale_of(to_photo)
+    return np.r_[centre - half, centre + half]

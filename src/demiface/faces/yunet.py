@@ -31,8 +31,9 @@ class YuNet:
             rows = detector.detect(cv2.cvtColor(scan.pixels, cv2.COLOR_RGB2BGR))[1]
         if rows is None:
             return []
-        boxes = np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]]
-        return scan.faces(boxes, rows[:, 4:14].reshape(-1, 5, 2), rows[:, 14])
+        found = np.asarray(rows, np.float32)
+        boxes = np.c_[found[:, :2], found[:, :2] + found[:, 2:4]]
+        return scan.faces(boxes, found[:, 4:14].reshape(-1, 5, 2), found[:, 14])
 
     def believes(self, proposed: float, confirmed: float) -> bool:
         return confirmed > (0.5 if proposed > 0.6 else 0.95)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from demiface import geometry
 from demiface.faces import aligner
-from demiface.faces.hog import box_on
+from demiface.faces.scanning import box_on
 from demiface.fitting import training
 from demiface.fitting.samples import Samples
 from demiface.fitting.training import convolution
@@ -17,7 +17,7 @@ from demiface.networks import standardised
 from demiface.types import Floats
 
 STEPS = 11_000
-FACES, THINGS = 56, 8
+FACES, THINGS = 52, 12
 TREE_SAMPLES = 6_000
 
 
@@ -31,7 +31,7 @@ def jitter(rng: np.random.Generator, amount: float) -> Floats:
 
 
 def viewpoint(rng: np.random.Generator, amount: float, landmarks: Floats) -> tuple[Floats, Floats]:
-    """A jittered and perhaps mirrored map from the frame to a sample's crop, and its landmarks in that frame."""
+    """A jittered and perhaps mirrored map from the frame to a crop, and the landmarks in that frame."""
     to_crop = geometry.chained(jitter(rng, amount), geometry.FRAME_TO_CROP)
     if rng.random() < 0.5:
         to_crop = geometry.chained(geometry.mirroring(geometry.FRAME_SIDE), to_crop)
@@ -47,7 +47,7 @@ def fit_trees(shop: Workshop) -> None:
     for row in rng.permutation(len(samples))[:TREE_SAMPLES]:
         turn = cv2.getRotationMatrix2D((112, 120), rng.normal(0, 10), 1)
         images.append(cv2.warpAffine(cv2.cvtColor(samples.pixels[row], cv2.COLOR_RGB2GRAY), turn, (224, 224)))
-        landmarks = geometry.moved(samples.landmarks[row], turn)
+        landmarks = geometry.moved(samples.landmarks[row], np.asarray(turn, float))
         box = box_on(landmarks).reshape(2, 2)
         box = box.mean(0) + (box - box.mean(0)) * np.exp(rng.normal(0, 0.12)) + rng.normal(0, 8, 2)
         points = [dlib.point(*point) for point in np.round(landmarks).astype(int).tolist()]

@@ -31,14 +31,14 @@ DEEP_STEPS, CLASSIC_STEPS = 4_000, 5_000
 def fit_deep(shop: Workshop) -> None:
     middle, rng = shop.array("views-middle"), shop.rng("deep covers")
     some = np.concatenate(
-        [unit_cells(np.float32(middle[row])) for row in rng.integers(len(middle), size=1000)]
+        [unit_cells(middle[row].astype(np.float32)) for row in rng.integers(len(middle), size=1000)]
     )
     variances, axes = np.linalg.eigh(some.T @ some / len(some))
     axes = axes[:, -AXES:] / np.sqrt(variances[-AXES:].mean()) / 2
-    clues = MiddleLayerClues(axes, _bank(shop, lambda row: unit_cells(np.float32(middle[row])) @ axes))
+    clues = MiddleLayerClues(axes, _bank(shop, lambda row: unit_cells(middle[row].astype(np.float32)) @ axes))
     aggregates.save(clues, shop.out / "deep-clues.npz")
     model = _outliner(
-        shop, rng, lambda row: clues(clues.reduced(np.float32(middle[row]))), DEEP_STEPS, width=40
+        shop, rng, lambda row: clues(clues.reduced(middle[row].astype(np.float32))), DEEP_STEPS, width=40
     )
     (shop.out / "deep-outliner.onnx").write_bytes(model)
 
@@ -60,7 +60,10 @@ def fit_classic(shop: Workshop) -> None:
 def _bank(shop: Workshop, cells_of: Callable[[int], Floats]) -> CleanBank:
     hidden, seen = shop.array("views-hidden"), shop.array("views-seen")
     clean = np.flatnonzero(~hidden.any((1, 2)) & seen[:, parts.FACE].all(1))
-    people, cells = Samples(shop).people[clean], np.array([cells_of(row) for row in clean], np.float32)
+    people, cells = (
+        Samples(shop).people[clean],
+        np.array([cells_of(row) for row in clean.tolist()], np.float32),
+    )
     banked = people % 4 > 0
     columns = cells[banked].transpose(1, 0, 2)
     prototypes = np.array([_prototypes(column, people[banked], shop.seed) for column in columns])
@@ -108,7 +111,7 @@ def _outliner(
     clues = np.empty((len(heads), len(clues_of(0)) + 1, outliner.GRID, outliner.GRID), np.float16)
     weights = np.empty(seen.shape, np.uint8)
     for row in range(len(heads)):
-        clues[row] = outliner.with_seen(clues_of(row), np.float32(seen[row]))
+        clues[row] = outliner.with_seen(clues_of(row), seen[row].astype(np.float32))
         # What a user is told rests on the parts, so their pixels count most.
         features = sum(
             area

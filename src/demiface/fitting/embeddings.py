@@ -25,7 +25,7 @@ def fit_repair(shop: Workshop) -> None:
     """A ridge regression from a sample's cells to the embedding of its photo as it was, then a whitening."""
     cells = np.array(shop.array("views-cells"))
     covered = np.array([deep.on_cells(hidden / np.float32(255)) for hidden in shop.array("views-hidden")])
-    outside = np.array([deep.on_cells(np.float32(~seen)) for seen in shop.array("views-seen")])
+    outside = np.array([deep.on_cells((~seen).astype(np.float32)) for seen in shop.array("views-seen")])
     usual = cells[::SCENES_EACH].mean(0)
     cells -= usual
     gated = np.array([repair.gates(*maps) for maps in zip(covered, outside, strict=True)]) @ cells
@@ -43,7 +43,9 @@ def fit_repair(shop: Workshop) -> None:
     length = len(whitening)
     weights = solved[: repair.GATES * length].reshape(-1, length, length) + np.eye(length)
     undoing = COVER_MAP_GAIN * solved[repair.GATES * length :] @ whitening
-    fitted = repair.Repair(usual, weights @ whitening, *np.split(undoing[:-1], 2), undoing[-1])
+    fitted = repair.Repair(
+        usual, weights @ whitening, undoing[: len(usual)], undoing[len(usual) : -1], undoing[-1]
+    )
     aggregates.save(fitted, shop.out / "deep-repair.npz")
 
 
@@ -57,7 +59,7 @@ def _within_people(rows: Floats, people: Integers) -> Floats:
 def fit_deep_whitening(shop: Workshop) -> None:
     clues, middle = aggregates.load(MiddleLayerClues, shop.out / "deep-clues.npz"), shop.array("views-middle")
     rows, hidden = _some_views(shop)
-    cells = np.array([deep.pooled(clues.reduced(np.float32(middle[row]))) for row in rows])
+    cells = np.array([deep.pooled(clues.reduced(middle[row].astype(np.float32))) for row in rows])
     fitted = _whitening(cells, visibility(np.array([deep.on_cells(each) for each in hidden])), 64, shop.seed)
     aggregates.save(fitted, shop.out / "deep-whitening.npz")
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import GammaRegressor
 
 from demiface import aggregates
 from demiface.decision import conditions
-from demiface.decision.judge import Judge, normal_quantile
+from demiface.decision.judge import Judge, tail_of
 from demiface.decision.strangers import Comparison, StrangerModel
 from demiface.fitting import sites
 from demiface.fitting.samples import Crops
@@ -25,7 +25,7 @@ SECOND_WEIGHT = 0.5
 FIXED_CAMERA = {"deep": 2.0, "classic": 0.0}
 STUDIO_LIFT = 2.5
 """Local features share a studio's backdrop, pose and lamp, of which the conditions show no sign. That lifts
-them by up to five spreads, and nothing in the photos that we fit on does: so this one number is set, not learnt."""
+them by up to five spreads, and no photo that we fit on does: so this number is set, not learnt."""
 RIDGE = 1e-3
 TAIL_RATES = (1e-2, 1e-3, 1e-4, 5e-5)
 MOST_FUSED = 12
@@ -185,15 +185,13 @@ def _tail(matcher: Matcher, gatherings: list[_Gathering]) -> float:
     web = [gathering for gathering in gatherings if not gathering.is_studio]
     groups = [group for gathering in web for group in gathering.groups]
     everywhere = _Gathering(groups, np.concatenate([gathering.people for gathering in web]), is_studio=False)
-    normal, tails = np.array([normal_quantile(rate) for rate in TAIL_RATES]), []
-    for some in (gatherings, [everywhere]):
-        scores = np.concatenate(
-            [each for gathering in some for each in _strangers_scores(matcher, gathering)]
+    return max(
+        tail_of(
+            np.concatenate([each for gathering in some for each in _strangers_scores(matcher, gathering)]),
+            TAIL_RATES,
         )
-        reached = np.quantile(scores, [1 - rate for rate in TAIL_RATES])
-        print("  strangers reach", reached.round(2), "where a normal bar would stand at", normal.round(2))
-        tails.append(((reached - normal) / normal**2).max())
-    return max(0.0, *map(float, tails))
+        for some in (gatherings, [everywhere])
+    )
 
 
 def _strangers_scores(matcher: Matcher, gathering: _Gathering) -> Iterator[Floats]:

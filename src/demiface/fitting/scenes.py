@@ -63,7 +63,7 @@ def _through(shot: Shot, rng: np.random.Generator) -> Shot:
     to_photo = geometry.frame_on(shot.landmarks)
     scale = geometry.scale_of(to_photo)
     height, width = shot.hidden.shape
-    image = shot.pixels.astype(np.float32) / 255
+    image: np.ndarray = shot.pixels.astype(np.float32) / 255
     if rng.random() < 0.5:
         angle, nose = rng.choice([0, np.pi, rng.uniform(0, 2 * np.pi)]), shot.landmarks[2]
         along = (np.arange(width) - nose[0]) * np.cos(angle) + (

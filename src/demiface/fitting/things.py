@@ -17,7 +17,7 @@ from demiface.fitting.sources import sure_faces
 from demiface.fitting.workshop import Workshop
 from demiface.types import CROP_SIDE, Face, Floats, Pixels
 
-THINGS_EACH = 4
+THINGS_EACH = 7
 
 
 def collect(shop: Workshop) -> None:
@@ -41,7 +41,7 @@ class _Collecting:
         places += [
             (rng.uniform(0.12, 0.88, 2) * pixels.shape[1::-1], rng.uniform(0.2, 0.9)) for _ in range(200)
         ]
-        crops = []
+        crops: list[Pixels] = []
         for centre, scale in places:
             if len(crops) < THINGS_EACH and not any(_is_at(face, centre, scale) for face in faces):
                 landmarks = (geometry.FRAME_LANDMARKS - [56, 70]) * scale + centre
@@ -50,6 +50,7 @@ class _Collecting:
         usual = geometry.moved(geometry.FRAME_LANDMARKS, geometry.FRAME_TO_CROP)
         crops[-2] = drawn_covers.draw(str(rng.choice(drawn_covers.KINDS)), crops[-2], usual, rng)[0]
         crops[-1] = _doodle(crops[-1], rng)
+        crops[-3], crops[-4] = _round_thing(pixels, crops[-3], rng), _clutter(pixels, rng)
         return {"half": np.array([halved(crop) for crop in crops])}
 
 
@@ -57,6 +58,43 @@ def _is_at(face: Floats, centre: Floats, scale: float) -> bool:
     size = geometry.scale_of(face)
     near = np.linalg.norm(geometry.moved(np.array([56.0, 70.0]), face) - centre) < 40 * max(size, scale)
     return bool(near and 0.42 < scale / size < 2.4)
+
+
+def _scrap(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Any part of a photo, at any size, but far from upright."""
+    centre = rng.uniform(0, 1, 2) * pixels.shape[1::-1]
+    turn = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(80, 280), np.exp(rng.uniform(-0.7, 1.2)))
+    turn = turn + np.c_[np.zeros((2, 2)), CROP_SIDE / 2 - centre]
+    return np.asarray(cv2.warpAffine(pixels, turn, (CROP_SIDE, CROP_SIDE), borderMode=cv2.BORDER_REFLECT))
+
+
+def _round_thing(pixels: Pixels, behind: Pixels, rng: np.random.Generator) -> Pixels:
+    """A cup, a coin, a wheel or a flower: a scrap wound around a point."""
+    scrap = _scrap(pixels, rng)[: rng.integers(2, CROP_SIDE)]
+    strip = cv2.resize(np.concatenate([scrap, scrap[::-1]] * int(rng.integers(1, 5))), (CROP_SIDE, CROP_SIDE))
+    centre, radius = rng.normal(116, 12, 2).tolist(), rng.uniform(55, 130)
+    wound = cv2.warpPolar(
+        strip, (CROP_SIDE, CROP_SIDE), centre, radius, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS
+    )
+    inside = (
+        np.hypot(np.arange(CROP_SIDE) - centre[0], np.arange(CROP_SIDE)[:, None] - centre[1]) < radius - 1
+    )
+    return np.where(inside[..., None], wound, behind)
+
+
+def _clutter(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Scraps and things, heaped on each other."""
+    heap = _scrap(pixels, rng)
+    for _ in range(rng.integers(0, 12)):
+        outline = oval(
+            rng.uniform(30, 194, 2), rng.uniform(12, 110), rng.uniform(12, 110), rng.choice([2, 8])
+        ).astype(np.int32)
+        shape = cv2.fillPoly(np.zeros(heap.shape[:2], np.uint8), [outline], 1)
+        heap = np.where(shape[..., None], _scrap(pixels, rng), heap)
+    usual = geometry.moved(geometry.FRAME_LANDMARKS, geometry.FRAME_TO_CROP)
+    for _ in range(rng.integers(0, 3)):
+        heap = drawn_covers.draw("object", heap, usual, rng)[0]
+    return heap
 
 
 def _doodle(behind: Pixels, rng: np.random.Generator) -> Pixels:

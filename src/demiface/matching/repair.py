@@ -21,7 +21,7 @@ def gates(covered: Floats, outside: Floats) -> Floats:
 class Repair:
     """Linear in the cells, so that a score still splits exactly into what each cell gave.
 
-    `weights` has a matrix for each gate. `for_covered` and `for_outside` undo what a hidden cell usually adds.
+    `weights` has a matrix for each gate. `for_covered` and `for_outside` undo what a hidden cell adds.
     """
 
     usual_cells: Floats

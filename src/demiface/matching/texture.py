@@ -24,6 +24,6 @@ def grey_of(pixels: Pixels, frame_to_crop: Floats) -> Pixels:
 def blocks_of(grey: Pixels) -> Floats:
     """Square roots of each block's histogram, between which the Euclidean distance is Hellinger's."""
     # Smoothing first, or the patterns describe the camera's noise more than the face.
-    smooth = np.asarray(cv2.GaussianBlur(grey, (0, 0), 1.0))
+    smooth = np.asarray(cv2.GaussianBlur(grey, (0, 0), 1.0), np.uint8)
     counts = lbp_histograms(equalised(smooth), radius=RADIUS, grid=(GRID, GRID))
     return np.sqrt(counts / np.float32((SIDE // GRID) ** 2))

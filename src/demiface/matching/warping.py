@@ -22,7 +22,7 @@ _FEWEST_PATCHES = 10
 
 def patches_of(grey: Pixels, hidden: Floats) -> bytes:
     """Normalised difference patches, faded where they are hidden, each followed by its visibility."""
-    small = np.asarray(cv2.resize(grey, (GRID * PATCH, GRID * PATCH), interpolation=cv2.INTER_AREA))
+    small = np.asarray(cv2.resize(grey, (GRID * PATCH, GRID * PATCH), interpolation=cv2.INTER_AREA), np.uint8)
     either = np.maximum(hidden[1:], hidden[:-1])
     visible = np.clip(1 - 2 * either, 0, 1)[:, None]
     patches = difference_patches(small, (PATCH, PATCH), normalise=True) * visible
@@ -51,7 +51,7 @@ class Sequences:
 
 
 def savings(probes: Sequences, people: Sequence[Sequences]) -> tuple[Floats, Floats]:
-    """How much less than unrelated faces each pair costs, (probes, people), and the chances that it had to."""
+    """How much less than unrelated faces each pair costs, (probes, people), and its chances to do so."""
     owners = np.repeat(np.arange(len(people)), [len(person.patches) for person in people])
     costs = distances(probes.patches, np.concatenate([person.patches for person in people]), owners, WINDOW)
     chances = np.einsum("ps,ncs->pnc", probes.visible, np.array([person.chances() for person in people]))

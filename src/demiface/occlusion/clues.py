@@ -43,7 +43,7 @@ def colour_cells(head: Pixels) -> Floats:
     lab = cv2.cvtColor(head, cv2.COLOR_RGB2Lab)
     cells = cv2.resize(lab.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
     skin = np.median(cells[3:9, 5:11].reshape(-1, 3), axis=0)
-    return ((cells - skin) * np.float32([16 / (skin[0] + 30), 1, 1]) / 8).reshape(-1, 3)
+    return ((cells - skin) * np.array([16 / (skin[0] + 30), 1, 1], np.float32) / 8).reshape(-1, 3)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def seen_in(crop: Crop, frame_to_crop: Floats) -> Floats:
     return geometry.in_photo(crop, to_crop, (SIDE, SIDE)).astype(np.float32)
 
 
-def coarse(outline: Floats, side: int = GRID) -> Floats:
+def coarse(outline: Floats | Pixels, side: int = GRID) -> Floats:
     return np.asarray(cv2.resize(outline, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 

@@ -22,7 +22,7 @@ from demiface.recipes.roster import CellReader, Matcher, Roster
 from demiface.types import Crop, Face, Floats, Integers, Occlusion, Pixels, Template
 
 METHOD = "1"
-"""Part of every fingerprint. Raise it when a change to the code changes templates, so that galleries rebuild."""
+"""Part of every fingerprint. Raise it when new code changes templates, so that galleries rebuild."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Aligned:
 
 @dataclass(frozen=True)
 class Cover:
-    """`chance` is that of each pixel of the outline being covered; `hidden` adds what is outside the photo."""
+    """`chance` is that of each outline pixel being covered; `hidden` adds what is outside the photo."""
 
     chance: Floats
     hidden: Floats

@@ -25,6 +25,7 @@ CELLS_TO_FRAME = geometry.resizing(geometry.FRAME_SIDE / sface.GRID)
 
 class Deep(Recipe):
     name = "deep"
+    looks_twice = True
 
     def __init__(self, yunet_file: Path, sface_file: Path, folder: Path = aggregates.SHIPPED) -> None:
         super().__init__(YuNet(yunet_file), folder)
@@ -41,7 +42,7 @@ class Deep(Recipe):
         cover = self._cover(crop, face, self._clues(local))
         covered, outside = on_cells(cover.chance), on_cells(1 - face.seen)
         regions = self._repair(cells, covered, outside)
-        if cover.occlusion.covered:
+        if self.looks_twice and cover.occlusion.covered:
             # With less to go on, a second look at the mirror image is worth its time.
             again = self._repair(self._sface(view[:, ::-1])[1], _mirrored(covered), _mirrored(outside))
             regions = (regions + _mirrored(again)) / 2

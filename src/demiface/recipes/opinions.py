@@ -15,7 +15,8 @@ _BYTES_PER_UNIT = 24
 
 
 class SecondOpinion(Protocol):
-    most_photos: int
+    @property
+    def most_photos(self) -> int: ...
 
     def person(self, cells: Sequence[bytes], seen: Floats) -> Any:
         """What to keep of one person, from the cells and conditions of their photos."""

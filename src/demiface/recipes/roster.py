@@ -78,11 +78,13 @@ class Roster:
         """The terms of that person's score, laid on the grid of frame `shown`."""
         scoring, matcher = self.scoring(frames), self._matcher
         terms = matcher.first_terms(frames, scoring.probe, self._people.directions[person])
-        regions = terms * scoring.weights[0] / scoring.first_scaling.scale[person]
-        for place in np.flatnonzero(scoring.listed == person):
+        opinions = [(terms, scoring.first_scaling, person, scoring.weights[0])]
+        for place in np.flatnonzero(scoring.listed == person).tolist():
             terms = matcher.second.terms(frames, self._closely([person])[0])
-            regions = regions + terms * scoring.weights[1] / scoring.second_scaling.scale[place]
-        return Evidence(regions, frames[shown].grid_to_crop, float(scoring.scores()[person] - regions.sum()))
+            opinions.append((terms, scoring.second_scaling, place, scoring.weights[1]))
+        regions = np.sum([terms * weight / by.scale[at] for terms, by, at, weight in opinions], axis=0)
+        baseline = -sum(weight * by.offset[at] / by.scale[at] for _, by, at, weight in opinions)
+        return Evidence(regions, frames[shown].grid_to_crop, float(baseline))
 
     def scoring(self, frames: Sequence[Template], without: int | None = None) -> Scoring:
         judge = self._matcher.judge

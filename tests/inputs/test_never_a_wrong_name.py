@@ -114,6 +114,14 @@ def test_a_photo_of_someone_not_enrolled_is_reported(staff, tmp_path):
         ]
 
 
+def test_nobody_is_called_a_stray_when_most_photos_would_be(models):
+    faces = PEOPLE + STRANGERS
+    pairs = [(f"pair {number // 2}", face(who, 1)) for number, who in enumerate(faces)]
+    assert [line.warnings for line in demiface.Gallery(None).enrol_all(pairs)] == [()] * 8
+    warned = [line.warnings[0].code for line in demiface.Gallery(None).enrol_all(pairs[:2])]
+    assert warned == ["unlike_others"] * 2
+
+
 def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, staff, tmp_path):
     path = shutil.copy(staff, tmp_path)
     done = run("enrol", path, face("s22", 1), face("s22", 3), face("s22", 5), "--name", "Twice")

@@ -18,6 +18,8 @@ LOOKALIKE_RATE = 0.001
 # A photo is unlike its person's others if one stranger in ten would fit them as well.
 UNLIKE_RATE = 0.1
 OWN_PHOTOS_COMPARED = 16
+# Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
+FEW_STRAYS, MOST_STRAYS = 4, 0.2
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ def review(
 ) -> list[tuple[Problem, ...]]:
     """The warnings for each of these photos, which `parts` already hold."""
     lookalikes = [_lookalike(parts, *photo) for photo in photos]
-    unlike = {photo.id for photo, template in photos if _is_unlike_own(parts[0], photo, template)}
+    judged = {photo.id: _is_unlike_own(parts[0], photo, template) for photo, template in photos}
+    unlike = {photo for photo, verdict in judged.items() if verdict}
+    if len(unlike) > max(FEW_STRAYS, MOST_STRAYS * sum(verdict is not None for verdict in judged.values())):
+        unlike = set()
     warnings: list[tuple[Problem, ...]] = []
     for (photo, template), other in zip(photos, lookalikes, strict=True):
         if other and other.photo in unlike and photo.id not in unlike:
@@ -56,15 +61,16 @@ def _lookalike(parts: Sequence[Index], photo: StoredPhoto, template: Template) -
     return None
 
 
-def _is_unlike_own(index: Index, photo: StoredPhoto, template: Template) -> bool:
+def _is_unlike_own(index: Index, photo: StoredPhoto, template: Template) -> bool | None:
+    """None if the person has no other photo."""
     edition = index.state.edition
     try:
         rows = index.store.rows(edition.id, person=photo.person)
-    except Stale:
-        return False
+    except Stale:  # erased meanwhile
+        return None
     others = np.flatnonzero(rows.photos != photo.id)[:OWN_PHOTOS_COMPARED]
     if not len(others):
-        return False
+        return None
     rows = Rows(rows.photos[others], rows.people[others], rows.vectors[others])
     verdict = roster_of(index.store, index.recipe, edition, rows).verify([template], 0, UNLIKE_RATE)
     return verdict.outcome is Outcome.NO_MATCH

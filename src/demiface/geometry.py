@@ -19,6 +19,8 @@ FRAME_TO_CROP = np.array([[1.4, 0.0, 33.6], [0.0, 1.4, 33.6]])
 # The head is a larger square than the frame, which stops short of the chin.
 HEAD_SIDE = 128
 HEAD_TO_FRAME = np.array([[1.0, 0.0, -8.0], [0.0, 1.0, 0.0]])
+# The longest step between samples, in the photo's pixels: for a crop that is kept, and for a quick look.
+ALIASING = {cv2.INTER_CUBIC: 1.25, cv2.INTER_LINEAR: 2.0}
 
 
 def moved(points: Floats, mapping: Floats) -> Floats:
@@ -30,7 +32,9 @@ def inverse(mapping: Floats) -> Floats:
 
 
 def chained(first: Floats, then: Floats) -> Floats:
-    return then @ np.vstack([first, [0.0, 0.0, 1.0]])
+    both = then[:, :2] @ first
+    both[:, 2] += then[:, 2]
+    return both
 
 
 def scale_of(mapping: Floats) -> float:
@@ -50,9 +54,10 @@ def mirroring(width: int) -> Floats:
 def similarity(source: Floats, target: Floats) -> Floats:
     """The rotation, scale and shift that take `source` points closest to `target`."""
     here, there = source @ [1, 1j], target @ [1, 1j]
-    centred = here - here.mean()
-    turn = np.vdot(centred, there - there.mean()) / np.vdot(centred, centred)
-    shift = there.mean() - turn * here.mean()
+    middle = here.sum() / len(here)
+    centred = here - middle
+    turn = np.vdot(centred, there) / np.vdot(centred, centred)
+    shift = there.sum() / len(there) - turn * middle
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
@@ -73,25 +78,34 @@ def sampled(
     return cv2.warpAffine(image, to_image, size, flags=smooth | cv2.WARP_INVERSE_MAP)
 
 
-def cut(pixels: Pixels, face: Face, smooth: int = cv2.INTER_CUBIC) -> Crop:
+def crop_on(landmarks: Floats) -> Floats:
+    """From a crop to the photo that these landmarks are in."""
+    return chained(inverse(FRAME_TO_CROP), frame_on(landmarks))
+
+
+def cut(pixels: Pixels, face: Face) -> Crop:
     """The face, upright and with a margin."""
-    to_photo = chained(inverse(FRAME_TO_CROP), frame_on(face.landmarks))
-    height, width = pixels.shape[:2]
-    source, to_source = pixels, to_photo
-    if (scale := scale_of(to_photo)) > 1.25:
+    to_photo = crop_on(face.landmarks)
+    upright = region(pixels, to_photo, CROP_SIDE, cv2.INTER_CUBIC)
+    return Crop(
+        upright, moved(face.landmarks, inverse(to_photo)), to_photo, (pixels.shape[1], pixels.shape[0])
+    )
+
+
+def region(pixels: Pixels, to_photo: Floats, side: int, smooth: int) -> Pixels:
+    """A square view of a photo, however much larger it is there."""
+    if (scale := scale_of(to_photo)) > ALIASING[smooth]:
         # Sampling a large face sparsely would alias, so average its surroundings down first.
-        corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(CROP_SIDE), to_photo)
-        left, top = np.clip(corners.min(0) - scale, 0, [width - 1, height - 1]).astype(int)
-        right, bottom = np.clip(corners.max(0) + scale, [left + 1, top + 1], [width, height]).astype(int)
-        span = np.array([right - left, bottom - top])
-        size = np.maximum(1, np.round(span / scale)).astype(int)
-        source = np.asarray(
-            cv2.resize(pixels[top:bottom, left:right], size.tolist(), interpolation=cv2.INTER_AREA)
-        )
-        factor = size / span
-        to_source = chained(to_photo, np.c_[np.diag(factor), (0.5 - np.array([left, top])) * factor - 0.5])
-    upright = sampled(source, to_source, (CROP_SIDE, CROP_SIDE), smooth)
-    return Crop(upright, moved(face.landmarks, inverse(to_photo)), to_photo, (width, height))
+        size = np.array(pixels.shape[1::-1])
+        corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(side), to_photo)
+        start = np.clip(corners.min(0) - scale, 0, size - 1).astype(int)
+        end = np.clip(corners.max(0) + scale, start + 1, size).astype(int)
+        reduced = np.maximum(1, np.round((end - start) / scale)).astype(int)
+        around = pixels[start[1] : end[1], start[0] : end[0]]
+        pixels = np.asarray(cv2.resize(around, reduced.tolist(), interpolation=cv2.INTER_AREA))
+        factor = reduced / (end - start)
+        to_photo = chained(to_photo, np.c_[np.diag(factor), (0.5 - start) * factor - 0.5])
+    return sampled(pixels, to_photo, (side, side), smooth)
 
 
 def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:

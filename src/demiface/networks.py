@@ -47,4 +47,7 @@ def standardised(view: Pixels) -> Floats:
     """Channels first, and scaled by the middle of the view: neither exposure nor skin tone should count."""
     quarter = len(view) // 4
     means, deviations = cv2.meanStdDev(view[quarter:-quarter, quarter:-quarter])
-    return (view.transpose(2, 0, 1) - np.float32(means.mean())) * np.float32(1 / (deviations.mean() + 12))
+    planes = np.ascontiguousarray(view.transpose(2, 0, 1), np.float32)
+    planes -= np.float32(means.sum() / 3)
+    planes *= np.float32(1 / (deviations.sum() / 3 + 12))
+    return planes

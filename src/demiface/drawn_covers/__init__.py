@@ -27,7 +27,7 @@ def draw(kind: str, pixels: Pixels, landmarks: Floats, rng: np.random.Generator)
 
     Spectacles and a beard hide nothing: they are drawn so that a model can learn as much.
     """
-    to_photo = geometry.chained(geometry.inverse(geometry.FRAME_TO_CROP), geometry.frame_on(landmarks))
+    to_photo = geometry.crop_on(landmarks)
     to_frame = geometry.inverse(geometry.frame_on(landmarks))
     behind = geometry.sampled(pixels, to_photo, (CROP_SIDE, CROP_SIDE))
     canvas = Canvas(behind, geometry.moved(landmarks, to_frame), rng)

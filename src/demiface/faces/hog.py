@@ -17,7 +17,7 @@ FEWEST_PROPOSALS, PROPOSALS_PER_MEGAPIXEL = 4, 40
 
 
 class Hog:
-    # The detector sees no face under 80 pixels in its own scan.
+    # The detector sees no face under 80 pixels, so a glance enlarges a small photo.
     reach = Reach(glance=240, close=1.0, most_pixels=3_000_000)
 
     def __init__(self, landmark_model: Path) -> None:

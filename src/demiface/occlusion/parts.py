@@ -11,11 +11,11 @@ from demiface.types import CROP_SIDE, PARTS, Floats, Mask, Occlusion
 HIDDEN_SHARE = 0.2
 """A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes."""
 
-_X, _Y = geometry.moved(np.dstack(np.meshgrid(range(SIDE), range(SIDE))), OUTLINE_TO_FRAME).transpose(2, 0, 1)
+_X, _Y = geometry.moved(np.arange(SIDE)[:, None] * np.ones(2), OUTLINE_TO_FRAME).T
 
 
 def _oval(centre: Floats | tuple[float, float], half_width: float, half_height: float) -> Mask:
-    return ((_X - centre[0]) / half_width) ** 2 + ((_Y - centre[1]) / half_height) ** 2 <= 1
+    return ((_X - centre[0]) / half_width) ** 2 + ((_Y[:, None] - centre[1]) / half_height) ** 2 <= 1
 
 
 FACE = _oval((56, 68), 42, 52)
@@ -33,25 +33,31 @@ def regions(landmarks: Floats) -> dict[str, list[Mask]]:
     }
 
 
-def shares(
-    outline: Floats | Mask, landmarks: Floats, of_both_eyes: Callable[[list[float]], float] = max
-) -> dict[str, float]:
-    return {
-        part: of_both_eyes([float(outline[area].mean()) for area in areas])
-        for part, areas in regions(landmarks).items()
-    }
+class Parts:
+    """Measures outlines against the parts of one face."""
 
+    def __init__(self, landmarks: Floats) -> None:
+        areas = np.array([area for own in regions(landmarks).values() for area in own], np.float32)
+        self._areas = areas.reshape(len(areas), -1) / areas.sum((1, 2))[:, None]
 
-def judged(chance: Floats, seen: Floats, landmarks: Floats, frame_to_crop: Floats) -> Occlusion:
-    """`chance` and `seen` lie on the outline's grid, and `landmarks` in the face frame."""
-    hidden, outside = shares(chance > 0.5, landmarks), shares(seen == 0, landmarks)
-    parts = tuple(part for part in PARTS if hidden[part] >= HIDDEN_SHARE)
-    to_outline = geometry.inverse(geometry.chained(OUTLINE_TO_FRAME, frame_to_crop))
-    on_face = (chance * FACE).astype(np.float32)
-    return Occlusion(
-        covered=any(part != "forehead" for part in parts),
-        fraction=float((on_face[FACE] > 0.5).mean()),
-        parts=parts,
-        unseen=tuple(part for part in PARTS if outside[part] >= HIDDEN_SHARE),
-        outline=geometry.sampled(on_face, to_outline, (CROP_SIDE, CROP_SIDE)) > 0.5,
-    )
+    def shares(
+        self, outline: Floats | Mask, of_both_eyes: Callable[[list[float]], float] = max
+    ) -> dict[str, float]:
+        forehead, *eyes, nose, mouth = (self._areas @ outline.ravel()).tolist()
+        return dict(zip(PARTS, (forehead, of_both_eyes(eyes), nose, mouth), strict=True))
+
+    def judged(self, chance: Floats, seen: Floats, frame_to_crop: Floats) -> Occlusion:
+        """`chance` and `seen` lie on the outline's grid."""
+        parts, unseen = (
+            tuple(part for part, share in self.shares(outline).items() if share >= HIDDEN_SHARE)
+            for outline in (chance > 0.5, seen == 0)
+        )
+        to_outline = geometry.inverse(geometry.chained(OUTLINE_TO_FRAME, frame_to_crop))
+        on_face = (chance * FACE).astype(np.float32)
+        return Occlusion(
+            covered=any(part != "forehead" for part in parts),
+            fraction=float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE)),
+            parts=parts,
+            unseen=unseen,
+            outline=geometry.sampled(on_face, to_outline, (CROP_SIDE, CROP_SIDE)) > 0.5,
+        )

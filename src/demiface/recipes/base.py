@@ -16,7 +16,8 @@ from demiface.decision.calibration import Calibration
 from demiface.decision.judge import Judge
 from demiface.faces.aligner import Aligner
 from demiface.faces.finder import Detector, Finder
-from demiface.occlusion import outliner, parts
+from demiface.occlusion import outliner
+from demiface.occlusion.parts import Parts
 from demiface.recipes import opinions
 from demiface.recipes.roster import CellReader, Matcher, Roster
 from demiface.types import Crop, Face, Floats, Integers, Occlusion, Pixels, Template
@@ -102,10 +103,9 @@ class Recipe(ABC):
         chance = self._outliner(face.head, clues, face.seen)
         hidden = np.maximum(chance, 1 - face.seen)
         size = geometry.scale_of(geometry.chained(face.to_crop, crop.to_photo)) * geometry.FRAME_EYE_DISTANCE
-        seen = conditions.observed(
-            face.head, parts.shares(hidden, face.landmarks, fmean), 1 - face.seen.mean(), size
-        )
-        return Cover(chance, hidden, parts.judged(chance, face.seen, face.landmarks, face.to_crop), seen)
+        parts = Parts(face.landmarks)
+        seen = conditions.observed(face.head, parts.shares(hidden, fmean), 1 - face.seen.mean(), size)
+        return Cover(chance, hidden, parts.judged(chance, face.seen, face.to_crop), seen)
 
 
 def with_corners_at_zero(grid_to_frame: Floats, face: Aligned) -> Floats:

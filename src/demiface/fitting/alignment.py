@@ -12,31 +12,13 @@ from demiface.faces.scanning import box_on
 from demiface.fitting import training
 from demiface.fitting.samples import Samples
 from demiface.fitting.training import convolution
+from demiface.fitting.viewpoints import viewpoint
 from demiface.fitting.workshop import Workshop
 from demiface.networks import standardised
-from demiface.types import Floats
 
 STEPS = 11_000
 FACES, THINGS = 52, 12
 TREE_SAMPLES = 6_000
-
-
-def jitter(rng: np.random.Generator, amount: float) -> Floats:
-    """A map of the face frame onto itself that errs as a detector does; `amount` 1 is a bad miss."""
-    angle, size, stretch, shear = rng.normal(0, [0.15 * amount, 0.12 * amount, 0.04 * amount, 0.03 * amount])
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = np.exp(size) * turn @ [[1 + stretch, shear], [0, 1 - stretch]]
-    centre = np.array([56.0, 70.0])
-    return np.c_[linear, centre - linear @ centre + rng.normal(0, 7 * amount, 2)]
-
-
-def viewpoint(rng: np.random.Generator, amount: float, landmarks: Floats) -> tuple[Floats, Floats]:
-    """A jittered and perhaps mirrored map from the frame to a crop, and the landmarks in that frame."""
-    to_crop = geometry.chained(jitter(rng, amount), geometry.FRAME_TO_CROP)
-    if rng.random() < 0.5:
-        to_crop = geometry.chained(geometry.mirroring(geometry.FRAME_SIDE), to_crop)
-        landmarks = landmarks[geometry.MIRRORED_LANDMARKS]
-    return to_crop, geometry.moved(landmarks, geometry.inverse(to_crop))
 
 
 def fit_trees(shop: Workshop) -> None:

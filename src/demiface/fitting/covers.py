@@ -1,28 +1,23 @@
-"""Fits the banks of clean faces, and the networks that turn their distances into outlines."""
+"""Fits each recipe's clues, and the network that turns them into an outline."""
 
 from collections.abc import Callable
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn import functional
 
 from demiface import aggregates
 from demiface.fitting import training
-from demiface.fitting.samples import Samples
+from demiface.fitting.banks import clean_bank
 from demiface.fitting.training import convolution
 from demiface.fitting.workshop import Workshop
 from demiface.matching import texture
 from demiface.networks import standardised
 from demiface.occlusion import outliner, parts
-from demiface.occlusion.bank import CleanBank
 from demiface.occlusion.clues import MiddleLayerClues, TextureClues, colour_cells, unit_cells
 from demiface.types import Floats, Integers
 
-PROTOTYPES = 32
-FEWEST_PEOPLE = 10
-"""A prototype is the mean of at least this many people, so that it shows none of them."""
 AXES = 96
 BATCH = 32
 DEEP_STEPS, CLASSIC_STEPS = 4_000, 5_000
@@ -35,7 +30,9 @@ def fit_deep(shop: Workshop) -> None:
     )
     variances, axes = np.linalg.eigh(some.T @ some / len(some))
     axes = axes[:, -AXES:] / np.sqrt(variances[-AXES:].mean()) / 2
-    clues = MiddleLayerClues(axes, _bank(shop, lambda row: unit_cells(middle[row].astype(np.float32)) @ axes))
+    clues = MiddleLayerClues(
+        axes, clean_bank(shop, lambda row: unit_cells(middle[row].astype(np.float32)) @ axes)
+    )
     aggregates.save(clues, shop.out / "deep-clues.npz")
     model = _outliner(
         shop, rng, lambda row: clues(clues.reduced(middle[row].astype(np.float32))), DEEP_STEPS, width=40
@@ -45,7 +42,9 @@ def fit_deep(shop: Workshop) -> None:
 
 def fit_classic(shop: Workshop) -> None:
     blocks, heads = shop.array("views-blocks"), shop.array("views-head")
-    clues = TextureClues(_bank(shop, blocks.__getitem__), _bank(shop, lambda row: colour_cells(heads[row])))
+    clues = TextureClues(
+        clean_bank(shop, blocks.__getitem__), clean_bank(shop, lambda row: colour_cells(heads[row]))
+    )
     aggregates.save(clues, shop.out / "classic-clues.npz")
     model = _outliner(
         shop,
@@ -55,27 +54,6 @@ def fit_classic(shop: Workshop) -> None:
         width=48,
     )
     (shop.out / "classic-outliner.onnx").write_bytes(model)
-
-
-def _bank(shop: Workshop, cells_of: Callable[[int], Floats]) -> CleanBank:
-    hidden, seen = shop.array("views-hidden"), shop.array("views-seen")
-    clean = np.flatnonzero(~hidden.any((1, 2)) & seen[:, parts.FACE].all(1))
-    people, cells = (
-        Samples(shop).people[clean],
-        np.array([cells_of(row) for row in clean.tolist()], np.float32),
-    )
-    banked = people % 4 > 0
-    columns = cells[banked].transpose(1, 0, 2)
-    prototypes = np.array([_prototypes(column, people[banked], shop.seed) for column in columns])
-    unscaled = CleanBank(prototypes, np.zeros(len(prototypes)), np.ones(len(prototypes)))
-    distances = unscaled.strangeness(cells[~banked])
-    return CleanBank(prototypes, distances.mean(0), distances.std(0))
-
-
-def _prototypes(column: Floats, people: Integers, seed: int) -> Floats:
-    clusters = KMeans(PROTOTYPES, n_init=1, max_iter=15, random_state=seed).fit(column)
-    sizes = np.array([len(set(people[clusters.labels_ == label])) for label in range(PROTOTYPES)])
-    return np.where((sizes >= FEWEST_PEOPLE)[:, None], clusters.cluster_centers_, column.mean(0))
 
 
 class _Outliner(nn.Module):

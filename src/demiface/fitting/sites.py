@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from demiface import geometry
-from demiface.fitting.alignment import jitter
 from demiface.fitting.samples import columns_of
 from demiface.fitting.scenes import Scene
 from demiface.fitting.sources import Source
+from demiface.fitting.viewpoints import jitter
 from demiface.fitting.workshop import Workshop
 
 WEB_SITES, WEB_PEOPLE = 36, 24

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from demiface import geometry
-from demiface.fitting.alignment import viewpoint
 from demiface.fitting.samples import SCENES_EACH, Samples
+from demiface.fitting.viewpoints import viewpoint
 from demiface.fitting.workshop import Workshop
 from demiface.matching import texture
 from demiface.matching.sface import SFace

@@ -1,10 +1,11 @@
 """One photo's search in a warm process, as a gallery of generated people grows.
 
 Each generated person has one template, whose every value is that of a random real one. They are written to
-real gallery files, about 7 kB a person for deep, and searched through `Gallery.identify`.
+real gallery files, about 10 kB a person for deep, and searched through `Gallery.identify`.
 """
 
 import argparse
+import itertools
 import json
 import sys
 import time
@@ -19,9 +20,18 @@ import demiface
 from demiface import batch, recipes
 from demiface.sources import gather
 from demiface.store.database import Database
-from demiface.store.records import NewPhoto, Store
+from demiface.store.names import bucket
+from demiface.store.records import NewPhoto, Store, touch
 
 SEARCHES = 30
+# Enrolling a million people one by one would take several times as long.
+COPIES_OF_THE_FIRST = (
+    "INSERT INTO people (id, bucket, name) VALUES (:id, :bucket, :id)",
+    "INSERT INTO photos SELECT :id, :id, 1, padding, source, sha256, added, box FROM photos WHERE id = 1",
+    "INSERT INTO crops SELECT :id, padding, placement, png FROM crops WHERE photo = 1",
+    "INSERT INTO vectors SELECT :id, 1, :id, padding, :vector, occlusion FROM vectors WHERE id = 1",
+    "INSERT INTO cells (vector, cells) VALUES (:id, :cells)",
+)
 
 
 def generate(path: Path, size: int, recipe_name: str, photos: Path) -> None:
@@ -34,14 +44,26 @@ def generate(path: Path, size: int, recipe_name: str, photos: Path) -> None:
     looks = batch.look(list(gather(photos))[:200], batch.Plan(recipe_name, face="central"))
     real = [sighting for look in looks for sighting in look.sightings]
     vectors = np.stack([sighting.template.vector for sighting in real])
-    crop = replace(real[0].crop, pixels=real[0].crop.pixels[:1, :1])
+    if not held:
+        crop = replace(real[0].crop, pixels=real[0].crop.pixels[:1, :1])
+        store.add(1, "1", NewPhoto("generated", b"", real[0].box, crop, real[0].template))
     rng, columns = np.random.default_rng(held), np.arange(vectors.shape[1])
-    for start in range(held, size, 10_000):
-        with store.database.writing():
-            for number in range(start, min(size, start + 10_000)):
-                vector = vectors[rng.integers(len(real), size=len(columns)), columns]
-                template = replace(real[number % len(real)].template, vector=vector)
-                store.add(1, str(number), NewPhoto("generated", b"", real[0].box, crop, template))
+    for start in range(max(1, held) + 1, size + 1, 10_000):
+        ids = range(start, min(size + 1, start + 10_000))
+        mixed = vectors[rng.integers(len(real), size=(len(ids), len(columns))), columns]
+        rows = [
+            {
+                "id": number,
+                "bucket": bucket(str(number)),
+                "vector": vector.tobytes(),
+                "cells": one.template.cells,
+            }
+            for number, vector, one in zip(ids, mixed, itertools.cycle(real), strict=False)
+        ]
+        with store.database.writing() as connection:
+            for statement in COPIES_OF_THE_FIRST:
+                connection.executemany(statement, rows)
+            touch(connection)
 
 
 def search(path: Path, photos: Path) -> None:

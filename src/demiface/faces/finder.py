@@ -8,7 +8,7 @@ import numpy as np
 
 from demiface import geometry
 from demiface.faces.aligner import Aligner
-from demiface.faces.scanning import Scan, area, box_on, resized, same_face
+from demiface.faces.scanning import Scan, area, box_on, resized, same_face, same_landmarks
 from demiface.types import Face, Pixels
 
 TILTS = (30, -30)
@@ -51,7 +51,9 @@ class Finder:
             for proposal in (proposal for scan in scans for proposal in self.detector.scan(scan)):
                 if not any(same_face(proposal, face) for face in faces):
                     face = self.aligner.confirmed(pixels, proposal)
-                    if self.detector.believes(proposal.confidence, face.confidence):
+                    # From a box between two faces, the aligner may walk to one that is already found.
+                    is_new = not any(same_landmarks(face, other) for other in faces)
+                    if is_new and self.detector.believes(proposal.confidence, face.confidence):
                         faces.append(face)
             if faces:
                 return sorted(faces, key=lambda face: -area(face.box))

@@ -33,7 +33,7 @@ class Hog:
         return scan.faces(boxes, landmarks.reshape(-1, 5, 2), scores)
 
     def believes(self, proposed: float, confirmed: float) -> bool:
-        return confirmed > (0.5 if proposed > 0 else 0.95)
+        return confirmed > (0.5 if proposed > 0 else 0.995)
 
 
 def proposals(detector: dlib.fhog_object_detector, pixels: Pixels) -> tuple[Floats, Floats]:

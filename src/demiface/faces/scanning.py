@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -64,6 +65,13 @@ def same_face(one: Face, other: Face) -> bool:
     a, b = one.box, other.box
     common = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
     return area(common) >= SAME_FACE_OVERLAP * min(area(a), area(b))
+
+
+def same_landmarks(one: Face, other: Face) -> bool:
+    """Whether the faces' noses are nearer than two heads can be."""
+    return (
+        math.dist(one.landmarks[2], other.landmarks[2]) < math.dist(one.landmarks[0], one.landmarks[1]) * 0.75
+    )
 
 
 def box_on(landmarks: Floats) -> Floats:

@@ -170,6 +170,8 @@ def test_the_detector_follows_equations_one_to_five():
     assert not detector.predict(validation).any()
     np.testing.assert_array_equal(detector.predict(tested), distances > unseen.max())
     assert detector.score(tested, np.tile(np.arange(12) >= 6, (4, 1))) > 0.9
+    lenient = detector.set_params(false_alarms=0.25).fit(clean, validation=validation)
+    assert lenient.threshold_ == np.sort(unseen, axis=None)[35]
 
 
 def test_without_validation_the_threshold_comes_from_leaving_each_person_out(gallery):

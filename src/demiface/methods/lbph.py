@@ -33,6 +33,8 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
     grid : rows and columns of blocks.
     size : the height and width to which crops are resized first. None takes them as they are.
     threshold : the squared distance above which a block is covered. None finds it by the paper's rule.
+    false_alarms : the share of clean blocks that the rule lets be flagged. The paper allows none, so that one
+        odd block sets the threshold.
     """
 
     def __init__(
@@ -42,8 +44,10 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
         grid: tuple[int, int] = (8, 8),
         size: tuple[int, int] | None = (160, 160),
         threshold: float | None = None,
+        false_alarms: float = 0.0,
     ) -> None:
-        self.points, self.radius, self.grid, self.size, self.threshold = points, radius, grid, size, threshold
+        self.points, self.radius, self.grid, self.size = points, radius, grid, size
+        self.threshold, self.false_alarms = threshold, false_alarms
 
     def fit(self, X: Any, y: Any = None, validation: Any = None) -> Self:
         """Learn from clean crops, and take the lowest threshold that raises no alarm on `validation`.
@@ -64,10 +68,11 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
         if self.threshold is not None:
             require_number("threshold", self.threshold, 0, np.inf)
             self.threshold_ = float(self.threshold)
-        elif validation is not None:
-            self.threshold_ = float(self.transform(validation).max())
-        else:
-            self.threshold_ = self._threshold_within(np.arange(len(crops)) if y is None else np.asarray(y))
+            return self
+        require_number("false_alarms", self.false_alarms, 0, 1)
+        people = np.arange(len(crops)) if y is None else np.asarray(y)
+        clean = self._left_out_distances(people) if validation is None else self.transform(validation)
+        self.threshold_ = float(np.quantile(clean, 1 - self.false_alarms, method="inverted_cdf"))
         return self
 
     def histograms(self, X: Any) -> Floats:
@@ -103,20 +108,20 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
     def _resized(self, crop: Pixels) -> Pixels:
         return crop if self.size is None else resized(crop, self.size)
 
-    def _threshold_within(self, people: np.ndarray) -> float:
+    def _left_out_distances(self, people: np.ndarray) -> Floats:
         if people.shape != self._norms.shape[1:]:
             raise UsageError("bad_crops", f"Each crop needs one name, or none; these are {people.shape}.")
         if len(np.unique(people)) < 2:
             raise UsageError(
                 "bad_crops", "One face sets no threshold. Give validation crops, or a threshold."
             )
-        furthest = 0.0
+        distances = []
         for person in np.unique(people):
             own = people == person
             others = np.where(own, np.inf, self._norms)
             faces = self.bank_[:, own].swapaxes(0, 1)
-            furthest = max(furthest, float(local_minimum_distance(self.bank_, faces, others).max()))
-        return furthest
+            distances.append(local_minimum_distance(self.bank_, faces, others))
+        return np.concatenate(distances)
 
 
 class MaskedLBPH(Recogniser):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from PIL import Image
 
 from demiface.explain import panels
-from demiface.results import Clearance, PhotoResult, Result, Results, in_words
+from demiface.results import Clearance, PhotoResult, Result, Results, in_words, printable
 from demiface.types import Evidence, Occlusion, Outcome, Problem
 
 Tone = Literal["yes", "no", "doubt", "fault"]
@@ -102,11 +101,6 @@ def sheet_of(shown: PhotoResult | Results | Result) -> Sheet:
         cards = [_gated(card, shown.reason) for card in cards]
     photo = None if shown.preview is None else Image.fromarray(shown.preview)
     return Sheet(printable(shown.path), photo, tuple(cards))
-
-
-def printable(text: str) -> str:
-    """A file's name may hold line breaks, or bytes that are no text at all."""
-    return "".join("\ufffd" if unicodedata.category(sign) in ("Cc", "Cs") else sign for sign in text)
 
 
 def _unused(error: Problem) -> Card:

@@ -14,9 +14,9 @@ from pathlib import Path
 from string import Template
 
 from demiface.errors import UsageError
-from demiface.explain.cards import VERDICTS, Card, printable, sheet_of
+from demiface.explain.cards import VERDICTS, Card, sheet_of
 from demiface.explain.markup import article, asset
-from demiface.results import PhotoResult
+from demiface.results import PhotoResult, printable
 
 # A score is in standard deviations of strangers' scores, so within one another photo may well fall otherwise.
 CLOSE_CALL = 1.0

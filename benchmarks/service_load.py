@@ -30,6 +30,7 @@ import demiface
 from demiface.sources import people_in
 
 MIX = ["/identify"] * 7 + ["/verify", "/check", "/people"]
+FAULTS = ("error", "wrong", "lost")
 
 
 @dataclass
@@ -135,7 +136,11 @@ def main() -> None:
 
     rate = len(exchanges) / seconds
     middle, slow = 1000 * np.percentile([exchange.seconds for exchange in exchanges], [50, 99])
-    verdicts = Counter(judged(exchange, alone[str(exchange.photo)], stored) for exchange in exchanges)
+    verdicts = Counter()
+    for exchange in exchanges:
+        verdicts[verdict := judged(exchange, alone[str(exchange.photo)], stored)] += 1
+        if verdict in FAULTS:
+            print(f"{verdict}: {exchange}\n  the library: {alone[str(exchange.photo)]}", file=sys.stderr)
     print(f"{machine()}. {options.recipe}, {options.clients} clients, queue {options.queue}.")
     print(f"{len(known)} people at first, {len(stored)} photos at the end. Answers: {dict(verdicts)}")
     heading(
@@ -148,7 +153,7 @@ def main() -> None:
         "wrong",
         "lost",
     )
-    faults = [verdicts[fault] for fault in ("error", "wrong", "lost")]
+    faults = [verdicts[fault] for fault in FAULTS]
     busy = sum(exchange.busy for exchange in exchanges)
     row(f"{rate:.0f}", f"{rate / batch_rate:.2f}×", f"{middle:.0f} ms", f"{slow:.0f} ms", busy, *faults)
     sys.exit(any(faults))

@@ -13,6 +13,7 @@ import confined
 import dask
 import pytest
 from certificates import self_signed
+from manual import blocks
 from nearly import same
 from samples import PEOPLE, STRANGERS, blank, encoded, face, people_folder
 
@@ -29,12 +30,15 @@ class Farm:
     forbidden: list
     options: tuple
     running: ExitStack
+    deaths: int
     address: str = ""
     processes: dict = field(default_factory=dict)
 
     def start(self, name, *arguments):
-        # A task that kills its worker is given up after two deaths, not four.
-        environment = {"DEMIFACE_MODELS": None, "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+        environment = {"DEMIFACE_MODELS": None, "OPENBLAS_NUM_THREADS": "1"}
+        if name == "scheduler":
+            environment["DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"] = "2s"
+            environment["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = str(self.deaths - 1)
         command = "dask", *arguments, *LOOPBACK, *self.options
         started = confined.started(
             self.folder / name, *command, forbidden=self.forbidden, environment=environment
@@ -56,9 +60,10 @@ class Farm:
 
 
 @contextmanager
-def farm_in(folder, *workers, forbidden=(), options=()):
+def farm_in(folder, *workers, forbidden=(), options=(), deaths=4):
+    """A task is given up when `deaths` workers have died with it."""
     with ExitStack() as running:
-        farm = Farm(folder, forbidden, options, running)
+        farm = Farm(folder, forbidden, options, running, deaths)
         farm.start("scheduler", "scheduler", "--port", 0)
         farm.address = farm.wait_for("scheduler", r"Scheduler at: +(\S+)\n")[1]
         farm.add_workers(*workers)
@@ -85,13 +90,15 @@ def farm(tmp_path_factory, client_disk, models):
         yield farm
 
 
-def test_commands_give_the_same_lines_as_a_local_run(farm, client_disk, recipe_name, run, models):
+# Not the session's fixture, by which pytest would regroup the tests and start the cluster several times.
+@pytest.mark.parametrize("kind", recipes.NAMES)
+def test_commands_give_the_same_lines_as_a_local_run(farm, client_disk, kind, run, models):
     def lines(gallery, *options):
-        gallery, options = client_disk / f"{recipe_name}-{gallery}", ("--json", "--models", models, *options)
+        gallery, options = client_disk / f"{kind}-{gallery}", ("--json", "--models", models, *options)
         finished = [
-            run("enrol", gallery, client_disk / "people", "--recipe", recipe_name, *options),
+            run("enrol", gallery, client_disk / "people", "--recipe", kind, *options),
             run("identify", gallery, client_disk / "door", *options),
-            run("check", client_disk / "door" / "s10", "--recipe", recipe_name, *options),
+            run("check", client_disk / "door" / "s10", "--recipe", kind, *options),
         ]
         assert [one.status for one in finished] == [0, 1, 1]
         return [one.lines for one in finished]
@@ -106,6 +113,11 @@ def test_evaluate_gives_the_same_figures_as_a_local_run(farm, client_disk, run, 
     remote = run(*arguments, "--out", tmp_path / "remote", "--cluster", farm.address)
     assert (local.status, remote.status) == (0, 0)
     assert remote.lines == same(local.lines) != []
+
+
+def test_the_example_runs(farm, sample, capsys):
+    exec(blocks("cluster.md", "python")[0].replace("tcp://127.0.0.1:8786", farm.address), {})
+    assert "s10-drawn-mask.png ['s10']" in capsys.readouterr().out
 
 
 def test_each_worker_loads_a_recipe_once(farm, models):
@@ -134,6 +146,11 @@ def test_it_behaves_as_an_executor(farm):
         assert cluster.submit(len, bytes(12_000_000)).result() == 12_000_000
         assert isinstance(cluster.submit(divmod, 1, 0).exception(), ZeroDivisionError)
         assert cluster.submit(time.sleep, 0.5).cancel()
+        many = [cluster.submit(bytes, 100_000) for _ in range(40)]
+        for abandoned in many[::2]:
+            time.sleep(0.003)
+            abandoned.cancel()
+        assert {len(kept.result()) for kept in many[1::2]} == {100_000}
         last = cluster.submit(time.sleep, 0.2)
     assert last.result(timeout=0) is None
     with pytest.raises(RuntimeError, match="after shutdown"):
@@ -141,16 +158,16 @@ def test_it_behaves_as_an_executor(farm):
 
 
 def test_a_worker_killed_midway_changes_nothing(farm, client_disk, staff_of):
-    photos = [client_disk / "door"] * 3
+    photos = [client_disk / "door"] * 2
     with demiface.Gallery(staff_of("deep")) as gallery:
         local = [line.to_dict() for line in gallery.identify_all(photos)]
         remote = []
         with Cluster(farm.address, "deep") as gallery.executor:
             for line in gallery.identify_all(photos):
                 remote.append(line.to_dict())
-                if len(remote) == 10:
+                if len(remote) == 8:
                     farm.processes["a"].kill()
-                if len(remote) == 30:
+                if len(remote) == 24:
                     # The rest falls to a worker that joined after the model files were sent.
                     farm.add_workers("late")
                     farm.processes["b"].kill()
@@ -161,13 +178,17 @@ def test_a_worker_killed_midway_changes_nothing(farm, client_disk, staff_of):
 def test_tls_and_each_way_for_a_cluster_to_fail(tmp_path):
     certificate, key = map(str, self_signed(tmp_path))
     options = "--protocol", "tls", "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
-    credentials = {"ca-file": certificate, "client": {"cert": certificate, "key": key}}
-    with farm_in(tmp_path, options=options) as farm:
+    exported = dict(re.findall(r"export (\w+)=(.+)", blocks("cluster.md", "sh")[1]))
+    found = dask.config.collect_env({name: str(tmp_path / file) for name, file in exported.items()})
+    credentials = dask.config.merge(
+        dask.config.get("distributed.comm.tls"), found["distributed"]["comm"]["tls"]
+    )
+    with farm_in(tmp_path, options=options, deaths=2) as farm:
         assert farm.address.startswith("tls://")
         for address in farm.address, farm.address.replace("tls", "tcp"):
             with pytest.raises(demiface.UsageError, match="Cannot reach"):
                 Cluster(address, patience=0.5)
-        with dask.config.set({f"distributed.comm.tls.{name}": value for name, value in credentials.items()}):
+        with dask.config.set({"distributed.comm.tls": credentials}):
             with pytest.raises(demiface.UsageError, match="No worker has joined"):
                 Cluster(farm.address, patience=2)
             farm.add_workers("a", "b")

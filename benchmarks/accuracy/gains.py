@@ -88,7 +88,6 @@ def ingredients(album: Album) -> None:
             whole,
         ),
         "the repair": (changed(_repair=lambda cells, *_: cells - recipe._repair.usual_cells), whole),
-        "the mirrored look": (changed(looks_twice=False), whole),
         "the second opinion": (album, recipe.matcher(replace(judge, weight=0.0))),
         "the second opinion and the strangers' shift": (album, unheard(whole)),
     }

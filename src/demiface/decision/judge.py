@@ -11,8 +11,6 @@ from demiface.types import Floats
 
 FEWEST_PEOPLE = 10
 """A smaller gallery gets the bar of one this size, as it says too little about its own camera."""
-SAFETY = 1.5
-"""The bar aims at this many times fewer strangers than promised: it was measured on a few hundred people."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Judge:
 
     def threshold(self, false_match: float, people: int = 1) -> float:
         """The score that a stranger reaches, with any of so many people, in this share of attempts."""
-        quantile = normal_quantile(false_match / people / SAFETY)
+        quantile = normal_quantile(false_match / people)
         return quantile + self.tail * max(quantile, 0) ** 2
 
 

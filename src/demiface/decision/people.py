@@ -5,8 +5,7 @@ The direction has unit length however many photos made it, so more photos draw n
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,12 +48,6 @@ class People:
     @classmethod
     def one(cls, vectors: Floats) -> People:
         return cls.of(vectors, np.zeros(len(vectors), int))
-
-    @classmethod
-    def joined(cls, several: Sequence[People]) -> People:
-        return cls(
-            *(np.concatenate([getattr(some, field.name) for some in several]) for field in fields(cls))
-        )
 
     def compared_with(self, probe: People) -> Comparison:
         """A likeness is a cosine, scaled so that unrelated directions have unit spread."""

@@ -1,22 +1,30 @@
 """SFace, opened up: its middle layer, and its embedding as the sum of what each cell gives."""
 
+from __future__ import annotations
+
+import importlib.util
+import runpy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
 from demiface.networks import Network
 from demiface.types import Floats, Pixels
 
+if TYPE_CHECKING:
+    import onnx
+
 GRID = 7
 LENGTH = 128
 _MIDDLE, _LAST = "conv_8_relu", "conv_14_relu"
+_FLOAT = 1
+_TYPES = {_FLOAT: "<f4", 3: "i1", 7: "<i8"}
 
 
 class SFace:
     def __init__(self, file: Path) -> None:
-        model = onnx.load(file)
+        model = _read(file)
         nodes, constants = _with_float_weights(model.graph)
         ends = next(place for place, node in enumerate(nodes) if node.output[0] == _LAST) + 1
         self._body = Network(_serialised(model, nodes[:ends], constants), (_MIDDLE, _LAST))
@@ -38,9 +46,23 @@ class SFace:
         return middle, (self._weights @ features[:, :, None])[:, :, 0] * self._after
 
 
+def _read(file: Path) -> onnx.ModelProto:
+    """Through onnx's schema alone: importing the whole package takes as long as the rest of a cold start."""
+    package = importlib.util.find_spec("onnx")
+    assert package and package.origin
+    schema = runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))
+    return schema["ModelProto"].FromString(file.read_bytes())
+
+
+def _array(tensor: onnx.TensorProto) -> np.ndarray:
+    if raw := tensor.raw_data:
+        return np.frombuffer(raw, _TYPES[tensor.data_type]).reshape(tensor.dims)
+    return np.array(tensor.float_data, np.float32).reshape(tensor.dims)
+
+
 def _with_float_weights(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
     """The published file holds its weights as bytes with a scale for each block, which OpenCV cannot load."""
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    constants = {tensor.name: _array(tensor) for tensor in graph.initializer}
     nodes = []
     for node in graph.node:
         if node.op_type == "DequantizeLinear":
@@ -57,7 +79,8 @@ def _with_float_weights(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], d
 
 def _affine(norm: onnx.NodeProto, constants: dict[str, np.ndarray]) -> tuple[Floats, Floats]:
     gain, offset, mean, variance = (constants[name] for name in norm.input[1:])
-    factor = gain / np.sqrt(variance + np.float32(helper.get_node_attr_value(norm, "epsilon")))
+    epsilon = next(attribute.f for attribute in norm.attribute if attribute.name == "epsilon")
+    factor = gain / np.sqrt(variance + np.float32(epsilon))
     return factor, offset - mean * factor
 
 
@@ -65,13 +88,13 @@ def _serialised(
     model: onnx.ModelProto, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]
 ) -> bytes:
     used = {name for node in nodes for name in node.input}
-    graph = helper.make_graph(
-        nodes,
-        "sface",
-        [item for item in model.graph.input if item.name == "data"],
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in (_MIDDLE, _LAST)],
-        [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used],
-    )
-    return helper.make_model(
-        graph, opset_imports=model.opset_import, ir_version=model.ir_version
-    ).SerializeToString()
+    body = type(model)(ir_version=model.ir_version, opset_import=model.opset_import)
+    body.graph.node.extend(nodes)
+    body.graph.input.extend(item for item in model.graph.input if item.name == "data")
+    for name in (_MIDDLE, _LAST):
+        body.graph.output.add(name=name).type.tensor_type.elem_type = _FLOAT
+    for name, value in constants.items():
+        if name in used:
+            raw = value.astype("<f4", copy=False).tobytes()
+            body.graph.initializer.add(name=name, dims=value.shape, data_type=_FLOAT, raw_data=raw)
+    return body.SerializeToString()

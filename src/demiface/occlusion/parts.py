@@ -8,8 +8,9 @@ from demiface import geometry
 from demiface.occlusion.outliner import OUTLINE_TO_FRAME, SIDE
 from demiface.types import CROP_SIDE, PARTS, Floats, Mask, Occlusion
 
-HIDDEN_SHARE = 0.2
-"""A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes."""
+HIDDEN_SHARE = {"forehead": 0.2, "eyes": 1 / 3, "nose": 0.2, "mouth": 0.2}
+"""A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes, but a mask that
+reaches the lower lid is not."""
 
 _X, _Y = geometry.moved(np.arange(SIDE)[:, None] * np.ones(2), OUTLINE_TO_FRAME).T
 
@@ -49,7 +50,7 @@ class Parts:
     def judged(self, chance: Floats, seen: Floats, frame_to_crop: Floats) -> Occlusion:
         """`chance` and `seen` lie on the outline's grid."""
         parts, unseen = (
-            tuple(part for part, share in self.shares(outline).items() if share >= HIDDEN_SHARE)
+            tuple(part for part, share in self.shares(outline).items() if share >= HIDDEN_SHARE[part])
             for outline in (chance > 0.5, seen == 0)
         )
         to_outline = geometry.inverse(geometry.chained(OUTLINE_TO_FRAME, frame_to_crop))

@@ -25,7 +25,6 @@ CELLS_TO_FRAME = geometry.resizing(geometry.FRAME_SIDE / sface.GRID)
 
 class Deep(Recipe):
     name = "deep"
-    looks_twice = True
 
     def __init__(self, yunet_file: Path, sface_file: Path, folder: Path = aggregates.SHIPPED) -> None:
         super().__init__(YuNet(yunet_file), folder)
@@ -36,16 +35,10 @@ class Deep(Recipe):
 
     def describe(self, crop: Crop) -> Template:
         face = self._aligned(crop)
-        view = geometry.frame_in(face.head)
-        middle, cells = self._sface(view)
+        middle, cells = self._sface(geometry.frame_in(face.head))
         local = self._clues.reduced(middle)
         cover = self._cover(crop, face, self._clues(local))
-        covered, outside = on_cells(cover.chance), on_cells(1 - face.seen)
-        regions = self._repair(cells, covered, outside)
-        if self.looks_twice and cover.occlusion.covered:
-            # With less to go on, a second look at the mirror image is worth its time.
-            again = self._repair(self._sface(view[:, ::-1])[1], _mirrored(covered), _mirrored(outside))
-            regions = (regions + _mirrored(again)) / 2
+        regions = self._repair(cells, on_cells(cover.chance), on_cells(1 - face.seen))
         return Template(
             vector=conditions.packed(regions.sum(0), cover.conditions),
             cells=opinions.as_bytes(self._whitening(pooled(local), visibility(on_cells(cover.hidden)))),
@@ -65,10 +58,6 @@ def on_cells(outline: Floats) -> Floats:
 def pooled(local: Floats) -> Floats:
     """The middle layer has four cells for each of the last layer's."""
     return local.reshape(sface.GRID, 2, sface.GRID, 2, -1).mean((1, 3)).reshape(sface.GRID**2, -1)
-
-
-def _mirrored(cells: Floats) -> Floats:
-    return cells.reshape(sface.GRID, sface.GRID, -1)[:, ::-1].reshape(cells.shape)
 
 
 def _terms(frames: Sequence[Template], probe: People, direction: Floats) -> Floats:

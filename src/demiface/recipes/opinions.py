@@ -47,7 +47,14 @@ class CellOpinion:
         return People.one(np.concatenate([values, seen], axis=1, dtype=np.float32))
 
     def compared(self, frames: Sequence[Template], people: Sequence[People]) -> Comparison:
-        return People.joined(people).compared_with(self._probe(frames))
+        # One by one, since joining their long directions would cost more than comparing them.
+        probe = self._probe(frames)
+        direction = probe.directions[0] * probe.stretch
+        likeness = np.array([person.directions[0].dot(direction) for person in people])
+        gain = np.concatenate([person.gain for person in people]) * probe.gain[0]
+        return Comparison(
+            likeness, gain, probe.conditions[0], np.concatenate([person.conditions for person in people])
+        )
 
     def terms(self, frames: Sequence[Template], person: People) -> Floats:
         return by_cell(self._probe(frames), person.directions[0], self.grid)

@@ -9,6 +9,7 @@ import itertools
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +28,10 @@ def batch_of(photos: Path, count: int, folder: Path) -> Path:
     for number, source in zip(range(count), itertools.cycle(gather(photos)), strict=False):
         shutil.copyfile(source.name, folder / f"{number:06}{Path(source.name).suffix}")
     return folder
+
+
+def enlarge(photo: str, size: tuple[int, int], path: Path) -> None:
+    ImageOps.fit(Image.open(photo).convert("RGB"), size, Image.Resampling.BILINEAR).save(path, quality=92)
 
 
 def in_turns(commands: list[list[object]], rounds: int) -> list[list[Run]]:
@@ -70,17 +75,18 @@ def alone(ours: list[object], options: argparse.Namespace, scratch: Path) -> Non
     if "cold" in options.parts:
         cases["`--help`"] = [*DEMIFACE, "--help"]
     if "memory" in options.parts:
-        for count in (options.batch // 2, options.batch * 5):
+        for count in (150, 1500):
             cases[f"A batch of {count:,}"] = [
                 *ours,
                 batch_of(options.bare, count, scratch / str(count)),
                 *CENTRAL,
             ]
     if "large" in options.parts:
-        photo = Image.open(next(gather(options.bare)).name).convert("RGB")
         for size in ((3000, 4000), (6144, 8160), (12240, 16320)):
             path = scratch / f"{size[0]}.jpg"
-            ImageOps.fit(photo, size, Image.Resampling.BILINEAR).save(path, quality=92)
+            # Made elsewhere, since a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(enlarge, next(gather(options.bare)).name, size, path).result()
             cases[f"A {size[0] * size[1] / 1e6:.0f} MP JPEG portrait, from a cold start"] = [
                 *ours,
                 path,

@@ -59,7 +59,7 @@ def test_a_thing_that_is_no_face_never_matches_even_itself(run, recipe_name, tmp
 
 def test_a_bystander_of_similar_size_is_doubt_and_has_a_way_out(run, recipe_name, tmp_path):
     pair, gallery = tmp_path / "pair.png", tmp_path / "a.db"
-    scene((640, 300), (face("s22", 2), 230, 30, 2), (face("s11", 2), 10, 20, 2.3)).save(pair)
+    scene((760, 360), (face("s22", 2), 300, 70, 2), (face("s11", 2), 10, 10, 3)).save(pair)
     done = run("enrol", gallery, pair, "--name", "Ada", "--json", "--recipe", recipe_name)
     assert (done.status, done.lines[0]["error"]["code"], done.lines[0]["id"]) == (1, "several_faces", None)
     assert "--face central" in done.lines[0]["error"]["message"]
@@ -115,11 +115,13 @@ def test_a_photo_of_someone_not_enrolled_is_reported(staff, tmp_path):
 
 
 def test_nobody_is_called_a_stray_when_most_photos_would_be(models):
-    faces = PEOPLE + STRANGERS
-    pairs = [(f"pair {number // 2}", face(who, 1)) for number, who in enumerate(faces)]
-    assert [line.warnings for line in demiface.Gallery(None).enrol_all(pairs)] == [()] * 8
-    warned = [line.warnings[0].code for line in demiface.Gallery(None).enrol_all(pairs[:2])]
-    assert warned == ["unlike_others"] * 2
+    def warnings(*couples):
+        pairs = [(" and ".join(couple), face(who, 1)) for couple in couples for who in couple]
+        return [warning.code for line in demiface.Gallery(None).enrol_all(pairs) for warning in line.warnings]
+
+    couples = [("s5", "s22"), ("s6", "s10"), ("s11", "s35")]
+    assert [warnings(couple) for couple in couples] == [["unlike_others"] * 2] * 3
+    assert warnings(*couples) == []
 
 
 def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, staff, tmp_path):

@@ -11,6 +11,8 @@ from demiface.types import Floats
 
 FEWEST_PEOPLE = 10
 """A smaller gallery gets the bar of one this size, as it says too little about its own camera."""
+RAREST_KNOWN, STEEPER = 1e-4, 0.5
+"""The fitted people cannot show rarer look-alikes, so past that rate the bar rises this much faster."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Judge:
     def threshold(self, false_match: float, people: int = 1) -> float:
         """The score that a stranger reaches, with any of so many people, in this share of attempts."""
         quantile = normal_quantile(false_match / people)
-        return quantile + self.tail * max(quantile, 0) ** 2
+        beyond = max(0.0, quantile - normal_quantile(RAREST_KNOWN))
+        return quantile + self.tail * max(quantile, 0) ** 2 + STEEPER * beyond
 
 
 def tail_of(scores: Floats, rates: Sequence[float]) -> float:

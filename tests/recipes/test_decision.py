@@ -212,3 +212,16 @@ def test_calibrating_says_when_there_are_too_few_to_tell(people, photos, fitted)
     assert not report.enough
     assert "too few to tell" in report.message.lower()
     assert (report.before is not None) == fitted
+
+
+def test_a_few_people_from_one_camera_among_many_from_others_draw_no_strangers():
+    studio, elsewhere = Site(lift=4), Site(seed=1)
+    people = [[studio.photo()] for _ in range(5)] + [[elsewhere.photo()] for _ in range(60)]
+
+    def strangers_named(camera_bound):
+        judge = replace(JUDGE, first=JUDGE.second)
+        roster = trials.roster_of(replace(matcher(judge), camera_bound=camera_bound), people)
+        return sum(roster.search([studio.photo()], 0.01).person is not None for _ in range(200))
+
+    assert strangers_named(camera_bound=False) > 20
+    assert within_chance(strangers_named(camera_bound=True), 200, 0.01)

@@ -54,6 +54,14 @@ class People:
         likeness = self.directions @ (probe.directions[0] * self.stretch)
         return Comparison(likeness, self.gain * probe.gain[0], probe.conditions[0], self.conditions)
 
+    def belonging(self) -> Floats:
+        """From zero to one: how surely each person was photographed by the same camera as most others.
+
+        One camera's strangers have a mean likeness of two or more by local features, and other cameras' none.
+        """
+        others = (self.directions @ self.directions.sum(0) - 1) / max(len(self) - 1, 1)
+        return np.clip(others * self.stretch - 1, 0, 1)
+
     @property
     def stretch(self) -> float:
         return float(self.directions.shape[1] ** 0.5)

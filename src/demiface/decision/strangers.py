@@ -37,6 +37,11 @@ class Scaling:
     site: float = 0.0
     """How far the camera was found to lift every score, in fitted spreads."""
 
+    def blended(self, other: Scaling, share: Floats) -> Scaling:
+        """This one for `share` of each person, and the other for the rest."""
+        offset = other.offset + share * (self.offset - other.offset)
+        return Scaling(offset, other.scale + share * (self.scale - other.scale), self.site)
+
     def __call__(self, likeness: Floats) -> Floats:
         return (likeness - self.offset) / self.scale
 

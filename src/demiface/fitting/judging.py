@@ -120,7 +120,7 @@ def fit_judges(shop: Workshop) -> None:
         judge = Judge(
             first, second, SECOND_WEIGHT, FIXED_CAMERA[name], float(np.corrcoef(one, other)[0, 1]), 0
         )
-        judge = replace(judge, tail=_tail(replace(matcher, judge=judge), gatherings))
+        judge = replace(judge, tail=_tail(replace(matcher, judge=judge, camera_bound=False), gatherings))
         aggregates.save(judge, shop.out / f"{name}-judge.npz")
 
 

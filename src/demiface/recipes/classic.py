@@ -54,7 +54,7 @@ class Classic(Recipe):
         )
 
     def matcher(self, judge: Judge) -> Matcher:
-        return Matcher(judge, _terms, self._second)
+        return Matcher(judge, _terms, self._second, camera_bound=True)
 
 
 def paper_crop(crop: Crop) -> Pixels:

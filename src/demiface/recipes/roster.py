@@ -11,7 +11,7 @@ import numpy as np
 from demiface.decision import conditions, verdicts
 from demiface.decision.judge import FEWEST_PEOPLE, Judge
 from demiface.decision.people import People, lengths
-from demiface.decision.strangers import Scaling
+from demiface.decision.strangers import Comparison, Scaling, StrangerModel
 from demiface.recipes.opinions import SecondOpinion
 from demiface.types import Evidence, Floats, Integers, Outcome, Template, Verdict
 
@@ -33,6 +33,8 @@ class Matcher:
     judge: Judge
     first_terms: FirstTerms
     second: SecondOpinion
+    camera_bound: bool = False
+    """A shared camera lifts the first opinion so much that only people from that camera can bear witness."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Roster:
         self._people = People.of(vectors, owners)
         self._seen = conditions.unpacked(vectors)[1].copy()
         self._starts = np.searchsorted(owners, np.arange(len(self._people) + 1))
+        self._belonging = self._people.belonging() if matcher.camera_bound else None
         self._remembered: dict[int, Any] = {}
 
     def search(
@@ -96,7 +99,9 @@ class Roster:
             guess[without] = -np.inf
         # The likeliest person may be the searched one, and so is no witness.
         biased = [int(guess.argmax()), -1 if without is None else without]
-        first_scaling = judge.first.heard(compared, expected, self._witnesses(FIRST_WITNESSES, biased))
+        first_scaling = self._heard(
+            judge.first, compared, self._witnesses(FIRST_WITNESSES, biased), slice(None), expected
+        )
         first = first_scaling(compared.likeness)
         if without is not None:
             first[without] = -np.inf
@@ -104,9 +109,8 @@ class Roster:
         witnesses = self._witnesses(SECOND_WITNESSES, biased)
         listed = np.union1d(witnesses, np.argpartition(first, -min(SHORT_LIST, len(first)))[-SHORT_LIST:])
         closer = self._matcher.second.compared(frames, self._closely(listed.tolist()))
-        second_scaling = judge.second.heard(
-            closer, judge.second.expected(closer), np.searchsorted(listed, witnesses)
-        )
+        places = np.searchsorted(listed, witnesses)
+        second_scaling = self._heard(judge.second, closer, places, listed, judge.second.expected(closer))
         second = second_scaling(closer.likeness)
         return Scoring(
             probe,
@@ -117,6 +121,20 @@ class Roster:
             second_scaling,
             judge.weights(len(witnesses), second_scaling.site),
         )
+
+    def _heard(
+        self,
+        model: StrangerModel,
+        compared: Comparison,
+        witnesses: Integers,
+        people: Integers | slice,
+        expected: Scaling,
+    ) -> Scaling:
+        heard = model.heard(compared, expected, witnesses)
+        if self._belonging is None:
+            return heard
+        # Someone enrolled by another camera than the rest may share it with this face, unseen by any witness.
+        return heard.blended(model.heard(compared, expected, witnesses[:0]), self._belonging[people])
 
     def _witnesses(self, most: int, biased: list[int]) -> Integers:
         evenly = np.arange(0, len(self._people), -(-len(self._people) // most))
@@ -158,9 +176,9 @@ class Roster:
         return verdict
 
     def _rests_on_camera(self, scoring: Scoring, person: int, threshold: float) -> bool:
-        """Whether a small gallery would have given a match, had its camera been known to lift no score."""
+        """Whether it would have been a match, had witnesses shown that the camera lifts no score."""
         model = self._matcher.judge.first
-        if len(self._people) >= FEWEST_PEOPLE or model.site_doubt < 1:
+        if self._belonging is None or (len(self._people) >= FEWEST_PEOPLE and self._belonging[person] == 1):
             return False
         compared = self._people.compared_with(scoring.probe)
         return bool(model.expected(compared)(compared.likeness)[person] >= threshold)

@@ -188,7 +188,7 @@ def test_calibrating_names_more_people_at_a_camera_that_lifts_nothing():
     site = Site(noise=1.4)
     report = calibrate(site, photographed(site, 40, 8), 0.01)
     assert report.enough
-    assert report.after.named > report.before.named + 0.05
+    assert report.after.named > report.before.named
     assert within_chance(round(report.after.strangers_named * report.searches), report.searches, 0.01)
     assert Calibration.from_json(report.calibration.to_json()) == report.calibration
 

@@ -122,6 +122,8 @@ def test_enrol_by_dropping_photos_and_undo_a_stray(page, own_service):
 def test_everything_works_by_keyboard(page, camera, own_service):
     camera.sees(face(STRANGER, 1))
     keys = page.keyboard
+    # Playwright starts to catch file choosers only some time after the first listener, which a key can beat.
+    page.on("filechooser", lambda _: None)
     page.goto(str(own_service.base_url))
     keys.type("wrong\n")
     expect(page.get_by_role("alert")).to_contain_text("not the service's")

@@ -22,7 +22,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 from timing import heading, machine, row
 
-from demiface import sources
+from demiface.io import sources
 from demiface.methods import DICW
 from demiface.methods._patches import difference_patches
 

@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 from timing import DEMIFACE, heading, machine, row, run
 
-from demiface.sources import gather
+from demiface.io.sources import gather
 
 OFFLINE = [
     "--disable-background-networking",

@@ -17,11 +17,12 @@ import numpy as np
 from timing import heading, machine, row, run
 
 import demiface
-from demiface import batch, recipes
-from demiface.sources import gather
-from demiface.store.database import Database
-from demiface.store.names import bucket
-from demiface.store.records import NewPhoto, Store, touch
+from demiface.parallel import batch
+from demiface import recipes
+from demiface.io.sources import gather
+from demiface.gallery.store.database import Database
+from demiface.gallery.store.names import bucket
+from demiface.gallery.store.records import NewPhoto, Store, touch
 
 SEARCHES = 30
 # Enrolling a million people one by one would take several times as long.
@@ -42,7 +43,7 @@ def generate(path: Path, size: int, recipe_name: str, photos: Path) -> None:
     if (held := store.count("people")) >= size:
         return
     looks = batch.look(list(gather(photos))[:200], batch.Plan(recipe_name, face="central"))
-    real = [sighting for look in looks for sighting in look.sightings]
+    real = [sighting for look in looks for sighting in look.faces]
     vectors = np.stack([sighting.template.vector for sighting in real])
     if not held:
         crop = replace(real[0].crop, pixels=real[0].crop.pixels[:1, :1])

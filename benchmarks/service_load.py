@@ -27,7 +27,7 @@ import numpy as np
 from timing import DEMIFACE, heading, machine, row
 
 import demiface
-from demiface.sources import people_in
+from demiface.io.sources import people_in
 
 MIX = ["/identify"] * 7 + ["/verify", "/check", "/people"]
 FAULTS = ("error", "wrong", "lost")

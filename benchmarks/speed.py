@@ -16,7 +16,7 @@ from statistics import median
 from PIL import Image, ImageOps
 from timing import DEMIFACE, Run, heading, machine, row, run
 
-from demiface.sources import gather
+from demiface.io.sources import gather
 
 CENTRAL = ("--json", "--face", "central")
 PARTS = ("bare", "masked", "cold", "memory", "large")

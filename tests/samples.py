@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 from PIL import Image
 
-from demiface import demo, recipes, sources
+from demiface import demo, pipeline
 from demiface.demo import ENROLLED_PHOTOS, PEOPLE, STRANGERS
 from demiface.demo import photo as face
+from demiface.io import sources
 
 __all__ = ["ENROLLED_PHOTOS", "PEOPLE", "STRANGERS", "face"]
 
@@ -16,7 +17,7 @@ __all__ = ["ENROLLED_PHOTOS", "PEOPLE", "STRANGERS", "face"]
 def covered(photo, kind, seed=None):
     """The photo as an RGB array, with a cover drawn on. Needs the `models` fixture."""
     seed = demo.STYLES.get(kind, [0])[0] if seed is None else seed
-    return demo.with_cover(recipes.load("deep"), sources.read(photo), kind, seed)
+    return demo.with_cover(pipeline.load("deep"), sources.read(photo), kind, seed)
 
 
 def portrait(person, number=2, scale=2):

@@ -18,7 +18,7 @@ from nearly import same
 from samples import PEOPLE, STRANGERS, blank, encoded, face, people_folder
 
 import demiface
-from demiface import demo, recipes
+from demiface import demo, pipeline
 from demiface.cluster import Cluster
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -91,7 +91,7 @@ def farm(tmp_path_factory, client_disk, models):
 
 
 # Not the session's fixture, by which pytest would regroup the tests and start the cluster several times.
-@pytest.mark.parametrize("kind", recipes.NAMES)
+@pytest.mark.parametrize("kind", pipeline.NAMES)
 def test_commands_give_the_same_lines_as_a_local_run(farm, client_disk, kind, run, models):
     def lines(gallery, *options):
         gallery, options = client_disk / f"{kind}-{gallery}", ("--json", "--models", models, *options)
@@ -123,7 +123,7 @@ def test_the_example_runs(farm, sample, capsys):
 def test_each_worker_loads_a_recipe_once(farm, models):
     def loaded():
         time.sleep(0.02)
-        return os.getpid(), id(recipes.load("deep", models))
+        return os.getpid(), id(pipeline.load("deep", models))
 
     seen = set()
     for _ in range(2):
@@ -132,8 +132,9 @@ def test_each_worker_loads_a_recipe_once(farm, models):
     assert sorted(process for process, _ in seen) == sorted(farm.processes[name].pid for name in "ab")
 
 
-def test_a_worker_with_other_aggregates_is_refused(farm, monkeypatch):
-    monkeypatch.setattr(recipes, "load", lambda *_: SimpleNamespace(fingerprint="of another release"))
+def test_a_worker_with_other_model_assets_is_refused(farm, monkeypatch):
+    other = SimpleNamespace(spec=pipeline.RecipeSpec("classic"), template_fingerprint="of another release")
+    monkeypatch.setattr(pipeline, "choose", lambda *_: other)
     with pytest.raises(demiface.UsageError, match="another release of the classic recipe"):
         Cluster(farm.address, "classic")
 

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from demiface.errors import UsageError
-from demiface.tables import read_table, write_table
+from demiface.io.tables import read_table, write_table
 
 CLEAN = [("José", "a.jpg"), ("Ada, Countess", "b c.jpg")]
 

@@ -13,7 +13,7 @@ import pytest
 from samples import face
 
 import demiface
-from demiface import weights
+from demiface.models import weights
 
 FILES = (weights.YUNET, weights.SFACE)
 

@@ -8,7 +8,7 @@ import pytest
 from samples import face
 
 import demiface
-from demiface import workers
+from demiface.parallel import workers
 from demiface.types import Problem
 
 
@@ -60,7 +60,7 @@ def test_a_remote_worker_gets_the_photos_bytes(models, tmp_path):
 
 
 def test_a_camera_may_refill_its_buffer_during_a_batch(staff_of):
-    from demiface import sources
+    from demiface.io import sources
 
     def frames():
         buffer = sources.read(face("s5", 2)).copy()

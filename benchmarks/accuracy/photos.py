@@ -10,8 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from demiface import drawn_covers, geometry, recipes, sources
-from demiface.fitting.sources import central
+from demiface.synthetic import covers
+from demiface import geometry
+from demiface import recipes
+from demiface.io import sources
+from training.sources import central
 from demiface.types import Crop, Template
 
 
@@ -70,9 +73,9 @@ class Album:
 
     def _cut(self, photo: Photo) -> Crop | None:
         pixels = sources.read(self.data / photo.path)
-        face = central(self.recipe.find(pixels), pixels)
+        face = central(self.recipe.detect(pixels), pixels)
         if face and photo.cover:
             rng = np.random.default_rng(zlib.crc32(f"{photo.path} {photo.cover}".encode()))
-            pixels = drawn_covers.draw(photo.cover, pixels, face.landmarks, rng)[0]
-            face = central(self.recipe.find(pixels), pixels)
+            pixels = covers.draw(photo.cover, pixels, face.landmarks, rng)[0]
+            face = central(self.recipe.detect(pixels), pixels)
         return geometry.cut(pixels, face) if face else None

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError
-from demiface.results import Attempt, Clearance, Enrolment, Person, PhotoResult, Result, Results
-from demiface.types import Candidate, Occlusion, Outcome, Problem
+from demiface.results import Attempt, Clearance, Drawable, Enrolment, Person, PhotoResult, Result, Results
+from demiface.types import Candidate, FaceNetwork, Occlusion, Outcome, Problem, Quality
 
 if TYPE_CHECKING:
-    from demiface.api import check, check_all, cover_mask, from_bgr, verify, verify_together
+    from demiface.api import check, check_all, cover_mask, embed, from_bgr, prepare, verify, verify_together
     from demiface.gallery import Gallery
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Clearance",
     "DemifaceError",
     "Enrolment",
+    "FaceNetwork",
     "Gallery",
     "GalleryError",
     "ModelError",
@@ -26,16 +27,22 @@ __all__ = [
     "PhotoError",
     "PhotoResult",
     "Problem",
+    "Quality",
     "Result",
     "Results",
     "UsageError",
     "check",
     "check_all",
     "cover_mask",
+    "embed",
     "from_bgr",
+    "prepare",
     "verify",
     "verify_together",
 ]
+
+
+Drawable.draw = lambda result: import_module("demiface.explain").html(result)
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""What needs no gallery: comparing two photos, and finding what covers a face."""
+"""What needs no gallery: comparing two photos, embedding a face, and finding what covers it."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from demiface import batch, geometry
-from demiface.batch import FaceChoice, Look, Plan, Sighting
+from demiface import geometry, pipeline
 from demiface.errors import UsageError
-from demiface.gallery.deciding import VERIFY_FALSE_MATCH, Question, decided, together
-from demiface.gallery.index import roster_of_one
+from demiface.gallery.deciding import Question, decided, together
+from demiface.io.sources import Photo, gather, source_of
+from demiface.parallel import batch
+from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
+from demiface.pipeline import reference_faces
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support, in_words
-from demiface.sources import Photo, gather, source_of
-from demiface.types import Candidate, Pixels, Problem
+from demiface.scoring import Searcher
+from demiface.types import VERIFY_FALSE_MATCH, Candidate, FaceChoice, NetworkChoice, Pixels, Problem
 
 Folder: TypeAlias = "str | os.PathLike[str] | None"
 _NEEDED_IN_VIEW = ("eyes", "nose", "mouth")
@@ -30,12 +31,19 @@ def verify(
     *,
     recipe: str | None = None,
     models: Folder = None,
+    network: NetworkChoice = None,
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
 ) -> Result:
     """Are these one person? The result is for `second`. Raises PhotoError unless each shows one face."""
     return verify_together(
-        first, [source_of(second)], recipe=recipe, models=models, face=face, false_match=false_match
+        first,
+        [source_of(second)],
+        recipe=recipe,
+        models=models,
+        network=network,
+        face=face,
+        false_match=false_match,
     ).result
 
 
@@ -45,37 +53,82 @@ def verify_together(
     *,
     recipe: str | None = None,
     models: Folder = None,
+    network: NetworkChoice = None,
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
 ) -> Attempt:
     """Do these frames of one attempt show the person in `reference`?"""
-    question, folder = Question(false_match), Path(models) if models else None
-    chosen = batch.choose_recipe(recipe, folder)
-    plan = Plan(chosen.name, folder, face, one=True, explain=True)
-    known, *looks = batch.look([source_of(reference), *batch.frames_of(frames)], plan)
+    question, chosen = Question(false_match), pipeline.choose(recipe, models, network)
+    plan = Plan(chosen.spec, face, one=True, explain=True)
+    first = Job(source_of(reference), replace(plan, purpose="enrol"))
+    known, *photos = batch.run([first, *(Job(frame, plan) for frame in batch.frames_of(frames))])
     if known.error:
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
-        return Attempt(tuple(replace(look.line(plan, ()), error=error) for look in looks))
-    enrolled = known.sightings[0]
-    roster = roster_of_one(chosen, enrolled.template)
+        return Attempt(tuple(replace(photo.line(plan, ()), error=error) for photo in photos))
+    enrolled = known.faces[0]
+    searcher = Searcher.of(chosen.reference, [[enrolled.template]])
 
-    def answer(sightings: Sequence[Sighting]) -> Result:
-        templates = [sighting.template for sighting in sightings]
-        verdict = roster.verify(templates, 0, question.false_match)
-        score, evidence = float(verdict.scores[0]), roster.explain(templates, 0, len(templates) - 1)
-        support = Support(known.name, score, evidence, enrolled.crop.pixels, known.name)
-        result = replace(sightings[-1].result(plan), support=support)
-        return decided(result, verdict, known.name, (Candidate(known.name, score),))
+    def answer(faces: Sequence[DetectedFace]) -> Result:
+        verdict = searcher.verify([face.template for face in faces], 0, question.false_match)
+        explain = verdict.explain
+        support = Support(
+            known.name, verdict.score, lambda: explain(chosen.embedder), enrolled.crop.pixels, known.name
+        )
+        result = replace(faces[-1].result(plan), support=support)
+        return decided(result, verdict, known.name, (Candidate(known.name, verdict.score),))
 
-    return together(looks, plan, answer)
+    return together(photos, plan, answer)
+
+
+def embed(
+    photo: Photo,
+    *,
+    recipe: str | None = None,
+    models: Folder = None,
+    network: NetworkChoice = None,
+    face: FaceChoice = None,
+) -> Results:
+    """A result for each face, with its `embedding` of unit length. Raises PhotoError if it cannot be read.
+
+    It never falls back to classic, whose embeddings could not be compared with those of an earlier run.
+    """
+    plan = Plan(pipeline.choose(recipe, models, network, fall_back=False).spec, face, explain=True)
+    (found,) = batch.analyse_all([source_of(photo)], plan)
+    faces = (replace(each.result(plan), embedding=each.template.embeddings[0]) for each in found.faces)
+    return found.line(plan, faces).results()
+
+
+def prepare(*, recipe: str | None = None, models: Folder = None, network: NetworkChoice = None) -> None:
+    """Do all one-time work now: the download, the reference faces and compiling. Raises ModelError."""
+    chosen = pipeline.choose(recipe, models, network, fall_back=False)
+    faces = pipeline.make_templates(chosen.embedder, pipeline.analyse(reference_faces.samples()), True)
+    # An explained search runs every kernel and every graph.
+    Searcher.of(chosen.reference, [[face] for face in faces]).search(faces[:1], 0.01).explain(chosen.embedder)
 
 
 def check(
-    photo: Photo, *, recipe: str | None = None, models: Folder = None, face: FaceChoice = None
-) -> Results:
-    """Which parts of each face are covered. Raises PhotoError if the photo cannot be read."""
-    (line,) = check_all([source_of(photo)], recipe=recipe, models=models, face=face, explain=True)
-    return line.results()
+    photo: Photo,
+    *,
+    recipe: str | None = None,
+    models: Folder = None,
+    network: NetworkChoice = None,
+    face: FaceChoice = None,
+    require_clear: bool = False,
+) -> Results | Clearance:
+    """Which parts of each face are covered. Raises PhotoError if the photo cannot be read.
+
+    With `require_clear` it gives the photo's Clearance, as `check_all` does, and raises nothing for the photo.
+    """
+    (line,) = check_all(
+        [source_of(photo)],
+        recipe=recipe,
+        models=models,
+        network=network,
+        face=face,
+        require_clear=require_clear,
+        explain=True,
+    )
+    return line if isinstance(line, Clearance) else line.results()
 
 
 def check_all(
@@ -83,6 +136,7 @@ def check_all(
     *,
     recipe: str | None = None,
     models: Folder = None,
+    network: NetworkChoice = None,
     face: FaceChoice = None,
     require_clear: bool = False,
     explain: bool = False,
@@ -90,17 +144,17 @@ def check_all(
 ) -> Iterator[PhotoResult]:
     """A line for each photo, in order. With `require_clear` it is a Clearance, and deep is the default
     even where its models are missing: a gate must not weaken by itself."""
-    folder = Path(models) if models else None
-    plan = Plan(batch.choose_recipe(recipe, folder, not require_clear).name, folder, face, explain=explain)
+    chosen = pipeline.choose(recipe, models, network, fall_back=not require_clear)
+    plan = Plan(chosen.spec, face, explain=explain, purpose="check")
 
-    def line(look: Look) -> PhotoResult:
-        faces = tuple(sighting.result(plan) for sighting in look.sightings)
+    def line(photo: Analysis) -> PhotoResult:
+        faces = tuple(face.result(plan) for face in photo.faces)
         if not require_clear:
-            return look.line(plan, faces)
-        reason = look.error or _why_not_clear(faces)
-        return Clearance(look.name, plan.recipe, look.error, faces, reason, preview=look.preview)
+            return photo.line(plan, faces)
+        reason = photo.error or _why_not_clear(faces)
+        return Clearance(photo.name, chosen.name, photo.error, faces, reason, preview=photo.preview)
 
-    return map(line, batch.look(gather(photos), plan, executor))
+    return map(line, batch.analyse_all(gather(photos), plan, executor))
 
 
 def cover_mask(faces: Iterable[Result]) -> Pixels:
@@ -137,4 +191,4 @@ def _why_not_clear(faces: tuple[Result, ...]) -> Problem | None:
         return Problem(
             "cut_off", f"The photo's edge cuts off the {in_words(outside)}. Take it from further back."
         )
-    return None
+    return faces[0].quality.reason

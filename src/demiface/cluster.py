@@ -13,8 +13,10 @@ from typing import Any, TypeVar
 
 import cv2
 
-from demiface import recipes, weights
+from demiface import pipeline
 from demiface.errors import DemifaceError, PhotoError, UsageError
+from demiface.models import weights
+from demiface.types import NetworkChoice
 
 try:
     import cloudpickle
@@ -32,30 +34,40 @@ _CONNECT_SECONDS = 10.0
 class Cluster(futures.Executor):
     """Runs calls on the workers of the scheduler at `address`.
 
-    With a `recipe`, every worker is sent its model files, loads them once, and works only if its aggregates
+    With a `recipe`, every worker is sent its model files, loads them once, and works only if its model assets
     are the same as this process's. `patience` is how many seconds to wait for a first worker,
     and for a new one once all have gone. TLS comes from Dask's own configuration.
     """
 
     def __init__(
-        self, address: str, recipe: str | None = None, models: Path | None = None, patience: float = 30.0
+        self,
+        address: str,
+        recipe: str | None = None,
+        models: Path | None = None,
+        patience: float = 30.0,
+        network: NetworkChoice = None,
     ) -> None:
         self._address, self._patience = address, patience
         self._pending: set[futures.Future[Any]] = set()
         self._lock = threading.Lock()
         self._closed = False
         self._ready: Callable[[], object] = _nothing
-        if recipe is not None:
-            self._ready = partial(_same_recipe, recipe, models, recipes.load(recipe, models).fingerprint)
+        files: dict[str, Path] = {}
+        if recipe or network:
+            chosen = pipeline.choose(recipe, models, network)
+            self._ready, files = (
+                partial(_same_recipe, chosen.spec, chosen.template_fingerprint),
+                _files_of(chosen.spec),
+            )
         self._client = _connect(address, min(patience, _CONNECT_SECONDS))
         self._loop: asyncio.AbstractEventLoop = self._client.loop.asyncio_loop  # type: ignore[union-attr]
         try:
-            self._prepare(weights.locate(models) if recipe == "deep" else ())
+            self._prepare(files)
         except BaseException:
             self._client.close()
             raise
 
-    def _prepare(self, files: tuple[Path, ...]) -> None:
+    def _prepare(self, files: dict[str, Path]) -> None:
         try:
             self._client.wait_for_workers(1, timeout=self._patience)
         except TimeoutError:
@@ -65,7 +77,9 @@ class Cluster(futures.Executor):
         self.slots: int = sum(self._client.nthreads().values())
         try:
             if files:
-                self._client.register_plugin(_ModelFiles({file.name: file.read_bytes() for file in files}))
+                self._client.register_plugin(
+                    _ModelFiles({name: file.read_bytes() for name, file in files.items()})
+                )
             # As tasks, because loading on a worker's event loop would stop its heartbeat.
             checks = [
                 self._send(_nothing, workers=[worker], allow_other_workers=True)
@@ -200,14 +214,23 @@ class _ModelFiles(distributed.WorkerPlugin):
         weights.pin(folder)
 
 
-def _same_recipe(name: str, models: Path | None, fingerprint: str) -> None:
+def _files_of(spec: pipeline.RecipeSpec) -> dict[str, Path]:
+    if spec.name == "classic":
+        return {}
+    files = {weights.YUNET.name: weights.find(weights.YUNET, spec.models)}
+    if spec.network:
+        return files | {f"{spec.network.sha256}.onnx": Path(spec.network.path)}
+    return files | {weights.SFACE.name: weights.find(weights.SFACE, spec.models)}
+
+
+def _same_recipe(spec: pipeline.RecipeSpec, fingerprint: str) -> None:
     """Before every call, since a worker may join at any time."""
     # Dask has a thread for each core already.
     cv2.setNumThreads(1)
-    if recipes.load(name, models).fingerprint != fingerprint:
+    if pipeline.load(spec).template_fingerprint != fingerprint:
         raise UsageError(
             "cluster_differs",
-            f"The worker at {distributed.get_worker().address} has another release of the {name} recipe. "
+            f"The worker at {distributed.get_worker().address} has another release of the {spec.name} recipe. "
             "Install the same release of demiface on every worker.",
         )
 

@@ -19,11 +19,14 @@ FRAME_TO_CROP = np.array([[1.4, 0.0, 33.6], [0.0, 1.4, 33.6]])
 # The head is a larger square than the frame, which stops short of the chin.
 HEAD_SIDE = 128
 HEAD_TO_FRAME = np.array([[1.0, 0.0, -8.0], [0.0, 1.0, 0.0]])
+# An occlusion mask has this many pixels across the head.
+MASK_SIDE = 64
+MASK_TO_FRAME = np.array([[2.0, 0.0, -7.5], [0.0, 2.0, 0.5]])
 # The longest step between samples, in the photo's pixels: for a crop that is kept, and for a quick look.
 ALIASING = {cv2.INTER_CUBIC: 1.25, cv2.INTER_LINEAR: 2.0}
 
 
-def moved(points: Floats, mapping: Floats) -> Floats:
+def transform_points(points: Floats, mapping: Floats) -> Floats:
     return points @ mapping[:, :2].T + mapping[:, 2]
 
 
@@ -31,7 +34,7 @@ def inverse(mapping: Floats) -> Floats:
     return np.asarray(cv2.invertAffineTransform(mapping), np.float64)
 
 
-def chained(first: Floats, then: Floats) -> Floats:
+def compose(first: Floats, then: Floats) -> Floats:
     both = then[:, :2] @ first
     both[:, 2] += then[:, 2]
     return both
@@ -66,12 +69,25 @@ def frame_on(landmarks: Floats) -> Floats:
     return inverse(similarity(landmarks, FRAME_LANDMARKS))
 
 
+def head_of(pixels: Pixels, frame_to_crop: Floats) -> Pixels:
+    return warp(pixels, compose(HEAD_TO_FRAME, frame_to_crop), (HEAD_SIDE, HEAD_SIDE))
+
+
+def on_grid(mask: Floats, grid_to_frame: Floats, side: int) -> Floats:
+    """The mean of a mask over each cell of an upright square grid: (side * side,), in raster order."""
+    to_mask = compose(grid_to_frame, inverse(MASK_TO_FRAME))
+    corners = transform_points(np.array([[-0.5, -0.5], [side - 0.5, side - 0.5]]), to_mask)
+    (left, top), (right, bottom) = np.round(corners + 0.5).astype(int)
+    cells = cv2.resize(mask[top:bottom, left:right], (side, side), interpolation=cv2.INTER_AREA)
+    return np.asarray(cells, np.float32).ravel()
+
+
 def frame_in(head: Pixels) -> Pixels:
     left = -int(HEAD_TO_FRAME[0, 2])
     return head[:FRAME_SIDE, left : left + FRAME_SIDE]
 
 
-def sampled(
+def warp(
     image: np.ndarray, to_image: Floats, size: tuple[int, int], smooth: int = cv2.INTER_LINEAR
 ) -> np.ndarray:
     """A view of this width and height, each pixel read from where `to_image` points. Black outside."""
@@ -80,7 +96,7 @@ def sampled(
 
 def crop_on(landmarks: Floats) -> Floats:
     """From a crop to the photo that these landmarks are in."""
-    return chained(inverse(FRAME_TO_CROP), frame_on(landmarks))
+    return compose(inverse(FRAME_TO_CROP), frame_on(landmarks))
 
 
 def cut(pixels: Pixels, face: Face) -> Crop:
@@ -88,7 +104,10 @@ def cut(pixels: Pixels, face: Face) -> Crop:
     to_photo = crop_on(face.landmarks)
     upright = region(pixels, to_photo, CROP_SIDE, cv2.INTER_CUBIC)
     return Crop(
-        upright, moved(face.landmarks, inverse(to_photo)), to_photo, (pixels.shape[1], pixels.shape[0])
+        upright,
+        transform_points(face.landmarks, inverse(to_photo)),
+        to_photo,
+        (pixels.shape[1], pixels.shape[0]),
     )
 
 
@@ -97,20 +116,20 @@ def region(pixels: Pixels, to_photo: Floats, side: int, smooth: int) -> Pixels:
     if (scale := scale_of(to_photo)) > ALIASING[smooth]:
         # Sampling a large face sparsely would alias, so average its surroundings down first.
         size = np.array(pixels.shape[1::-1])
-        corners = moved(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(side), to_photo)
+        corners = transform_points(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(side), to_photo)
         start = np.clip(corners.min(0) - scale, 0, size - 1).astype(int)
         end = np.clip(corners.max(0) + scale, start + 1, size).astype(int)
         reduced = np.maximum(1, np.round((end - start) / scale)).astype(int)
         around = pixels[start[1] : end[1], start[0] : end[0]]
         pixels = np.asarray(cv2.resize(around, reduced.tolist(), interpolation=cv2.INTER_AREA))
         factor = reduced / (end - start)
-        to_photo = chained(to_photo, np.c_[np.diag(factor), (0.5 - start) * factor - 0.5])
-    return sampled(pixels, to_photo, (side, side), smooth)
+        to_photo = compose(to_photo, np.c_[np.diag(factor), (0.5 - start) * factor - 0.5])
+    return warp(pixels, to_photo, (side, side), smooth)
 
 
 def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:
     """Which pixels of a view of the crop were in the photo."""
-    mapping = chained(to_crop, crop.to_photo).astype(np.float32)
+    mapping = compose(to_crop, crop.to_photo).astype(np.float32)
     columns, rows = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     x, y = (across * columns + (down * rows + shift) for across, down, shift in mapping)
     width, height = crop.photo_size

@@ -4,22 +4,37 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Any, NoReturn
+from functools import cached_property
+from typing import Any, ClassVar, NoReturn
 
 from demiface.errors import PhotoError
-from demiface.types import PARTS, Box, Candidate, Crop, Evidence, Occlusion, Outcome, Pixels, Problem
+from demiface.types import (
+    PARTS,
+    Box,
+    Candidate,
+    Crop,
+    Evidence,
+    Floats,
+    Occlusion,
+    Outcome,
+    Pixels,
+    Problem,
+    Quality,
+)
 
 # Control characters, marks that reorder text, and the bytes of a file name that is not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-class _Drawable:
-    def _repr_html_(self) -> str:
-        from demiface import explain
+class Drawable:
+    draw: ClassVar[Callable[[Any], str]]
+    """Set by the package, since the code that draws stands above this file."""
 
-        return explain.html(self)  # type: ignore[arg-type]
+    def _repr_html_(self) -> str:
+        return Drawable.draw(self)
 
 
 class _NeitherTrueNorFalse:
@@ -39,16 +54,25 @@ class Support:
 
     person: str
     score: float
-    evidence: Evidence
+    explain: Callable[[], Evidence] = field(repr=False)
     enrolled: Pixels = field(repr=False)
     enrolled_source: str
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Computed when it is first read, since it takes further passes of the network."""
+        return self.explain()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"evidence": self.evidence, "explain": None}
+
 
 @dataclass(frozen=True)
-class Result(_Drawable, _NeitherTrueNorFalse):
+class Result(Drawable, _NeitherTrueNorFalse):
     """One face. `outcome` is None where nobody was searched for, and `person` unless it is a match.
 
-    `crop`, `support` and the occlusion's outline are kept only when an explanation was asked for.
+    `landmarks` (5, 2) are x and y of the eyes, nose tip and mouth corners, in the photo's pixels. `score` is
+    the best candidate's. `embedding` is given by `demiface.embed` alone. `crop`, `support` and the occlusion's outline are kept only when an explanation was asked for.
     """
 
     recipe: str
@@ -59,6 +83,10 @@ class Result(_Drawable, _NeitherTrueNorFalse):
     reason: Problem | None = None
     threshold: float | None = None
     candidates: tuple[Candidate, ...] = ()
+    score: float | None = None
+    quality: Quality = field(default_factory=Quality)
+    landmarks: Floats | None = field(default=None, repr=False, compare=False)
+    embedding: Floats | None = field(default=None, repr=False, compare=False)
     crop: Crop | None = field(default=None, repr=False, compare=False)
     support: Support | None = field(default=None, repr=False, compare=False)
 
@@ -80,15 +108,17 @@ class Result(_Drawable, _NeitherTrueNorFalse):
             "parts": list(self.occlusion.parts),
             "unseen": list(self.occlusion.unseen),
         }
+        measures = {name: round(float(value), 3) for name, value in self.quality.measures.items()}
+        face["quality"] = {"usable": self.quality.usable, "problems": list(self.quality.problems), **measures}
         return face
 
 
-class Results(_Drawable, list[Result]):
+class Results(Drawable, list[Result]):
     """The faces of one photo, the largest first. Empty if it has none."""
 
 
 @dataclass(frozen=True)
-class PhotoResult(_Drawable, _NeitherTrueNorFalse):
+class PhotoResult(Drawable, _NeitherTrueNorFalse):
     """One photo of a batch: a line of `--json`. `preview` is a small copy, kept only for an explanation."""
 
     path: str
@@ -185,6 +215,8 @@ class EnrolledPhoto:
     source: str
     added: datetime
     hidden: tuple[str, ...]
+    problems: tuple[str, ...] = ()
+    """Of its quality. A photo with any supports no match."""
 
 
 @dataclass(frozen=True)
@@ -201,7 +233,13 @@ class Person:
 
     def to_dict(self) -> dict[str, Any]:
         photos = [
-            {"id": one.id, "source": one.source, "added": one.added.isoformat(), "hidden": list(one.hidden)}
+            {
+                "id": one.id,
+                "source": one.source,
+                "added": one.added.isoformat(),
+                "hidden": list(one.hidden),
+                "problems": list(one.problems),
+            }
             for one in self.photos
         ]
         return {"id": self.id, "person": self.name, "photos": photos, "never_seen": list(self.never_seen)}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,15 +20,33 @@ else:
     Pixels = Floats = Integers = Mask = Any
 
 Box: TypeAlias = tuple[int, int, int, int]
+FaceChoice: TypeAlias = Literal["central", "largest"] | None
 
 PARTS = ("forehead", "eyes", "nose", "mouth")
 CROP_SIDE = 224
+SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH = 0.01, 0.001
+"""The promise: the share of a stranger's attempts that may end in a name, unless the user sets another."""
+QUALITY_ADVICE = {
+    "too_small": "The face is too small to tell who it is. Come closer, or use a larger photo.",
+}
 
 
 class Outcome(StrEnum):
     MATCH = "match"
     NO_MATCH = "no_match"
     INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class FaceNetwork:
+    """An ONNX file for the `deep` recipe. Without a `scaling`, that is settled on the reference faces."""
+
+    path: str | os.PathLike[str]
+    scaling: str | None = None
+    sha256: str | None = None
+
+
+NetworkChoice: TypeAlias = str | os.PathLike[str] | FaceNetwork | None
 
 
 @dataclass(frozen=True)
@@ -73,30 +92,75 @@ class Occlusion:
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
-    """What a recipe makes of one crop. A gallery keeps `vector` and `cells`.
+class AlignedFace:
+    """A crop, set in the face frame.
 
-    `vector` is float32, of one length for a recipe, and is all that a first pass over a gallery reads.
-    `cells` holds the local features for a short list, and may be empty.
-    `regions` splits the vector by grid cell, and `grid_to_crop` places that grid; they explain a score.
+    `to_crop` (2, 3) maps the frame to the crop, and `landmarks` (5, 2) are in the frame. `head` is RGB,
+    (128, 128, 3). `inside` (64, 64) spans the head too, and is one where that lies in the photo.
     """
 
-    vector: Floats = field(repr=False)
-    cells: bytes = field(repr=False)
-    occlusion: Occlusion
-    regions: Floats = field(repr=False)
-    grid_to_crop: Floats = field(repr=False)
+    crop: Crop
+    to_crop: Floats
+    landmarks: Floats
+    head: Pixels = field(repr=False)
+    inside: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
-    """One search. `scores` has one for each person of the roster, and `person` indexes it on a match."""
+class OcclusionMap:
+    """`hidden` (64, 64) spans the head: the probability that a pixel is covered, or one outside the photo.
 
-    outcome: Outcome
-    person: int | None
-    reason: Problem | None
-    threshold: float
-    scores: Floats = field(repr=False)
+    `shares` (4,) is the hidden share of each of PARTS, and `occlusion` is what the user is told.
+    """
+
+    hidden: Floats = field(repr=False)
+    shares: Floats
+    occlusion: Occlusion
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Whether a face can be compared. `problems` are codes such as `blurred`; `measures` gave them."""
+
+    problems: tuple[str, ...] = ()
+    measures: dict[str, float] = field(default_factory=dict, hash=False)
+
+    @property
+    def usable(self) -> bool:
+        return not self.problems
+
+    @property
+    def reason(self) -> Problem | None:
+        """What the user is told of an unusable face."""
+        if not self.problems:
+            return None
+        message = " ".join(QUALITY_ADVICE[problem] for problem in self.problems)
+        return Problem("too_small" if self.problems == ("too_small",) else "poor_photo", message)
+
+
+@dataclass(frozen=True, eq=False)
+class FaceAnalysis:
+    """All that is known of a face before it is embedded."""
+
+    aligned: AlignedFace
+    map: OcclusionMap
+    quality: Quality
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """What is compared. It is a function of the crop alone.
+
+    `embeddings` (1, length) has unit length, and had `magnitude`. For enrolment it is (3, length): the face
+    as it is, in drawn sunglasses and in a drawn mask. `conditions` are those of `scoring.conditions`, and
+    `patches` are DICW's.
+    """
+
+    embeddings: Floats = field(repr=False)
+    magnitude: float
+    conditions: Floats
+    patches: bytes = field(repr=False)
+    face: FaceAnalysis = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from manual import DOCS, blocks
 
 import demiface
-from demiface import weights
+from demiface.models import weights
 
 PACKAGE = Path(demiface.__file__).parent
 

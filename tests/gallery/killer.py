@@ -19,7 +19,7 @@ import cv2
 import typer.main
 from gallery_checks import contents
 
-from demiface import cli, recipes
+from demiface import cli, pipeline
 from demiface.errors import GalleryError
 
 MOMENTS = 100
@@ -66,9 +66,9 @@ def main(start, gallery, *arguments):
         return time.perf_counter() - began
 
     cv2.setNumThreads(0)
-    for name in recipes.NAMES:
-        remember(recipes.load(name), "find", lambda pixels: pixels)
-        remember(recipes.load(name), "describe", lambda crop: crop.pixels)
+    for name in pipeline.NAMES:
+        remember(pipeline.load(name), "find", lambda pixels: pixels)
+        remember(pipeline.load(name), "describe", lambda crop: crop.pixels)
     reset()
     run()
     finished, whole, moments = contents(gallery), min(killed_after(None) for _ in range(3)), random.Random(0)

@@ -8,8 +8,8 @@ import numpy as np
 from samples import face
 
 import demiface
-from demiface.store.database import Database
-from demiface.store.records import NewPhoto, Store
+from demiface.gallery.store.database import Database
+from demiface.gallery.store.records import NewPhoto, Store
 from demiface.types import Crop, Occlusion, Template
 
 

@@ -17,9 +17,9 @@ import pytest
 from samples import PEOPLE, STRANGERS, blank, covered, face, scene
 
 import demiface
-from demiface import recipes
+from demiface import pipeline
 from demiface.gallery import index
-from demiface.store.records import Store
+from demiface.gallery.store.records import Store
 
 
 def named(gallery, who, number=2):
@@ -325,7 +325,7 @@ def test_a_large_gallery_is_not_read_again_for_each_enrolment(own_staff, monkeyp
 
 
 def test_an_erased_persons_templates_leave_memory(own_staff, monkeypatch):
-    recipe, rosters = recipes.load("deep"), []
+    recipe, rosters = pipeline.load("deep"), []
     make = type(recipe).roster
     monkeypatch.setattr(
         type(recipe), "roster", lambda *a: rosters.append(weakref.ref(made := make(*a))) or made

@@ -13,7 +13,7 @@ from gallery_checks import contents
 from samples import PEOPLE, STRANGERS, face, people_folder
 
 import demiface
-from demiface.store import database
+from demiface.gallery.store import database
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 

@@ -7,7 +7,7 @@ from PIL import Image
 from samples import encoded
 
 import demiface
-from demiface import images, sources
+from demiface.io import images, sources
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from photo_files import claiming, jpeg
 from samples import PEOPLE, blank, encoded, face, people_folder, portrait, scene
 
 import demiface
-from demiface import sources
+from demiface.io import sources
 
 REFUSED = {
     "a-empty.jpg": "empty_file",

@@ -8,7 +8,7 @@ from demiface.types import CROP_SIDE, Candidate, Crop, Evidence, Occlusion, Outc
 
 GREY = np.full((CROP_SIDE, CROP_SIDE, 3), 128, np.uint8)
 CROP = Crop(GREY, np.zeros((5, 2)), np.eye(2, 3), (CROP_SIDE, CROP_SIDE))
-GRID_TO_CROP = geometry.chained(np.eye(2, 3) * 16, geometry.FRAME_TO_CROP)
+GRID_TO_CROP = geometry.compose(np.eye(2, 3) * 16, geometry.FRAME_TO_CROP)
 
 
 def evidence(terms, baseline=0.0):

@@ -57,7 +57,12 @@ def test_a_match_rests_on_what_is_in_view(staff, kind):
         result = gallery.verify(ADA, covered(face(ADA, 2), kind))
     evidence = result.support.evidence
     rows, columns = np.indices(evidence.regions.shape) + 0.5
-    x, y = geometry.moved(np.c_[columns.ravel(), rows.ravel()], evidence.grid_to_crop).round().astype(int).T
+    x, y = (
+        geometry.transform_points(np.c_[columns.ravel(), rows.ravel()], evidence.grid_to_crop)
+        .round()
+        .astype(int)
+        .T
+    )
     hidden = result.occlusion.outline[y, x].reshape(evidence.regions.shape)
     assert hidden.any()
     assert evidence.regions[~hidden].sum() > evidence.regions[hidden].sum()
@@ -69,7 +74,9 @@ def near(image, colour):
 
 def middle_in_crop(marked):
     rows, columns = np.nonzero(marked)
-    return geometry.moved(np.array([columns.mean(), rows.mean()]), geometry.inverse(panels.from_crop()))
+    return geometry.transform_points(
+        np.array([columns.mean(), rows.mean()]), geometry.inverse(panels.from_crop())
+    )
 
 
 def test_a_term_is_drawn_on_its_cell_with_its_size():
@@ -78,7 +85,7 @@ def test_a_term_is_drawn_on_its_cell_with_its_size():
 
     image = drawn({(1, 5): 2.0, (6, 2): -2.0})
     for colour, (row, column) in (panels.FOR, (1, 5)), (panels.AGAINST, (6, 2)):
-        expected = geometry.moved(np.array([column + 0.5, row + 0.5]), made_up.GRID_TO_CROP)
+        expected = geometry.transform_points(np.array([column + 0.5, row + 0.5]), made_up.GRID_TO_CROP)
         assert middle_in_crop(near(image, colour)) == pytest.approx(expected, abs=1)
     whole, half = (near(drawn({(3, 3): term}), panels.FOR).sum() for term in (2.0, 1.0))
     assert half / whole == pytest.approx(0.5, abs=0.08)

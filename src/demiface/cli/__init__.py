@@ -19,7 +19,7 @@ Examples:
   demiface demo
   demiface enrol staff.db people/
   demiface identify staff.db door/
-  demiface verify badge.jpg camera.jpg && open-door
+  demiface verify badge.jpg camera.jpg
 
 \b
 Exit status:
@@ -43,6 +43,7 @@ app.command()(managing.rename)
 app.command()(managing.remove)
 app.command()(managing.rebuild)
 app.command()(managing.calibrate)
+app.command()(managing.prepare)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(serve.serve)
 app.command()(demo.demo)

@@ -9,7 +9,16 @@ import typer
 
 import demiface
 from demiface.cli import layouts
-from demiface.cli.options import JsonOption, ModelsOption, PicturesOption, RecipeOption, ReportOption
+from demiface.cli.options import (
+    JsonOption,
+    ModelsOption,
+    NetworkOption,
+    PicturesOption,
+    RecipeOption,
+    ReportOption,
+    ScalingOption,
+    network_of,
+)
 from demiface.cli.output import Printer, say
 from demiface.cli.presenting import Drawings, present
 from demiface.errors import UsageError
@@ -23,6 +32,8 @@ def demo(
     pictures: PicturesOption = None,
     report: ReportOption = None,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Enrol six people, and recognise them under cover among strangers.
@@ -35,19 +46,21 @@ def demo(
       demiface demo --report demo.html --keep sample/
     """
     from demiface import demo as sample
-    from demiface.batch import choose_recipe
+    from demiface.pipeline import choose
 
     if keep and keep.exists() and any(keep.iterdir()):
         raise UsageError("bad_option", f"{keep} is not empty. Name a new folder.")
     drawings = Drawings("demo", pictures and pictures.absolute(), report and report.absolute())
     models = models and models.absolute()
-    chosen = choose_recipe(recipe, models)
+    chosen = choose(recipe, models, network_of(network, scaling))
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(chdir(folder))
         scene = sample.set_up(Path(), chosen)
-        gallery = stack.enter_context(demiface.Gallery("staff.db", recipe=chosen.name, models=models))
+        gallery = stack.enter_context(
+            demiface.Gallery("staff.db", recipe=chosen.name, models=models, network=chosen.spec.network)
+        )
 
         say(f"$ demiface enrol staff.db {scene.people}/ --recipe {chosen.name}")
         added = sum(line.added for line in gallery.enrol_folder(scene.people))

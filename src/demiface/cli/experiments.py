@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from demiface.cli import output
-from demiface.cli.options import ClusterOption, FaceOption, JsonOption, ModelsOption, executor_at
+from demiface.cli.options import (
+    ClusterOption,
+    FaceOption,
+    JsonOption,
+    ModelsOption,
+    NetworkOption,
+    ScalingOption,
+    executor_at,
+    network_of,
+)
 from demiface.errors import UsageError
 
 if TYPE_CHECKING:
@@ -55,6 +64,8 @@ Out = Annotated[
 class _Options:
     methods: Methods = None
     recipes: Recipes = None
+    network: NetworkOption = None
+    scaling: ScalingOption = None
     aligned: Aligned = False
     size: Size = None
     finder: Finder = "classic"
@@ -74,7 +85,8 @@ class _Options:
             size = int(sides[1]), int(sides[2])
         return Setup(
             methods=self.methods or (),
-            recipes=self.recipes or (),
+            recipes=self.recipes or (["deep"] if self.network else ()),
+            network=network_of(self.network, self.scaling),
             aligned=self.aligned,
             size=size,
             finder=self.finder,
@@ -114,7 +126,12 @@ def _run(options: _Options, evaluated: Callable[["Setup"], "Report"]) -> None:
     recipe = None if options.cluster is None else _recipe_for_workers(setup)
     folder = _results_folder(options.out)
     try:
-        with executor_at(options.cluster, recipe, setup.models) as executor:
+        with executor_at(
+            options.cluster,
+            recipe,
+            setup.models,
+            network_of(options.network, options.scaling) if recipe == "deep" else None,
+        ) as executor:
             report = evaluated(dataclasses.replace(setup, executor=executor))
         _show(report, options.as_json)
         written = report.save(folder)

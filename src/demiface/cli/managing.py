@@ -19,11 +19,15 @@ from demiface.cli.options import (
     GalleryPath,
     JsonOption,
     ModelsOption,
+    NetworkOption,
     RecipeOption,
+    ScalingOption,
     executor_at,
+    network_of,
 )
 from demiface.cli.output import Printer, Status, Table, counted, progress, say, say_problems
 from demiface.errors import UsageError
+from demiface.types import SEARCH_FALSE_MATCH
 
 
 def enrol(
@@ -43,6 +47,8 @@ def enrol(
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
@@ -56,8 +62,8 @@ def enrol(
       demiface enrol staff.db people.csv
       demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
     """
-    from demiface.sources import gather, people_in
-    from demiface.store.names import tidy
+    from demiface.gallery.store.names import tidy
+    from demiface.io.sources import gather, people_in
 
     printer = Printer(layouts.ENROL, as_json, as_csv)
     if name is None:
@@ -66,8 +72,10 @@ def enrol(
         pairs = [(tidy(name), source) for source in gather(photos)]
     counts: Counter[str] = Counter()
     with (
-        demiface.Gallery(gallery, recipe=recipe, models=models) as people,
-        executor_at(cluster, people.recipe, models) as people.executor,
+        demiface.Gallery(
+            gallery, recipe=recipe, models=models, network=network_of(network, scaling)
+        ) as people,
+        executor_at(cluster, people.recipe, models, people.network) as people.executor,
     ):
         with printer:
             for line in people.enrol_all(progress(pairs, "Enrolling"), face=face):
@@ -146,6 +154,8 @@ def rebuild(
         Literal["deep", "classic"] | None,
         typer.Option("--recipe", help="Move to this recipe. Default: keep the gallery's."),
     ] = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Recompute every template from the stored faces.
@@ -157,8 +167,33 @@ def rebuild(
       demiface rebuild staff.db --recipe deep
     """
     with demiface.Gallery(gallery, models=models, create=False) as people:
-        people.rebuild(recipe, progress=lambda photos: progress(photos, "Rebuilding"))
+        people.rebuild(
+            recipe,
+            network=network_of(network, scaling),
+            progress=lambda photos: progress(photos, "Rebuilding"),
+        )
         say(f"Rebuilt {gallery} with the {people.recipe} recipe: {counted(len(people), 'person', 'people')}.")
+
+
+def prepare(
+    recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Do all one-time work now, for a machine or an image that will be offline and read-only.
+
+    It downloads the models, measures the reference faces and compiles the kernels.
+
+    \b
+    Examples:
+      demiface prepare
+      DEMIFACE_CACHE=/opt/demiface-cache demiface prepare --network arcface.onnx
+    """
+    from demiface.models import cache
+
+    demiface.prepare(recipe=recipe, models=models, network=network_of(network, scaling))
+    say(f"Ready. What was computed is in {cache.folder()}.")
 
 
 def calibrate(
@@ -169,7 +204,7 @@ def calibrate(
     ] = None,
     reset: Annotated[bool, typer.Option("--reset", help="End the calibration, and fit nothing.")] = False,
     face: FaceOption = None,
-    false_match: FalseMatchOption = 0.01,
+    false_match: FalseMatchOption = SEARCH_FALSE_MATCH,
     as_json: JsonOption = False,
     models: ModelsOption = None,
 ) -> None:
@@ -181,7 +216,7 @@ def calibrate(
     Example:
       demiface calibrate staff.db door-samples/
     """
-    from demiface.sources import people_in
+    from demiface.io.sources import people_in
 
     if reset == (folder is not None):
         raise UsageError("bad_option", "Give either a folder of people or --reset.")

@@ -8,6 +8,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from demiface.errors import UsageError
+from demiface.types import FaceNetwork
+
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.", readable=False)]
 Photos = Annotated[list[str], typer.Argument(metavar="PHOTOS", help="Photos, or folders of them.")]
 RecipeOption = Annotated[
@@ -20,6 +23,21 @@ ModelsOption = Annotated[
         "--models",
         metavar="DIR",
         help="A folder with the model files, in place of the hub. Or set DEMIFACE_MODELS.",
+    ),
+]
+NetworkOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--network",
+        metavar="FILE.onnx",
+        help="A face network of your own, in place of SFace.",
+        readable=False,
+    ),
+]
+ScalingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--network-scaling", metavar="NAME", help="Its input, such as rgb-signed. Default: found by trial."
     ),
 ]
 FaceOption = Annotated[
@@ -49,13 +67,21 @@ ClusterOption = Annotated[
 ]
 
 
+def network_of(file: Path | None, scaling: str | None) -> FaceNetwork | None:
+    if scaling and not file:
+        raise UsageError("bad_option", "--network-scaling needs --network.")
+    return FaceNetwork(file, scaling) if file else None
+
+
 @contextmanager
-def executor_at(address: str | None, recipe: str | None, models: Path | None) -> Iterator[Executor | None]:
+def executor_at(
+    address: str | None, recipe: str | None, models: Path | None, network: FaceNetwork | None = None
+) -> Iterator[Executor | None]:
     """The cluster that --cluster names, or None for this machine."""
     if address is None:
         yield None
         return
     from demiface.cluster import Cluster
 
-    with Cluster(address, recipe=recipe, models=models) as cluster:
+    with Cluster(address, recipe=recipe, models=models, network=network) as cluster:
         yield cluster

@@ -13,8 +13,8 @@ from typing import Any, Self, TypeVar
 
 from demiface.cli.layouts import Layout
 from demiface.errors import UsageError
+from demiface.io.tables import TableWriter
 from demiface.results import PhotoResult, printable
-from demiface.tables import TableWriter
 
 T = TypeVar("T")
 # A table's columns are as wide as its first rows need, so that a long one can stream.
@@ -49,7 +49,11 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        done, total = getattr(record, "progress", (1, 1))
+        if total > 1 and sys.stderr.isatty():
+            print(f"\r{record.getMessage()} {done / total:.0%}", end="\n" * (done == total), file=sys.stderr)
+        elif done == 1:
+            say(record.getMessage())
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from demiface.errors import UsageError
 from demiface.results import Clearance, PhotoResult
 
 if TYPE_CHECKING:
-    from demiface.sources import Source
+    from demiface.io.sources import Source
 
 _LONGEST_FILE_NAME = 255
 
@@ -38,8 +38,8 @@ class Drawings:
 
     def photos_in(self, paths: Sequence[str]) -> list[Source]:
         """The photos to work on, without what an earlier run drew into a folder among them."""
-        from demiface.images import EXTENSIONS
-        from demiface.sources import gather
+        from demiface.io.images import EXTENSIONS
+        from demiface.io.sources import gather
 
         drawn = [folder.resolve() for folder in (self.pictures, self.masks) if folder]
 

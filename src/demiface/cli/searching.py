@@ -18,18 +18,21 @@ from demiface.cli.options import (
     FalseMatchOption,
     JsonOption,
     ModelsOption,
+    NetworkOption,
     Photos,
     PicturesOption,
     RecipeOption,
     ReportOption,
+    ScalingOption,
     TogetherOption,
     executor_at,
+    network_of,
 )
 from demiface.cli.output import Printer, Status, progress, say, say_problems
 from demiface.cli.presenting import Drawings, present
 from demiface.errors import UsageError
 from demiface.results import PhotoResult
-from demiface.types import Outcome
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceNetwork, Outcome
 
 
 def identify(
@@ -40,12 +43,14 @@ def identify(
     face: FaceOption = None,
     together: TogetherOption = False,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="Candidates listed for each face.")] = 3,
-    false_match: FalseMatchOption = 0.01,
+    false_match: FalseMatchOption = SEARCH_FALSE_MATCH,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     pictures: PicturesOption = None,
     report: ReportOption = None,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
@@ -59,8 +64,8 @@ def identify(
     """
     printer, drawings = Printer(layouts.SEARCH, as_json, as_csv), Drawings("identify", pictures, report)
     sources = drawings.photos_in(photos)
-    people, status = _people_at(gallery, recipe, models, face)
-    with people, executor_at(cluster, people.recipe, models) as people.executor:
+    people, status = _people_at(gallery, recipe, models, network_of(network, scaling), face)
+    with people, executor_at(cluster, people.recipe, models, people.network) as people.executor:
         if not len(people):
             say(f"{gallery} is empty. Enrol someone first.")
         options = {"face": face, "top": top, "false_match": false_match, "explain": drawings.wanted}
@@ -83,12 +88,14 @@ def verify(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Who they claim to be.")] = None,
     face: FaceOption = None,
     together: TogetherOption = False,
-    false_match: FalseMatchOption = 0.001,
+    false_match: FalseMatchOption = VERIFY_FALSE_MATCH,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     pictures: PicturesOption = None,
     report: ReportOption = None,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Say whether two photos show one person, or test a claimed name.
@@ -97,7 +104,7 @@ def verify(
 
     \b
     Examples:
-      demiface verify badge.jpg camera.jpg && open-door
+      demiface verify badge.jpg camera.jpg
       demiface verify staff.db camera.jpg --name Ada
       demiface verify staff.db burst/ --name Ada --together
     """
@@ -108,7 +115,7 @@ def verify(
             "bad_option", "verify takes one photo in question. For frames of one attempt, add --together."
         )
     if name is not None:
-        with _people_at(known, recipe, models, face)[0] as people:
+        with _people_at(known, recipe, models, network_of(network, scaling), face)[0] as people:
             attempt = people.verify_together(
                 name, sources, face=face, false_match=false_match, explain=drawings.wanted
             )
@@ -116,7 +123,13 @@ def verify(
         raise UsageError("no_name", f"{known} is no photo. With a gallery, say who is claimed with --name.")
     else:
         attempt = demiface.verify_together(
-            known, sources, recipe=recipe, models=models, face=face, false_match=false_match
+            known,
+            sources,
+            recipe=recipe,
+            models=models,
+            network=network_of(network, scaling),
+            face=face,
+            false_match=false_match,
         )
     line = attempt.line
     refused = [other for other in attempt.lines if other.error and other is not line]
@@ -146,6 +159,8 @@ def check(
     pictures: PicturesOption = None,
     report: ReportOption = None,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
@@ -156,16 +171,17 @@ def check(
       demiface check photos/ --masks masks/
       demiface check passport.jpg --require-clear
     """
-    from demiface.batch import choose_recipe
+    from demiface.pipeline import choose
 
     printer = Printer(layouts.GATE if require_clear else layouts.CHECK, as_json, as_csv)
     drawings = Drawings("check", pictures, report, masks)
     sources = drawings.photos_in(photos)
-    chosen = choose_recipe(recipe, models, fall_back=not require_clear).name
-    with executor_at(cluster, chosen, models) as executor:
+    chosen = choose(recipe, models, network_of(network, scaling), fall_back=not require_clear).spec
+    with executor_at(cluster, chosen.name, models, chosen.network) as executor:
         lines = demiface.check_all(
             sources,
-            recipe=chosen,
+            recipe=chosen.name,
+            network=chosen.network,
             models=models,
             face=face,
             require_clear=require_clear,
@@ -176,14 +192,16 @@ def check(
 
 
 def _people_at(
-    place: str, recipe: str | None, models: Path | None, face: FaceOption
+    place: str, recipe: str | None, models: Path | None, network: FaceNetwork | None, face: FaceOption
 ) -> tuple[demiface.Gallery, Status]:
     """A gallery's file, or a folder of people enrolled in memory."""
     if not os.path.isdir(place):  # noqa: PTH112
-        return demiface.Gallery(place, recipe=recipe, models=models, create=False), Status.DONE
-    from demiface.sources import people_in
+        return demiface.Gallery(
+            place, recipe=recipe, models=models, network=network, create=False
+        ), Status.DONE
+    from demiface.io.sources import people_in
 
-    gallery, status = demiface.Gallery(None, recipe=recipe, models=models), Status.DONE
+    gallery, status = demiface.Gallery(None, recipe=recipe, models=models, network=network), Status.DONE
     for line in gallery.enrol_all(progress(people_in(place), "Enrolling"), face=face):
         status = Status.SOME_REFUSED if line.error else status
         say_problems(line)

@@ -9,8 +9,17 @@ from typing import Annotated
 import typer
 
 import demiface
-from demiface.cli.options import FalseMatchOption, GalleryPath, ModelsOption, RecipeOption
+from demiface.cli.options import (
+    FalseMatchOption,
+    GalleryPath,
+    ModelsOption,
+    NetworkOption,
+    RecipeOption,
+    ScalingOption,
+    network_of,
+)
 from demiface.cli.output import counted, say
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
 
 def serve(
@@ -31,9 +40,13 @@ def serve(
     queue: Annotated[
         int, typer.Option(min=0, metavar="N", help="Requests that may wait; the next gets 503.")
     ] = 32,
-    false_match: FalseMatchOption = 0.01,
-    verify_false_match: Annotated[float, typer.Option(metavar="RATE", help="The same, for /verify.")] = 0.001,
+    false_match: FalseMatchOption = SEARCH_FALSE_MATCH,
+    verify_false_match: Annotated[
+        float, typer.Option(metavar="RATE", help="The same, for /verify.")
+    ] = VERIFY_FALSE_MATCH,
     recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Offer a gallery over HTTP, with a web page to enrol, identify and erase.
@@ -60,7 +73,12 @@ def serve(
         false_match=false_match,
         verify_false_match=verify_false_match,
     )
-    with address.listen() as listener, demiface.Gallery(gallery, recipe=recipe, models=models) as people:
+    with (
+        address.listen() as listener,
+        demiface.Gallery(
+            gallery, recipe=recipe, models=models, network=network_of(network, scaling)
+        ) as people,
+    ):
         server = server_for(create_app(people, settings), address)
         enrolled = counted(len(people), "person", "people")
         say(f"Serving {gallery}: {enrolled}, {people.recipe} recipe. Ctrl+C stops it.")

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from demiface import drawn_covers, sources
-from demiface.recipes import Recipe
+from demiface.io import sources
+from demiface.pipeline import Recipe
+from demiface.synthetic import covers
 from demiface.types import Pixels
 
 PHOTOS = Path(__file__).parent / "photos"
@@ -36,8 +37,8 @@ def photo(person: str, number: int) -> Path:
 
 def with_cover(recipe: Recipe, pixels: Pixels, kind: str, seed: int) -> Pixels:
     """The cover is grey, as the photos are: a coloured one would be too easy to find."""
-    landmarks = recipe.find(pixels)[0].landmarks
-    drawn = drawn_covers.draw(kind, pixels, landmarks, np.random.default_rng(seed))[0]
+    landmarks = recipe.detector(pixels)[0].landmarks
+    drawn = covers.draw(kind, pixels, landmarks, np.random.default_rng(seed))[0]
     return sources.read(Image.fromarray(drawn).convert("L"))
 
 

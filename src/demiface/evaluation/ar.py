@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from demiface import sources
 from demiface.errors import UsageError
 from demiface.evaluation.detecting import DetectionFold, DetectionProtocol
 from demiface.evaluation.protocols import Fold, Protocol, Shot, require_folder
+from demiface.io import sources
 
 BARE = (1, 2, 3, 4, 14, 15, 16, 17)
 SUNGLASSES = (8, 21)

@@ -7,9 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from demiface import geometry, sources
+from demiface import geometry
 from demiface.errors import PhotoError, UsageError
 from demiface.evaluation.crops import GreyCrop
+from demiface.io import sources
 from demiface.types import Floats, Mask
 
 _VISIBLE = 128
@@ -34,7 +35,7 @@ def from_mask(file: Path, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, 
     # A soft edge passes through 128 too, but does not stay there.
     three_levels = cv2.erode((levels == _VISIBLE).astype(np.uint8), np.ones((3, 3), np.uint8)).any()
     ones_and_zeros = levels.max() == 1
-    seen = geometry.sampled(levels, crop.to_photo, crop.pixels.shape[::-1], cv2.INTER_NEAREST)
+    seen = geometry.warp(levels, crop.to_photo, crop.pixels.shape[::-1], cv2.INTER_NEAREST)
     covered = _shares(seen > (0 if ones_and_zeros else 191 if three_levels else 127), grid)
     labelled = _shares((seen > 63) | (not three_levels), grid)
     return covered > labelled / 2, labelled >= 0.5

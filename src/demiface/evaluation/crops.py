@@ -12,17 +12,20 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from demiface import batch, geometry
+from demiface import geometry
 from demiface.errors import PhotoError, UsageError
 from demiface.evaluation.setup import Setup
+from demiface.io.sources import Source, source_of
+from demiface.methods import texture
 from demiface.methods._resizing import resized
-from demiface.sources import Source, source_of
+from demiface.parallel import batch
 from demiface.types import Floats, Pixels, Problem
 
 T = TypeVar("T")
 
 # DICW's time grows with the square of the area, so a whole photo given by mistake would seem to hang.
 MOST_PIXELS = 256 * 256
+PAPER_TO_CROP = geometry.compose(texture.GREY_TO_FRAME, geometry.FRAME_TO_CROP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +87,13 @@ def _whole(size: tuple[int, int] | None, source: Source) -> GreyCrop:
 
 
 def _face(size: tuple[int, int] | None, plan: batch.Plan, source: Source) -> GreyCrop:
-    from demiface.recipes.classic import PAPER_TO_CROP, paper_crop
-
     (crop,) = batch.crops_of(plan, source)
-    to_frame = geometry.chained(PAPER_TO_CROP, geometry.inverse(geometry.frame_on(crop.landmarks)))
-    to_photo = geometry.chained(PAPER_TO_CROP, crop.to_photo)
-    return _at(size, GreyCrop(paper_crop(crop), crop.photo_size, to_photo, to_frame))
+    to_frame = geometry.compose(PAPER_TO_CROP, geometry.inverse(geometry.frame_on(crop.landmarks)))
+    to_photo = geometry.compose(PAPER_TO_CROP, crop.to_photo)
+    return _at(
+        size,
+        GreyCrop(texture.grey_of(crop.pixels, geometry.FRAME_TO_CROP), crop.photo_size, to_photo, to_frame),
+    )
 
 
 def _at(size: tuple[int, int] | None, crop: GreyCrop) -> GreyCrop:
@@ -97,6 +101,6 @@ def _at(size: tuple[int, int] | None, crop: GreyCrop) -> GreyCrop:
         return crop
     factors = np.divide(crop.pixels.shape, size)[::-1]
     back = np.column_stack([np.diag(factors), (factors - 1) / 2])
-    to_frame = None if crop.to_frame is None else geometry.chained(back, crop.to_frame)
-    to_photo = geometry.chained(back, crop.to_photo)
+    to_frame = None if crop.to_frame is None else geometry.compose(back, crop.to_frame)
+    to_photo = geometry.compose(back, crop.to_photo)
     return replace(crop, pixels=resized(crop.pixels, size), to_photo=to_photo, to_frame=to_frame)

@@ -14,7 +14,7 @@ from demiface.evaluation import block_truth
 from demiface.evaluation.crops import GreyCrop
 from demiface.evaluation.estimators import Method
 from demiface.evaluation.protocols import Shot, Spellings, root_of
-from demiface.tables import read_table
+from demiface.io.tables import read_table
 from demiface.types import Floats, Mask
 
 VALIDATION, BARE = "validation", "bare"

@@ -14,7 +14,7 @@ from demiface.evaluation.detecting import VALIDATION, Blocks
 from demiface.evaluation.plots import COLOURS, panels
 from demiface.evaluation.report import Failure, Report, tables_of
 from demiface.evaluation.resampling import Estimate, Figure, Resamples
-from demiface.tables import write_table
+from demiface.io.tables import write_table
 from demiface.types import Floats, Mask
 
 Groups = Mapping[str, Sequence[Blocks]]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from demiface import batch
 from demiface.errors import UsageError
 from demiface.evaluation import crops, detection_report, recognition, searching
 from demiface.evaluation.detecting import DetectionProtocol, detect, read_covers
@@ -53,7 +52,7 @@ def with_default(setup: Setup) -> Setup:
         return setup
     if setup.aligned:
         return replace(setup, methods=["dicw"])
-    return replace(setup, recipes=[batch.choose_recipe(None, setup.models).name])
+    return replace(setup, recipes=[setup.recipe(None).name])
 
 
 def recognise(
@@ -76,7 +75,7 @@ def recognise(
                 "bad_method", f"{method.name} recognises nobody. Use `evaluate detection` for it."
             )
     for name in recipes:
-        batch.choose_recipe(name, setup.models)
+        setup.recipe(name)
 
     trials, notes, failures = list(given), list(listed.notes), []
     if methods:

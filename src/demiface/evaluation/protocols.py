@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from demiface import sources
 from demiface.errors import UsageError
-from demiface.store import names
-from demiface.tables import Row, read_table
+from demiface.gallery.store import names
+from demiface.io import sources
+from demiface.io.tables import Row, read_table
 
 _ENROLLED = ("enrol", "enroll", "gallery", "reference")
 _SEARCHED = ("probe", "query")

@@ -15,7 +15,7 @@ from demiface.evaluation.plots import Line, draw_lines
 from demiface.evaluation.report import Failure, Report, tables_of
 from demiface.evaluation.resampling import Figure
 from demiface.evaluation.scores import Trial, write_scores
-from demiface.tables import write_table
+from demiface.io.tables import write_table
 
 NO_GROUP = "(none)"
 NO_STRANGERS = "No probe is a stranger, so there is no FNIR at FPIR."

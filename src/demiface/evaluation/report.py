@@ -8,7 +8,7 @@ from pathlib import Path
 
 from demiface.errors import UsageError
 from demiface.evaluation.resampling import Figure
-from demiface.tables import write_table
+from demiface.io.tables import write_table
 from demiface.types import Problem
 
 LABELS = ("condition", "method", "group")

@@ -13,7 +13,7 @@ import numpy as np
 
 from demiface.errors import UsageError
 from demiface.evaluation.protocols import Fold, Protocol, Shot, Spellings
-from demiface.tables import Row, read_table, write_table
+from demiface.io.tables import Row, read_table, write_table
 from demiface.types import Floats, Integers
 
 COLUMNS = ("method", "condition", "fold", "probe", "person", "group", "candidate", "score", "named", "error")

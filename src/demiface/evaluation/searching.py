@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from demiface import batch, recipes, workers
-from demiface.errors import UsageError
+from demiface.errors import PhotoError, UsageError
 from demiface.evaluation.crops import sorted_out
 from demiface.evaluation.estimators import Method
 from demiface.evaluation.protocols import Fold, Protocol, Shot
 from demiface.evaluation.scores import NOBODY, Trial
 from demiface.evaluation.setup import Setup
-from demiface.sources import Source, source_of
-from demiface.types import Floats, Integers, Pixels, Problem, Template
-
-FALSE_MATCH = 0.01
+from demiface.io.sources import Source, source_of
+from demiface.parallel import batch, workers
+from demiface.scoring import Searcher, decision
+from demiface.types import SEARCH_FALSE_MATCH, Floats, Integers, Pixels, Problem, Template
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +69,13 @@ def with_methods(
 
 
 def with_recipe(name: str, protocol: Protocol, setup: Setup) -> tuple[list[Trial], dict[Path, Problem]]:
-    """By the path that a gallery takes: its templates, its roster and its default decision."""
-    recipe, paths = batch.choose_recipe(name, setup.models), protocol.paths
-    described = setup.each(partial(_template, setup.plan(name)), map(source_of, paths), name, len(paths))
+    """By the path that a gallery takes: its templates, its searcher and its default decision."""
+    recipe, paths, plan = setup.recipe(name), protocol.paths, setup.plan(name)
+    to_enrol = {shot.path for fold in protocol.folds for shot in fold.enrolled}
+    plans = (replace(plan, purpose="enrol") if path in to_enrol else plan for path in paths)
+    tasks = ((source_of(path), partial(_template, own)) for path, own in zip(paths, plans, strict=True))
+    described: Iterable[Template | Problem] = (done for _, done in workers.in_order(tasks, setup.executor))
+    described = setup.progress(described, name, len(paths)) if setup.progress else described
     templates, failures = sorted_out(dict(zip(paths, described, strict=True)))
     trials = []
     for fold in protocol.folds:
@@ -80,15 +83,19 @@ def with_recipe(name: str, protocol: Protocol, setup: Setup) -> tuple[list[Trial
             np.full((len(fold.probes), len(fold.people)), np.nan),
             np.full(len(fold.probes), NOBODY),
         )
-        enrolled = sorted(
-            (shot for shot in fold.enrolled if shot.path in templates), key=lambda shot: shot.person
-        )
+        enrolled = [
+            shot for shot in fold.enrolled if shot.path in templates and _is_enrolled(templates[shot.path])
+        ]
         if enrolled:
-            people, owners = np.unique(_numbers(fold, enrolled), return_inverse=True)
-            roster = _roster(recipe, [templates[shot.path] for shot in enrolled], owners)
+            owners = _numbers(fold, enrolled)
+            people = np.unique(owners)
+            photos = [
+                [templates[enrolled[at].path] for at in np.flatnonzero(owners == one)] for one in people
+            ]
+            searcher = Searcher.of(recipe.reference, photos)
             for at, shot in enumerate(fold.probes):
                 if shot.path in templates:
-                    verdict = roster.search([templates[shot.path]], FALSE_MATCH)
+                    verdict = searcher.search([templates[shot.path]], SEARCH_FALSE_MATCH)
                     scores[at, people] = verdict.scores
                     named[at] = NOBODY if verdict.person is None else people[verdict.person]
         trials.append(_trial(name, fold, scores, failures, named))
@@ -110,13 +117,14 @@ def _required(method: Method, part: Floats | Problem) -> Floats:
 
 
 def _template(plan: batch.Plan, source: Source) -> Template:
-    (crop,) = batch.crops_of(plan, source)
-    return recipes.load(plan.recipe, plan.models).describe(crop)
+    analysis = batch.analyse(plan, None, source)
+    if analysis.error:
+        raise PhotoError(analysis.error.code, analysis.error.message)
+    return analysis.faces[0].template
 
 
-def _roster(recipe: recipes.Recipe, templates: Sequence[Template], owners: Integers) -> recipes.Roster:
-    vectors = np.array([template.vector for template in templates])
-    return recipe.roster(vectors, owners, lambda rows: [templates[row].cells for row in rows])
+def _is_enrolled(template: Template) -> bool:
+    return decision.gate(template.face.quality, template.conditions) is None
 
 
 def _numbers(fold: Fold, shots: Sequence[Shot]) -> Integers:

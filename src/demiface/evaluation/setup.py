@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from demiface import batch, workers
-from demiface.types import Problem
+from demiface import pipeline
+from demiface.parallel import batch, workers
+from demiface.types import FaceChoice, NetworkChoice, Problem
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -29,13 +30,17 @@ class Setup:
     aligned: bool = False
     size: tuple[int, int] | None = None
     finder: str = "classic"
-    face: batch.FaceChoice = None
+    face: FaceChoice = None
     models: Path | None = None
     executor: Executor | None = None
     progress: Callable[[Iterable[Any], str, int], Iterable[Any]] | None = None
+    network: NetworkChoice = None
+
+    def recipe(self, name: str | None) -> pipeline.Recipe:
+        return pipeline.choose(name, self.models, None if name == "classic" else self.network)
 
     def plan(self, recipe: str) -> batch.Plan:
-        return batch.Plan(recipe, self.models, self.face, one=True)
+        return batch.Plan(self.recipe(recipe).spec, self.face, one=True)
 
     def each(
         self, function: Callable[[Item], T], items: Iterable[Item], label: str, total: int

@@ -20,7 +20,7 @@ _FINE = 2 * SIDE
 def from_crop(side: int = SIDE) -> Floats:
     """From a crop's pixels to those of a panel."""
     margin = (CROP_SIDE - _SHOWN) / 2
-    return geometry.chained(np.array([[1, 0, -margin], [0, 1, -margin]]), geometry.resizing(side / _SHOWN))
+    return geometry.compose(np.array([[1, 0, -margin], [0, 1, -margin]]), geometry.resizing(side / _SHOWN))
 
 
 def plain(pixels: Pixels) -> Image.Image:
@@ -47,7 +47,7 @@ def regions(crop: Crop, evidence: Evidence, threshold: float) -> Image.Image:
     grey = cv2.cvtColor(_view(crop.pixels, _FINE), cv2.COLOR_RGB2GRAY)
     canvas = Image.fromarray((grey * 0.68 + 76).astype(np.uint8)).convert("RGB")
     terms = evidence.regions
-    to_panel = geometry.chained(evidence.grid_to_crop, from_crop(_FINE))
+    to_panel = geometry.compose(evidence.grid_to_crop, from_crop(_FINE))
     half_cell = np.linalg.norm(to_panel[:, :2], axis=0).min() / 2
     full = max(np.abs(terms).max(), 6 * abs(threshold) / terms.size, 1e-9)
     pen = ImageDraw.Draw(canvas, "RGBA")
@@ -55,7 +55,7 @@ def regions(crop: Crop, evidence: Evidence, threshold: float) -> Image.Image:
         radius = 0.86 * half_cell * np.sqrt(abs(term) / full)
         if radius < 1.5:
             continue
-        x, y = geometry.moved(np.array([column + 0.5, row + 0.5]), to_panel)
+        x, y = geometry.transform_points(np.array([column + 0.5, row + 0.5]), to_panel)
         if term > 0:
             pen.circle((x, y), radius, fill=(*FOR, 225), outline="white", width=1 + (radius > 6))
         else:
@@ -66,4 +66,4 @@ def regions(crop: Crop, evidence: Evidence, threshold: float) -> Image.Image:
 
 
 def _view(image: np.ndarray, side: int) -> Pixels:
-    return geometry.sampled(image, geometry.inverse(from_crop(side)), (side, side), cv2.INTER_CUBIC)
+    return geometry.warp(image, geometry.inverse(from_crop(side)), (side, side), cv2.INTER_CUBIC)

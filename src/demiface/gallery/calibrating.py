@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from itertools import tee
 
-from demiface import batch
-from demiface.batch import Job, Plan
+from demiface.gallery.store import names
+from demiface.io.sources import Photo, source_of
+from demiface.parallel import batch
+from demiface.parallel.batch import Job, Plan
 from demiface.results import PhotoResult
-from demiface.sources import Photo, source_of
-from demiface.store import names
 from demiface.types import Template
 
 
@@ -25,9 +25,9 @@ def templates_by_person(
     people: dict[str, dict[bytes, Template]] = defaultdict(dict)
     for_names, for_jobs = tee(pairs)
     jobs = (Job(source_of(photo), plan, known=frozenset()) for _, photo in for_jobs)
-    for look, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
-        if look.error:
-            refused(look.line(plan, ()))
+    for analysis, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
+        if analysis.error:
+            refused(analysis.line(plan, ()))
         else:
-            people[names.key(name)][look.digest] = look.sightings[0].template
+            people[names.key(name)][analysis.digest] = analysis.faces[0].template
     return [list(photos.values()) for photos in people.values()]

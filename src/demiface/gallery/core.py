@@ -9,21 +9,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from demiface import batch, recipes
-from demiface.batch import FaceChoice, Look, Plan
+from demiface import pipeline
 from demiface.gallery import deciding, enrolling
 from demiface.gallery.calibrating import templates_by_person
-from demiface.gallery.deciding import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
+from demiface.gallery.deciding import Question
 from demiface.gallery.rebuilding import Progress
 from demiface.gallery.session import Session, log
-from demiface.recipes import Recipe
+from demiface.gallery.store import names
+from demiface.gallery.store.records import State, Store
+from demiface.io.sources import Photo, gather, people_in, source_of
+from demiface.parallel import batch
+from demiface.parallel.batch import Analysis, Plan
+from demiface.pipeline import Recipe, RecipeSpec
 from demiface.results import Attempt, Enrolment, Person, PhotoResult, Result, Results
-from demiface.sources import Photo, gather, people_in, source_of
-from demiface.store import names
-from demiface.store.records import State, Store
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceChoice, FaceNetwork, NetworkChoice
 
 if TYPE_CHECKING:
-    from demiface.recipes.calibrating import CalibrationReport
+    from demiface.scoring.calibration import CalibrationReport
 
 
 def _log_problems(line: PhotoResult) -> None:
@@ -35,8 +37,8 @@ class Gallery:
     """Enrolled people, in one SQLite file. Threads may share it, and processes the file.
 
     The file is made by the first enrolment, so a mistyped path leaves nothing behind; with `create=False`
-    a missing file is an error at once. With a `path` of None the gallery lives in memory. `recipe` is for
-    a new gallery, `models` is a folder with deep's files, and batches run on `executor`.
+    a missing file is an error at once. With a `path` of None the gallery lives in memory. `recipe` and
+    `network` are for a new gallery, `models` is a folder with deep's files, and batches run on `executor`.
     """
 
     def __init__(
@@ -45,12 +47,13 @@ class Gallery:
         *,
         recipe: str | None = None,
         models: str | os.PathLike[str] | None = None,
+        network: NetworkChoice = None,
         create: bool = True,
         executor: Executor | None = None,
     ) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
         self.executor = executor
-        self._session = Session(self.path, recipe, Path(models) if models else None)
+        self._session = Session(self.path, recipe, Path(models) if models else None, network)
         if self._session.exists() or not create:
             self._session.store()
 
@@ -61,10 +64,11 @@ class Gallery:
         *,
         recipe: str | None = None,
         models: str | os.PathLike[str] | None = None,
+        network: NetworkChoice = None,
         face: FaceChoice = None,
     ) -> Self:
         """A gallery in memory, of a folder of people. Refused photos and warnings are logged."""
-        gallery = cls(None, recipe=recipe, models=models)
+        gallery = cls(None, recipe=recipe, models=models, network=network)
         for line in gallery.enrol_all(people_in(folder), face=face):
             _log_problems(line)
         return gallery
@@ -99,9 +103,21 @@ class Gallery:
     def recipe(self) -> str:
         """The name of the gallery's recipe, or of the one that it will be made with."""
         if not self._session.exists():
-            self._session.wanted = batch.choose_recipe(self._session.wanted, self._session.models).name
-            return self._session.wanted
-        return self._session.store().state().edition.recipe
+            return self._session.recipe_for_new().name
+        return self._session.store().state().version.recipe
+
+    @property
+    def network(self) -> FaceNetwork | None:
+        """The user's face network, if the gallery has one."""
+        if not self._session.exists():
+            return self._session.network
+        return self._session.store().state().version.network
+
+    def prepare(self) -> RecipeSpec:
+        """Load the gallery's recipe and its reference now, and not at the first search."""
+        recipe = self._session.ready()[1] if self._session.exists() else self._session.recipe_for_new()
+        recipe.reference  # noqa: B018
+        return recipe.spec
 
     def enrol(self, name: str, photo: Photo, *, face: FaceChoice = None) -> Enrolment:
         """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused."""
@@ -119,7 +135,9 @@ class Gallery:
         """Enrol each name and photo as the results are read. A refused photo is a result with an error."""
         self.create()
         sources = ((name, source_of(photo)) for name, photo in pairs)
-        return enrolling.enrol(self._session, sources, self._plan(face, one=True), self.executor)
+        return enrolling.enrol(
+            self._session, sources, replace(self._plan(face, one=True), purpose="enrol"), self.executor
+        )
 
     def identify(
         self,
@@ -148,12 +166,12 @@ class Gallery:
         """A line for each of these photos, or of those in these folders, in order."""
         question, plan = Question(false_match, top), self._plan(face, explain=explain)
 
-        def work(store: Store, recipe: Recipe, state: State, looks: Sequence[Look]) -> PhotoResult:
+        def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> PhotoResult:
             index = self._session.indexes.current(store, recipe, state)
-            return deciding.each_face(index, looks[0], replace(plan, recipe=recipe.name), question)
+            return deciding.each_face(index, analyses[0], replace(plan, recipe=recipe.spec), question)
 
-        looks = batch.look(gather(photos), plan, self.executor)
-        return (self._session.attempt([look], plan.recipe, work) for look in looks)
+        analyses = batch.analyse_all(gather(photos), plan, self.executor)
+        return (self._session.attempt([analysis], plan, work) for analysis in analyses)
 
     def identify_together(
         self,
@@ -209,10 +227,18 @@ class Gallery:
         self._session.indexes.forget()
         return erased
 
-    def rebuild(self, recipe: str | None = None, *, progress: Progress = iter) -> None:
-        """Make every template anew from the stored crops, with the gallery's recipe or another."""
-        name = recipe or self._session.store().state().edition.recipe
-        self._session.rebuild(recipes.load(name, self._session.models), progress)
+    def rebuild(
+        self, recipe: str | None = None, *, network: NetworkChoice = None, progress: Progress = iter
+    ) -> None:
+        """Make every template anew from the stored crops: as before, or with another recipe or network.
+
+        The recipe `deep` without a network means SFace.
+        """
+        if recipe or network:
+            self._session.rebuild(pipeline.choose(recipe, self.models, network), progress)
+        else:
+            version = self._session.store().state().version
+            self._session.rebuild(self._session.load(version), progress, version.stands_in)
 
     def calibrate(
         self,
@@ -223,34 +249,37 @@ class Gallery:
         refused: Callable[[PhotoResult], None] = _log_problems,
     ) -> CalibrationReport:
         """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
-        from demiface.recipes.calibrating import calibrate
+        from demiface.scoring.calibration import calibrate
 
         question = Question(false_match)
         store, recipe, state = self._session.ready()
         pairs = people_in(people) if isinstance(people, str | os.PathLike) else people
-        plan = Plan(recipe.name, self._session.models, face, one=True)
+        plan = Plan(recipe.spec, face, one=True, purpose="enrol")
         report = calibrate(
-            recipe, templates_by_person(pairs, plan, self.executor, refused), question.false_match
+            recipe.reference,
+            recipe.scoring_fingerprint,
+            templates_by_person(pairs, plan, self.executor, refused),
+            question.false_match,
         )
         if report.calibration is not None:
-            store.set_calibration(state.edition.id, report.calibration.to_json())
+            store.set_calibration(state.version.id, report.calibration.to_json())
         return report
 
     def forget_calibration(self) -> None:
         store = self._session.store()
-        store.set_calibration(store.state().edition.id, None)
+        store.set_calibration(store.state().version.id, None)
 
     def _plan(self, face: FaceChoice, *, one: bool = False, explain: bool = False) -> Plan:
-        return Plan(self._session.ready()[1].name, self._session.models, face, one, explain)
+        return Plan(self._session.ready()[1].spec, face, one, explain)
 
     def _together(
         self, frames: Photo | Iterable[Photo], question: Question, face: FaceChoice, explain: bool
     ) -> Attempt:
         plan = self._plan(face, one=True, explain=explain)
 
-        def work(store: Store, recipe: Recipe, state: State, looks: Sequence[Look]) -> Attempt:
+        def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> Attempt:
             index = self._session.indexes.current(store, recipe, state)
-            return deciding.one_attempt(index, looks, replace(plan, recipe=recipe.name), question)
+            return deciding.one_attempt(index, analyses, replace(plan, recipe=recipe.spec), question)
 
-        looks = list(batch.look(batch.frames_of(frames), plan, self.executor))
-        return self._session.attempt(looks, plan.recipe, work)
+        analyses = list(batch.analyse_all(batch.frames_of(frames), plan, self.executor))
+        return self._session.attempt(analyses, plan, work)

@@ -1,4 +1,4 @@
-"""From described faces to results."""
+"""From templates to results."""
 
 from __future__ import annotations
 
@@ -6,18 +6,21 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from demiface.batch import Look, Plan, Sighting
 from demiface.errors import UsageError
 from demiface.gallery.index import Index
+from demiface.gallery.store.records import Stale
+from demiface.parallel.batch import Analysis, DetectedFace, Plan
 from demiface.results import Attempt, PhotoResult, Result
-from demiface.store.records import Stale
-from demiface.types import Candidate, Outcome, Problem, Verdict
+from demiface.scoring.searcher import Verdict
+from demiface.types import Candidate, Outcome, Problem
 
-SEARCH_FALSE_MATCH = 0.01
-VERIFY_FALSE_MATCH = 0.001
 EMPTY_GALLERY = Problem("empty_gallery", "The gallery is empty. Enrol someone first.")
+NAMED_TWICE = Problem(
+    "named_twice", "Another face in this photo fits the same person better. Photograph them apart."
+)
+CROWDED_FRAMES = Problem(
+    "several_faces", "Some frames hold several faces, so it is not certain who is meant. Try again alone."
+)
 
 
 @dataclass(frozen=True)
@@ -38,76 +41,77 @@ class Question:
             raise UsageError("bad_option", f"The number of candidates cannot be {self.top}.")
 
 
-def decided(result: Result, verdict: Verdict, name: str | None, candidates: tuple[Candidate, ...]) -> Result:
+def decided(result: Result, verdict: Verdict, name: str, candidates: tuple[Candidate, ...]) -> Result:
     return replace(
         result,
         outcome=verdict.outcome,
         person=name if verdict.outcome is Outcome.MATCH else None,
         reason=verdict.reason,
-        threshold=float(verdict.threshold) if math.isfinite(verdict.threshold) else None,
+        threshold=verdict.threshold,
+        score=verdict.score,
         candidates=candidates,
     )
 
 
-def each_face(index: Index, look: Look, plan: Plan, question: Question) -> PhotoResult:
-    answers = [_answer(index, [sighting], plan, question) for sighting in look.sightings]
-    return look.line(plan, _named_once(answers))
+def each_face(index: Index, photo: Analysis, plan: Plan, question: Question) -> PhotoResult:
+    return photo.line(plan, _named_once([answer(index, [face], plan, question) for face in photo.faces]))
 
 
-def one_attempt(index: Index, looks: Sequence[Look], plan: Plan, question: Question) -> Attempt:
-    return together(looks, plan, lambda frames: _answer(index, frames, plan, question)[0])
+def one_attempt(index: Index, photos: Sequence[Analysis], plan: Plan, question: Question) -> Attempt:
+    return together(photos, plan, lambda frames: answer(index, frames, plan, question))
 
 
-def together(looks: Sequence[Look], plan: Plan, decide: Callable[[Sequence[Sighting]], Result]) -> Attempt:
+def together(
+    photos: Sequence[Analysis], plan: Plan, decide: Callable[[Sequence[DetectedFace]], Result]
+) -> Attempt:
     """`decide` gives the last frame's result, and the other frames share its decision."""
-    frames = [sighting for look in looks for sighting in look.sightings]
+    frames = [face for photo in photos for face in photo.faces]
     if not frames:
-        return Attempt(tuple(look.line(plan, ()) for look in looks))
-    answer = decide(frames)
+        return Attempt(tuple(photo.line(plan, ()) for photo in photos))
+    last = decide(frames)
+    # The frames that are left may show only the other person.
+    if any(photo.error and photo.error.code == CROWDED_FRAMES.code for photo in photos):
+        last = _withheld(last, CROWDED_FRAMES)
+    decision = {
+        name: getattr(last, name)
+        for name in ("outcome", "person", "reason", "threshold", "score", "candidates")
+    }
 
-    def on(frame: Sighting) -> Result:
-        if frame is frames[-1]:
-            return answer
-        own = frame.result(plan)
-        return replace(answer, box=own.box, occlusion=own.occlusion, crop=own.crop, support=None)
+    def on(frame: DetectedFace) -> Result:
+        return last if frame is frames[-1] else replace(frame.result(plan), **decision)
 
-    return Attempt(tuple(look.line(plan, map(on, look.sightings)) for look in looks))
+    return Attempt(tuple(photo.line(plan, map(on, photo.faces)) for photo in photos))
 
 
-def _answer(index: Index, frames: Sequence[Sighting], plan: Plan, question: Question) -> tuple[Result, float]:
-    """The result for the last frame, and the score that it rests on."""
+def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Question) -> Result:
+    """One decision on these frames of one face, as the last frame's result."""
     result, templates = frames[-1].result(plan), [frame.template for frame in frames]
     if question.claim is not None:
-        best = index.number(index.store.require(question.claim))
-        if best is None:
+        claimed = index.number(index.store.require(question.claim))
+        if claimed is None:
             raise Stale
-        verdict = index.roster.verify(templates, best, question.false_match)
-        candidates: tuple[Candidate, ...] = (Candidate(index.name(best), float(verdict.scores[best])),)
-    elif index.photos:
-        verdict = index.roster.search(templates, question.false_match)
-        best = int(np.argmax(verdict.scores)) if verdict.person is None else verdict.person
+        verdict = index.searcher.verify(templates, claimed, question.false_match)
+        candidates: tuple[Candidate, ...] = (Candidate(index.name(claimed), verdict.score),)
+    elif len(index.people):
+        verdict = index.searcher.search(templates, question.false_match)
         candidates = index.candidates(verdict.scores, question.top)
     else:
-        return replace(result, outcome=Outcome.NO_MATCH, reason=EMPTY_GALLERY), -math.inf
-    score = float(verdict.scores[best])
+        return replace(result, outcome=Outcome.NO_MATCH, reason=EMPTY_GALLERY)
     if plan.explain:
-        result = replace(result, support=index.support(templates, best, score))
-    return decided(result, verdict, index.name(best), candidates), score
+        result = replace(result, support=index.support(templates, verdict))
+    return decided(result, verdict, index.name(verdict.best), candidates)
 
 
-def _named_once(answers: list[tuple[Result, float]]) -> list[Result]:
+def _withheld(result: Result, reason: Problem) -> Result:
+    return replace(result, outcome=Outcome.INCONCLUSIVE, person=None, reason=reason)
+
+
+def _named_once(results: list[Result]) -> list[Result]:
     """Of several faces that match one person, the best keeps the name."""
-    results = [result for result, _ in answers]
     named: set[str] = set()
-    for number in sorted(range(len(answers)), key=lambda number: -answers[number][1]):
+    for number in sorted(range(len(results)), key=lambda number: -(results[number].score or -math.inf)):
         if (person := results[number].person) in named:
-            reason = Problem(
-                "named_twice",
-                "Another face in this photo fits the same person better. Photograph them apart.",
-            )
-            results[number] = replace(
-                results[number], outcome=Outcome.INCONCLUSIVE, person=None, reason=reason
-            )
+            results[number] = _withheld(results[number], NAMED_TWICE)
         elif person is not None:
             named.add(person)
     return results

@@ -7,52 +7,59 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from demiface.decision.calibration import Calibration
-from demiface.recipes import Recipe, Roster
+from demiface.gallery.store.records import Stale, State, Store
+from demiface.pipeline import Recipe
 from demiface.results import Support
-from demiface.store.records import Edition, Rows, State, Store
-from demiface.types import Candidate, Floats, Template
-
-# Below this many photos, loading a gallery again costs less than describing one face.
-LARGE_GALLERY = 256
-
-
-def roster_of(store: Store, recipe: Recipe, edition: Edition, rows: Rows) -> Roster:
-    calibration = Calibration.from_json(edition.calibration) if edition.calibration else None
-    photos, owners = rows.photos, np.cumsum(rows.firsts) - 1  # the roster must not keep `rows` alive
-    return recipe.roster(
-        rows.vectors, owners, lambda these: store.cells(edition.id, photos[list(these)].tolist()), calibration
-    )
-
-
-def roster_of_one(recipe: Recipe, template: Template) -> Roster:
-    return recipe.roster(
-        template.vector[None].copy(), np.zeros(1, np.intp), lambda rows: [template.cells] * len(rows)
-    )
+from demiface.scoring.calibration import Calibration
+from demiface.scoring.searcher import COHORT_PHOTOS, Searcher, Verdict
+from demiface.types import Candidate, Floats, Integers, Template
 
 
 class Index:
-    """The people of one moment, numbered from zero. Its methods raise Stale for one erased since."""
+    """People and photos, numbered from zero as the searcher has them. Raises Stale for one erased since."""
 
-    def __init__(self, store: Store, recipe: Recipe, edition: Edition, after: int = 0) -> None:
+    def __init__(self, store: Store, recipe: Recipe) -> None:
         self.store, self.recipe = store, recipe
+        self.people: Integers = np.empty(0, np.int64)
+        self._searcher: Searcher | None = None
+        self._names: dict[int, str] = {}
+        reference = recipe.reference  # before the file is locked, since the first time is slow
         with store.database.reading():
             self.state = store.state()
-            rows = store.rows(edition.id, after=after)
-        self.photos = len(rows.photos)
-        self.last_photo = int(rows.photos.max(initial=0))
-        self.people = rows.people[rows.firsts]
-        self._roster = roster_of(store, recipe, self.state.edition, rows) if self.photos else None
-        self._names: dict[int, str] = {}
+            if self.state.version.fingerprint != recipe.template_fingerprint:
+                raise Stale
+            calibration = Calibration.from_json(self.state.version.calibration, recipe.scoring_fingerprint)
+            self.photos, owners = self._numbered(store.owners())
+            for start, rows in store.vectors(self.state.version.id, self.photos, COHORT_PHOTOS):
+                these = owners[start : start + len(rows)]
+                if self._searcher is None:
+                    self._searcher = Searcher(reference, these, rows, self._patches, calibration)
+                else:
+                    self._searcher.add(these, rows)
 
     @property
-    def roster(self) -> Roster:
-        assert self._roster is not None, "an empty gallery has no roster"
-        return self._roster
+    def searcher(self) -> Searcher:
+        assert self._searcher is not None, "an empty gallery has no searcher"
+        return self._searcher
+
+    def caught_up(self) -> bool:
+        """Take in the photos enrolled since, if that is all that has changed and the cohort is complete."""
+        if self._searcher is None or not self._searcher.is_settled:
+            return False
+        with self.store.database.reading():
+            state, last = self.store.state(), int(self.photos[-1])
+            if not self.store.has_only_grown(self.state, state):
+                return False
+            photos, owners = self._numbered(self.store.owners(after=last))
+            pieces = list(self.store.vectors(state.version.id, photos, COHORT_PHOTOS))
+        self.photos = np.concatenate([self.photos, photos])
+        for start, rows in pieces:
+            self._searcher.add(owners[start : start + len(rows)], rows)
+        self.state = state
+        return True
 
     def number(self, person_id: int) -> int | None:
-        number = int(np.searchsorted(self.people, person_id))
-        return number if number < len(self.people) and self.people[number] == person_id else None
+        return next(iter(np.flatnonzero(self.people == person_id).tolist()), None)
 
     def name(self, number: int) -> str:
         if number not in self._names:
@@ -68,17 +75,37 @@ class Index:
             if np.isfinite(score)
         )
 
-    def likest_photo(self, template: Template, number: int) -> int:
-        rows = self.store.rows(self.state.edition.id, person=int(self.people[number]))
-        return int(rows.photos[np.argmax(self.recipe.likeness(template, rows.vectors))])
+    def closest_photo(self, template: Template, number: int) -> int:
+        """The id of this person's photo that is most like the face."""
+        return int(self.photos[self.searcher.closest_photo(template, number)])
 
-    def support(self, frames: Sequence[Template], number: int, score: float) -> Support:
-        """Why this person got this score, shown on the last frame."""
-        photo = self.likest_photo(frames[-1], number)
-        evidence = self.roster.explain(frames, number, len(frames) - 1)
+    def support(self, frames: Sequence[Template], verdict: Verdict) -> Support:
+        """Why the best person got their score, shown on the last frame."""
+        photo, embedder = self.closest_photo(frames[-1], verdict.best), self.recipe.embedder
+        explain = verdict.explain
         return Support(
-            self.name(number), score, evidence, self.store.crop(photo).pixels, self.store.source(photo)
+            self.name(verdict.best),
+            verdict.score,
+            lambda: explain(embedder),
+            self.store.crop(photo).pixels,
+            self.store.source(photo),
         )
+
+    def _numbered(self, owned: Integers) -> tuple[Integers, Integers]:
+        """From rows of (photo id, person id) to the photos' ids and their people's numbers, new ones last."""
+        photos, persons = owned.T
+        known = np.flatnonzero(np.isin(self.people, persons))
+        ids, first, inverse = np.unique(
+            np.r_[self.people[known], persons], return_index=True, return_inverse=True
+        )
+        order = np.argsort(first)
+        numbers = np.empty(len(ids), np.int64)
+        numbers[order] = np.r_[known, len(self.people) + np.arange(len(ids) - len(known))]
+        self.people = np.r_[self.people, ids[order][len(known) :]]
+        return photos.copy(), numbers[inverse[len(known) :]]
+
+    def _patches(self, photos: list[int]) -> list[bytes]:
+        return self.store.patches(self.state.version.id, self.photos[photos].tolist())
 
 
 class IndexCache:
@@ -88,29 +115,13 @@ class IndexCache:
 
     def current(self, store: Store, recipe: Recipe, state: State) -> Index:
         with self._lock:
-            if self._index is None or self._index.state != state or self._index.store is not store:
-                self._index = None  # two at once would double the memory
-                self._index = Index(store, recipe, state.edition)
-            return self._index
-
-    def in_parts(self, store: Store, recipe: Recipe, state: State) -> list[Index]:
-        """Every photo, without loading a large gallery again for each one that is enrolled.
-
-        The photos added since it was last loaded make a small index of their own. It is allowed to grow
-        to about the square root of the whole, which makes the total work least.
-        """
-        held = self._index
-        if (
-            held
-            and held.photos >= LARGE_GALLERY
-            and held.store is store
-            and held.state.edition == state.edition
-        ):
-            recent = Index(store, recipe, state.edition, after=held.last_photo)
-            if recent.photos**2 <= 4 * held.photos:
-                return [held, recent]
-        del held
-        return [self.current(store, recipe, state)]
+            # Dropped first: one that fails halfway must not be kept, and two at once would double the memory.
+            held, self._index = self._index, None
+            if not (held and held.store is store and (held.state == state or held.caught_up())):
+                del held
+                held = Index(store, recipe)
+            self._index = held
+            return held
 
     def forget(self) -> None:
         with self._lock:

@@ -5,34 +5,51 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from demiface import batch, recipes
-from demiface.batch import Look
+from demiface import pipeline
 from demiface.errors import GalleryError, ModelError
 from demiface.gallery import rebuilding
 from demiface.gallery.index import IndexCache
-from demiface.recipes import Recipe
-from demiface.store.database import Database, is_blank
-from demiface.store.records import Stale, State, Store
+from demiface.gallery.store import template_versions
+from demiface.gallery.store.database import Database, is_blank
+from demiface.gallery.store.records import Stale, State, Store, TemplateVersion
+from demiface.models import weights
+from demiface.parallel import batch
+from demiface.parallel.batch import Analysis, Plan
+from demiface.pipeline import Recipe, RecipeSpec
+from demiface.pipeline.recipes import CLASSIC_NOTICE
+from demiface.scoring.calibration import Calibration
+from demiface.types import FaceNetwork, NetworkChoice
 
 T = TypeVar("T")
 log = logging.getLogger("demiface")
+SECONDS_BETWEEN_LOOKS = 60
+"""How often a gallery in which classic stands in looks for deep's files."""
 
 
 class Session:
-    def __init__(self, path: Path | None, wanted: str | None, models: Path | None) -> None:
+    """`wanted` and `network` are what the user asked for, if anything."""
+
+    def __init__(
+        self, path: Path | None, wanted: str | None, models: Path | None, network: NetworkChoice
+    ) -> None:
         self.path, self.wanted, self.models = path, wanted, models
+        self.network = weights.identified(network)
+        RecipeSpec(wanted or "deep", models, self.network)
         self.indexes = IndexCache()
         self._lock = threading.RLock()
         self._store: Store | None = None
         self._inode: int | None = None
         self._closed = False
-        self._was_current: str | None = None
+        self._was_current: RecipeSpec | None = None
+        self._for_new: Recipe | None = None
+        self._last_look: float | None = None
 
     def exists(self) -> bool:
         return self.path is None or not is_blank(self.path)
@@ -55,52 +72,83 @@ class Session:
                 self._store.database.close()
         self.indexes.forget()
 
+    def recipe_for_new(self) -> Recipe:
+        """What the gallery will be made with."""
+        if self._for_new is None:
+            self._for_new = pipeline.choose(self.wanted, self.models, self.network)
+            self._last_look = time.monotonic()
+        return self._for_new
+
     def ready(self) -> tuple[Store, Recipe, State]:
-        """The gallery's recipe and state, after rebuilding templates that another release made."""
+        """The gallery's recipe and state, after any rebuild that is due."""
         with self._lock:
             store = self.store()
             while True:
                 state = store.state()
-                recipe = self._load(state.edition.recipe)
-                if recipe.fingerprint == state.edition.fingerprint:
-                    self._was_current = recipe.name
+                if state.version.stands_in and self._moved_to_deep():
+                    continue
+                recipe = self.load(state.version)
+                if recipe.template_fingerprint == state.version.fingerprint:
+                    if self._was_current != recipe.spec:
+                        self._was_current = recipe.spec
+                        self._note_changes(store, recipe, state.version)
                     return store, recipe, state
-                if self._was_current == recipe.name:
+                if self._was_current == recipe.spec:
                     raise GalleryError(
                         "gallery_rebuilt", "Another release of demiface has rebuilt the gallery. Start again."
                     )
                 log.warning("Rebuilding the gallery from its stored faces, since another release made it.")
-                self.rebuild(recipe)
+                self.rebuild(recipe, stands_in=state.version.stands_in)
 
-    def rebuild(self, recipe: Recipe, progress: rebuilding.Progress = iter) -> None:
+    def load(self, version: TemplateVersion) -> Recipe:
+        """The recipe that made these templates."""
+        network = version.network
+        if network and self.network and self.network.sha256 == network.sha256:
+            network = replace(network, path=self.network.path)
+        try:
+            return pipeline.load(RecipeSpec(version.recipe, self.models, network))
+        except ModelError as error:
+            way_out = (
+                "If that file has moved, give its new place once with --network. To use another, run "
+                f"`demiface rebuild {self.path} --network FILE`, or `--recipe deep` for the default."
+                if network
+                else f"Or move it with `demiface rebuild {self.path} --recipe classic`, which needs no files."
+            )
+            raise ModelError(
+                error.code, f"This gallery uses the {_title(version)}. {error} {way_out}"
+            ) from error
+
+    def rebuild(self, recipe: Recipe, progress: rebuilding.Progress = iter, stands_in: bool = False) -> None:
         store = self.store()
-        calibrated = store.state().edition.calibration
-        rebuilding.rebuild(store, recipe, progress)
-        self.wanted = None
-        if calibrated and not store.state().edition.calibration:
-            log.warning("The rebuild has ended the gallery's calibration. Run `demiface calibrate` again.")
+        calibrated = store.state().version.calibration
+        rebuilding.rebuild(store, recipe, progress, stands_in)
+        self.wanted = self.network = None
+        if calibrated and not store.state().version.calibration:
+            log.warning("The rebuild has ended the gallery's calibration. Calibrate it again.")
 
     def attempt(
         self,
-        looks: Sequence[Look],
-        recipe_name: str,
-        work: Callable[[Store, Recipe, State, Sequence[Look]], T],
+        photos: Sequence[Analysis],
+        plan: Plan,
+        work: Callable[[Store, Recipe, State, Sequence[Analysis]], T],
     ) -> T:
-        """Do `work` with these looks, again if another writer gets in its way."""
+        """Do `work` with these photos, again if another writer gets in its way."""
         for _ in range(100):
             store, recipe, state = self.ready()
-            if recipe.name != recipe_name:
-                looks, recipe_name = [_described_by(recipe, look) for look in looks], recipe.name
+            if recipe.spec != plan.recipe:
+                plan = replace(plan, recipe=recipe.spec)
+                photos = [_embedded_again(plan, photo) for photo in photos]
             with suppress(Stale):
-                return work(store, recipe, state, looks)
+                return work(store, recipe, state, photos)
             self.indexes.forget()
-        raise GalleryError("gallery_damaged", "The gallery's tables disagree. Run `demiface rebuild`.")
+        raise GalleryError("gallery_damaged", f"The tables of {self.path} disagree. Rebuild it.")
 
     def _open(self, create: bool) -> Database:
         if self.path and (self.exists() or not create):
             return Database.open(self.path)
-        recipe = batch.choose_recipe(self.wanted, self.models)
-        return Database.create(self.path, recipe.name, recipe.fingerprint)
+        recipe = self.recipe_for_new()
+        stands_in = recipe.name == "classic" and self.wanted is None
+        return Database.create(self.path, rebuilding.version_of(recipe, stands_in))
 
     def _inode_now(self) -> int | None:
         with suppress(OSError):
@@ -108,27 +156,57 @@ class Session:
         return None
 
     def _require_wanted(self, store: Store) -> None:
-        if self.wanted not in (None, used := store.state().edition.recipe):
-            self._store = None
-            store.database.close()
-            raise GalleryError(
-                "other_recipe",
-                f"{self.path} uses the {used} recipe. Leave --recipe out, or move the gallery with "
-                f"`demiface rebuild --recipe {self.wanted}`.",
-            )
+        used = store.state().version
+        if self.network and not _is_same(self.network, used.network):
+            option, value = "--network", str(self.network.path)
+        elif self.wanted not in (None, used.recipe) and not used.stands_in:
+            option, value = "--recipe", str(self.wanted)
+        else:
+            return
+        self._store = None
+        store.database.close()
+        raise GalleryError(
+            "other_recipe",
+            f"{self.path} uses the {_title(used)}. Leave {option} out, or move the gallery with "
+            f"`demiface rebuild {self.path} {option} {value}`.",
+        )
 
-    def _load(self, name: str) -> Recipe:
+    def _moved_to_deep(self) -> bool:
+        """Only the first look asks the hub, and waits for no retries: a search must not hang on it."""
+        last, now = self._last_look, time.monotonic()
+        if self.wanted == "classic" or (last is not None and now - last < SECONDS_BETWEEN_LOOKS):
+            return False
+        self._last_look = now
         try:
-            return recipes.load(name, self.models)
-        except ModelError as error:
-            raise ModelError(
-                error.code,
-                f"This gallery uses the {name} recipe. {error} "
-                "Or move it with `demiface rebuild --recipe classic`, which needs no files.",
-            ) from error
+            if self.wanted is None:
+                weights.locate(self.models, "once" if last is None else "never")
+            self.rebuild(pipeline.load(RecipeSpec("deep", self.models)))
+        except (ModelError, GalleryError) as error:
+            if self.wanted or (isinstance(error, GalleryError) and error.code != "gallery_unwritable"):
+                self._last_look = None
+                raise
+            if last is None:
+                log.warning(CLASSIC_NOTICE, error)
+            return False
+        log.warning("The deep recipe's models are here now, so the gallery has moved from classic to deep.")
+        return True
+
+    def _note_changes(self, store: Store, recipe: Recipe, version: TemplateVersion) -> None:
+        if version.network != recipe.spec.network:
+            with suppress(GalleryError):  # a read-only gallery needs the option each time
+                template_versions.move_network(store, version.id, recipe.spec.network)
+        if version.calibration and not Calibration.from_json(version.calibration, recipe.scoring_fingerprint):
+            log.warning("This release scores differently, which has ended the calibration. Calibrate again.")
 
 
-def _described_by(recipe: Recipe, look: Look) -> Look:
-    return replace(
-        look, sightings=tuple(replace(one, template=recipe.describe(one.crop)) for one in look.sightings)
-    )
+def _is_same(wanted: FaceNetwork, used: FaceNetwork | None) -> bool:
+    return used is not None and wanted.sha256 == used.sha256 and wanted.scaling in (None, used.scaling)
+
+
+def _title(version: TemplateVersion) -> str:
+    return f"face network {version.network.path}" if version.network else f"{version.recipe} recipe"
+
+
+def _embedded_again(plan: Plan, photo: Analysis) -> Analysis:
+    boxes, faces = [face.box for face in photo.faces], [face.analysis for face in photo.faces]
+    return replace(photo, faces=batch.detected_faces(plan, boxes, faces))

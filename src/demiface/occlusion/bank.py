@@ -24,7 +24,7 @@ class CleanBank:
     def _norms(self) -> Floats:
         return squared_norms(self.prototypes)
 
-    def strangeness(self, cells: Floats) -> Floats:
+    def distances(self, cells: Floats) -> Floats:
         """The local minimum distance of each cell, in standard deviations above a clean face's."""
         distance = np.sqrt(local_minimum_distance(self.prototypes, cells, self._norms))
         return (distance - self.usual) / self.spread

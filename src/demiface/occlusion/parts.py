@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from demiface import geometry
-from demiface.occlusion.outliner import OUTLINE_TO_FRAME, SIDE
+from demiface.geometry import MASK_SIDE, MASK_TO_FRAME
 from demiface.types import CROP_SIDE, PARTS, Floats, Mask, Occlusion
 
 HIDDEN_SHARE = {"forehead": 0.2, "eyes": 1 / 3, "nose": 0.2, "mouth": 0.2}
 """A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes, but a mask that
 reaches the lower lid is not."""
 
-_X, _Y = geometry.moved(np.arange(SIDE)[:, None] * np.ones(2), OUTLINE_TO_FRAME).T
+_X, _Y = geometry.transform_points(np.arange(MASK_SIDE)[:, None] * np.ones(2), MASK_TO_FRAME).T
 
 
 def _oval(centre: Floats | tuple[float, float], half_width: float, half_height: float) -> Mask:
@@ -53,12 +53,12 @@ class Parts:
             tuple(part for part, share in self.shares(outline).items() if share >= HIDDEN_SHARE[part])
             for outline in (chance > 0.5, seen == 0)
         )
-        to_outline = geometry.inverse(geometry.chained(OUTLINE_TO_FRAME, frame_to_crop))
+        to_outline = geometry.inverse(geometry.compose(MASK_TO_FRAME, frame_to_crop))
         on_face = (chance * FACE).astype(np.float32)
         return Occlusion(
             covered=any(part != "forehead" for part in parts),
             fraction=float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE)),
             parts=parts,
             unseen=unseen,
-            outline=geometry.sampled(on_face, to_outline, (CROP_SIDE, CROP_SIDE)) > 0.5,
+            outline=geometry.warp(on_face, to_outline, (CROP_SIDE, CROP_SIDE)) > 0.5,
         )

@@ -11,11 +11,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from demiface import workers
 from demiface.errors import DemifaceError
 from demiface.explain.markup import asset
 from demiface.explain.report import policy
 from demiface.gallery import Gallery
+from demiface.parallel import workers
 from demiface.service import schema
 from demiface.service.guard import Guard
 from demiface.service.refusals import Refusal, status_for

@@ -101,7 +101,11 @@ async def check(
 
     def work() -> PhotoResult:
         lines = api.check_all(
-            photos, recipe=desk.gallery.recipe, models=desk.gallery.models, **options.model_dump()
+            photos,
+            recipe=desk.gallery.recipe,
+            models=desk.gallery.models,
+            network=desk.gallery.network,
+            **options.model_dump(),
         )
         return Attempt(tuple(lines)).line
 

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field
 
 from demiface.errors import UsageError
-from demiface.gallery.deciding import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
-from demiface.workers import cores
+from demiface.parallel.workers import cores
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 MOST_FRAMES = 30

@@ -11,10 +11,10 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from demiface.io.sources import Source
 from demiface.service.guard import too_large
 from demiface.service.refusals import Refusal
 from demiface.service.settings import MOST_FRAMES, Settings
-from demiface.sources import Source
 
 _HOW = "Upload the photo's bytes as a multipart file named photo, as curl -F photo=@FILE does."
 

@@ -1,1 +1,0 @@
-"""From a likeness to a score, a threshold and an outcome."""

@@ -1,0 +1,53 @@
+"""Finding faces, and setting them in the face frame."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from demiface import geometry
+from demiface.detection.aligner import Aligner
+from demiface.detection.finder import Finder
+from demiface.models import assets
+from demiface.types import AlignedFace, Crop
+
+ASSETS = ("aligner.onnx",)
+
+
+def yunet_detector(model: Path, folder: Path = assets.SHIPPED) -> Finder:
+    """The `deep` recipe's detector."""
+    from demiface.detection.yunet import YuNet
+
+    return Finder(YuNet(model), _aligner(folder))
+
+
+def hog_detector(folder: Path = assets.SHIPPED) -> Finder:
+    """The `classic` recipe's detector."""
+    from demiface.detection.hog import Hog
+
+    return Finder(Hog(folder / "landmarks.dat"), _aligner(folder))
+
+
+def align(crops: Sequence[Crop], folder: Path = assets.SHIPPED) -> list[AlignedFace]:
+    """Each crop with its final landmarks. It reads the crop alone, so a gallery can repeat it."""
+    aligner, faces = _aligner(folder), []
+    for crop in crops:
+        landmarks = aligner.landmarks(crop)
+        to_crop = geometry.frame_on(landmarks)
+        to_mask = geometry.compose(geometry.MASK_TO_FRAME, to_crop)
+        faces.append(
+            AlignedFace(
+                crop=crop,
+                to_crop=to_crop,
+                landmarks=geometry.transform_points(landmarks, geometry.inverse(to_crop)),
+                head=geometry.head_of(crop.pixels, to_crop),
+                inside=geometry.in_photo(crop, to_mask, (geometry.MASK_SIDE,) * 2).astype(np.float32),
+            )
+        )
+    return faces
+
+
+@cache
+def _aligner(folder: Path) -> Aligner:
+    return Aligner(folder / ASSETS[0])

@@ -1,0 +1,62 @@
+"""The `classic` recipe's embedder: whitened LBP histograms of the visible blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from demiface import geometry
+from demiface.methods import texture
+from demiface.models import assets
+from demiface.models.fingerprints import fingerprint
+from demiface.types import AlignedFace, Floats
+
+ASSET = "lbp-whitening.npz"
+
+
+def visibility(hidden: Floats) -> Floats:
+    """(blocks,) from a (64, 64) mask. A cover's edge and shadow spoil more of a block than its area."""
+    return np.clip(1 - 1.5 * geometry.on_grid(hidden, texture.BLOCKS_TO_FRAME, texture.GRID), 0, 1)
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """`usual` (blocks, bins) is the mean, and `axes` (blocks, bins, length) whitens each block by itself.
+
+    `common` holds the directions in which all blocks move together, as with pose and light, and `damping`
+    the share of each to take away.
+    """
+
+    usual: Floats
+    axes: Floats
+    common: Floats
+    damping: Floats
+
+    def __call__(self, blocks: Floats, visible: Floats) -> Floats:
+        """(blocks, length), and zero where the face is hidden."""
+        own = (((blocks - self.usual) * visible[:, None])[:, None] @ self.axes)[:, 0]
+        shared = (self.common @ own.ravel() * self.damping) @ self.common
+        return (own - shared.reshape(own.shape)) * visible[:, None]
+
+
+class LbpEmbedder:
+    grid_to_frame = texture.BLOCKS_TO_FRAME
+
+    def __init__(self, folder: Path = assets.SHIPPED) -> None:
+        self._whitening = assets.load(Whitening, folder / ASSET)
+        self.fingerprint = fingerprint(folder / ASSET)
+
+    def embed(self, faces: Sequence[AlignedFace], hidden: Sequence[Floats]) -> Floats:
+        return np.array([self._blocks(*pair).ravel() for pair in zip(faces, hidden, strict=True)])
+
+    def split(self, face: AlignedFace, hidden: Floats) -> Floats:
+        """Exactly: each block has its own stretch of the embedding."""
+        blocks = self._blocks(face, hidden)
+        return (np.eye(len(blocks), dtype=np.float32)[..., None] * blocks).reshape(
+            texture.GRID, texture.GRID, -1
+        )
+
+    def _blocks(self, face: AlignedFace, hidden: Floats) -> Floats:
+        histograms = texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop))
+        return self._whitening(histograms, visibility(hidden))

@@ -1,1 +1,0 @@
-"""Rebuilds every aggregate that the recipes ship with. Run it as `python -m demiface.fitting`."""

@@ -1,0 +1,191 @@
+"""Where photos come from: files, folders, bytes and pixels in memory."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import logging
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from demiface.errors import PhotoError, UsageError
+from demiface.io import images
+from demiface.io.tables import Row, read_table
+from demiface.types import Pixels, Problem
+
+Photo: TypeAlias = "str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray | Source"
+
+MAX_FILE_BYTES = 2_000_000_000
+# Folders that archivers and network drives fill with thumbnails and metadata.
+_CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A photo that is not decoded yet. `name` labels its result; `under` is its path in the folder given.
+
+    One whose content is a Problem is refused already, and only keeps its place in a batch.
+    """
+
+    name: str
+    content: Path | bytes | np.ndarray | Problem = field(repr=False)
+    under: str = ""
+
+    def decode(self, reduction: int | None = None) -> images.Decoded:
+        if isinstance(self.content, np.ndarray):
+            return images.from_array(self.content)
+        with self._opened() as file:
+            return images.from_file(file, reduction)
+
+    def digest(self) -> bytes:
+        """The SHA-256 of the file, or of the pixels where there is no file."""
+        if isinstance(self.content, np.ndarray):
+            return hashlib.sha256(self.decode().pixels.data).digest()
+        with self._opened() as file:
+            return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
+
+    def portable(self) -> Source:
+        """The same photo, for a machine that does not share this one's disk."""
+        if isinstance(self.content, bytes | np.ndarray):
+            return self
+        with self._opened() as file:
+            return replace(self, content=file.read())
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        if isinstance(self.content, Problem):
+            raise PhotoError(self.content.code, self.content.message)
+        if isinstance(self.content, bytes):
+            yield io.BytesIO(self.content)
+            return
+        assert isinstance(self.content, Path)
+        try:
+            _require_file(self.content)
+            with self.content.open("rb") as file:
+                yield file
+        except OSError as error:
+            raise _unreadable(self.content, error) from error
+
+
+def _require_file(path: Path) -> None:
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        os.scandir(path).close()  # raises the cause, for a folder that could not be walked
+        raise PhotoError("unreadable", "This is a folder. Give a photo in it.")
+    if not stat.S_ISREG(status.st_mode):
+        raise PhotoError("unreadable", "This is a pipe or a device. Save the photo as a file.")
+    if status.st_size > MAX_FILE_BYTES:
+        raise PhotoError("too_large", "The file is over the limit of 2 GB. Save a smaller copy.")
+
+
+def _unreadable(path: Path, error: OSError) -> PhotoError:
+    if os.path.islink(path) and not os.path.exists(path):  # noqa: PTH110, PTH114 (these two never raise)
+        return PhotoError("not_found", "This link leads nowhere. Mend or delete it.")
+    if isinstance(error, FileNotFoundError):
+        return PhotoError("not_found", "There is no such file. Check the path.")
+    return PhotoError("unreadable", f"The file cannot be read: {error.strerror or error}.")
+
+
+def source_of(photo: Photo) -> Source:
+    if isinstance(photo, Source):
+        return photo
+    if isinstance(photo, str | os.PathLike):
+        return Source(os.fspath(photo), Path(photo), Path(photo).name)
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return Source("<bytes>", bytes(photo))
+    # Pixels are copied, since a camera loop refills its buffer while a batch is still reading it.
+    if isinstance(photo, np.ndarray):
+        return Source("<array>", photo.copy())
+    if isinstance(photo, Image.Image):
+        name = os.fsdecode(getattr(photo, "filename", "")) or "<image>"
+        try:
+            return Source(name, images.from_pillow(photo).pixels)
+        except PhotoError as error:
+            return Source(name, Problem(error.code, error.message))
+    if isinstance(photo, io.TextIOBase) or not hasattr(photo, "read"):
+        raise UsageError(
+            "not_a_photo",
+            "A photo is a path, bytes, a file opened in binary mode, a Pillow image or an RGB array, "
+            f"not {type(photo).__name__}.",
+        )
+    label = getattr(photo, "name", None)
+    return Source(label if isinstance(label, str) else "<file>", photo.read())
+
+
+def read(photo: Photo) -> Pixels:
+    """The whole upright photo, in RGB."""
+    return source_of(photo).decode(reduction=1).pixels
+
+
+def gather(photos: Photo | Iterable[Photo]) -> Iterator[Source]:
+    """One photo or many, with each folder replaced by the photos in and under it."""
+    single = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
+    single = single or (isinstance(photos, np.ndarray) and photos.ndim < 4)
+    for photo in [photos] if single or not isinstance(photos, Iterable) else photos:
+        if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):  # noqa: PTH112 (never raises)
+            folder = Path(photo)
+            for path in _walk(folder, set()):
+                yield Source(str(path), path, path.relative_to(folder).as_posix())
+        else:
+            yield source_of(photo)  # type: ignore[arg-type]
+
+
+def people_in(place: str | os.PathLike[str]) -> list[tuple[str, Source]]:
+    """Each name and photo: of a folder's `<person>/*` and `<person>.jpg`, or of a CSV's rows."""
+    path = Path(place)
+    if not os.path.exists(place):  # noqa: PTH110 (a Path would take "" for the working folder)
+        raise UsageError("not_found", f"There is no folder or CSV file at '{place}'. Check the path.")
+    if not path.is_dir():
+        if path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
+            raise UsageError("no_name", f"{path} is a photo. Say whose it is with --name.")
+        return [(row["person"], _photo_of(row)) for row in read_table(path, ["person", "path"])]
+    found = []
+    for source in gather(path):
+        first, _, rest = source.under.partition("/")
+        suffix = Path(first).suffix
+        named_by_file = not rest and suffix.lower() in images.EXTENSIONS
+        found.append((first.removesuffix(suffix) if named_by_file else first, source))
+    holding = {source.under.partition("/")[0] for _, source in found}
+    for folder in sorted(path.glob("*/")):
+        if folder.name not in holding and not _is_clutter(folder.name):
+            logging.getLogger("demiface").warning("%s holds no photos.", folder)
+    return found
+
+
+def _photo_of(row: Row) -> Source:
+    if row["path"]:
+        return source_of(row.path("path"))
+    return Source(f"{row.file}, line {row.line}", Problem("not_found", "The path is empty. Fill it in."))
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
+    """A folder that cannot be listed is yielded itself, so that it gets an error line."""
+    real = os.path.realpath(folder)
+    above = above | {real, *map(str, Path(real).parents)}
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError:
+        yield folder
+        return
+    for entry in entries:
+        path = folder / entry.name
+        if _is_clutter(entry.name):
+            continue
+        if os.path.isdir(path):  # noqa: PTH112
+            if os.path.realpath(path) not in above:
+                yield from _walk(path, above)
+        elif path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
+            yield path

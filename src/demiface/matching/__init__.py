@@ -1,1 +1,0 @@
-"""Describing faces and comparing them."""

@@ -1,0 +1,1 @@
+"""Model files, the runtime that runs them, and their fingerprints."""

@@ -1,0 +1,76 @@
+"""Runs ONNX networks with onnxruntime, from any number of threads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+# Read once, when the library loads. Without it onnxruntime sends usage events to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from demiface.errors import UsageError
+from demiface.types import Floats, Pixels
+
+onnxruntime.disable_telemetry_events()
+
+CPU = "CPUExecutionProvider"
+_ERRORS_ONLY = 3
+
+
+def providers() -> list[str]:
+    """The execution providers that DEMIFACE_PROVIDERS names, separated by commas, and then the CPU."""
+    named = [name.strip() for name in os.environ.get("DEMIFACE_PROVIDERS", "").split(",") if name.strip()]
+    # Azure's provider calls a remote endpoint.
+    available = [name for name in onnxruntime.get_available_providers() if not name.startswith("Azure")]
+    if missing := [name for name in named if name not in available]:
+        raise UsageError(
+            "bad_option",
+            f"DEMIFACE_PROVIDERS names {missing[0]}, but this onnxruntime has only {', '.join(available)}.",
+        )
+    return list(dict.fromkeys([*named, CPU]))
+
+
+class Network:
+    """One ONNX graph. Each call runs in its caller's thread, since batches have a thread for each core."""
+
+    def __init__(self, model: bytes | Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _ERRORS_ONLY
+        # An arena would keep the memory of the largest photo for ever.
+        options.enable_cpu_mem_arena = False
+        self._session = onnxruntime.InferenceSession(model, options, providers())
+        self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
+        self._names = [each.name for each in self.inputs]
+        batch = self.inputs[0].shape[0] if self.inputs and self.inputs[0].shape else None
+        self._fixed_batch = batch if isinstance(batch, int) and batch > 0 else None
+
+    def __call__(self, *batches: np.ndarray) -> list[Floats]:
+        """Every output for these inputs, all with the batch as their first axis, of any length above zero."""
+        count, size = len(batches[0]), self._fixed_batch
+        if size in (None, count):
+            return self._run(batches)
+        assert size is not None
+        pieces = [
+            self._run([batch.take(range(start, start + size), 0, mode="clip") for batch in batches])
+            for start in range(0, count, size)
+        ]
+        return [np.concatenate(outputs)[:count] for outputs in zip(*pieces, strict=True)]
+
+    def _run(self, batches: Sequence[np.ndarray]) -> list[Floats]:
+        return list(self._session.run(None, dict(zip(self._names, batches, strict=True))))
+
+
+def standardised(view: Pixels) -> Floats:
+    """(side, side, 3) to (3, side, side), scaled by the view's middle: exposure and skin tone do not count."""
+    quarter = len(view) // 4
+    means, deviations = cv2.meanStdDev(view[quarter:-quarter, quarter:-quarter])
+    planes = np.ascontiguousarray(view.transpose(2, 0, 1), np.float32)
+    planes -= np.float32(means.sum() / 3)
+    planes *= np.float32(1 / (deviations.sum() / 3 + 12))
+    return planes

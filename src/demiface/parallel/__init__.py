@@ -1,0 +1,1 @@
+"""Batches of photos, on threads or on any executor."""

@@ -1,0 +1,213 @@
+"""From photos to analysed faces, on any executor."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from demiface import geometry, pipeline
+from demiface.errors import PhotoError, UsageError
+from demiface.io.images import Decoded
+from demiface.io.sources import Photo, Source, gather
+from demiface.parallel import workers
+from demiface.pipeline import RecipeSpec
+from demiface.results import PhotoResult, Result
+from demiface.types import Box, Crop, Face, FaceAnalysis, FaceChoice, Pixels, Problem, Template
+
+MAX_FACES = 100
+MAX_FRAMES = 300
+PREVIEW_SIDE = 640
+# A second face at least this wide, relative to the largest, may be the one that was meant.
+BYSTANDER_SIZE = 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do with each photo. With `one`, a photo that leaves doubt about who is meant is refused.
+
+    To `check` stops short of the embedder, and to `enrol` adds the matched covers.
+    """
+
+    recipe: RecipeSpec
+    face: FaceChoice = None
+    one: bool = False
+    explain: bool = False
+    purpose: Literal["check", "search", "enrol"] = "search"
+
+    def __post_init__(self) -> None:
+        if self.face not in (None, "central", "largest"):
+            raise UsageError("bad_option", f"The face to use is central or largest, not {self.face!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """With `known`, the photo is hashed, and is not decoded if its hash is among these."""
+
+    source: Source
+    plan: Plan
+    known: frozenset[bytes] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DetectedFace:
+    """A face of a photo, as far as the plan took it."""
+
+    box: Box
+    analysis: FaceAnalysis
+    embedded: Template | None = None
+
+    @property
+    def crop(self) -> Crop:
+        return self.analysis.aligned.crop
+
+    @property
+    def template(self) -> Template:
+        assert self.embedded is not None, "a check makes no templates"
+        return self.embedded
+
+    def result(self, plan: Plan) -> Result:
+        aligned, occlusion = self.analysis.aligned, self.analysis.map.occlusion
+        to_photo = geometry.compose(aligned.to_crop, aligned.crop.to_photo)
+        return Result(
+            plan.recipe.name,
+            self.box,
+            occlusion if plan.explain else replace(occlusion, outline=np.empty((0, 0), bool)),
+            quality=self.analysis.quality,
+            landmarks=geometry.transform_points(aligned.landmarks, to_photo),
+            crop=self.crop if plan.explain else None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What one photo holds."""
+
+    name: str
+    error: Problem | None = None
+    faces: tuple[DetectedFace, ...] = ()
+    digest: bytes = b""
+    preview: Pixels | None = field(default=None, repr=False)
+
+    def line(self, plan: Plan, faces: Iterable[Result]) -> PhotoResult:
+        return PhotoResult(self.name, plan.recipe.name, self.error, tuple(faces), preview=self.preview)
+
+
+def frames_of(photos: Photo | Iterable[Photo]) -> list[Source]:
+    """The frames of one attempt, which are all held in memory at once."""
+    frames = list(itertools.islice(gather(photos), MAX_FRAMES + 1))
+    if not 0 < len(frames) <= MAX_FRAMES:
+        raise UsageError("bad_option", f"One attempt takes from 1 to {MAX_FRAMES} frames.")
+    return frames
+
+
+def analyse_all(
+    sources: Iterable[Source], plan: Plan, executor: Executor | None = None
+) -> Iterator[Analysis]:
+    return run((Job(source, plan) for source in sources), executor)
+
+
+def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Analysis]:
+    tasks = ((job.source, partial(analyse, job.plan, job.known)) for job in jobs)
+    for source, done in workers.in_order(tasks, executor):
+        yield Analysis(source.name, done) if isinstance(done, Problem) else done
+
+
+def analyse(plan: Plan, known: frozenset[bytes] | None, source: Source) -> Analysis:
+    """One photo's whole work. It changes nothing, so a cluster may run it twice."""
+    digest = b"" if known is None else source.digest()
+    if known and digest in known:
+        return Analysis(source.name, digest=digest)
+    decoded = source.decode()
+    preview = _preview(decoded.pixels) if plan.explain else None
+    try:
+        boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
+    except PhotoError as error:
+        return Analysis(source.name, Problem(error.code, error.message), preview=preview)
+    return Analysis(source.name, None, detected_faces(plan, boxes, pipeline.analyse(crops)), digest, preview)
+
+
+def detected_faces(
+    plan: Plan, boxes: Sequence[Box], faces: Sequence[FaceAnalysis]
+) -> tuple[DetectedFace, ...]:
+    if plan.purpose == "check":
+        return tuple(map(DetectedFace, boxes, faces))
+    templates = pipeline.make_templates(pipeline.load(plan.recipe).embedder, faces, plan.purpose == "enrol")
+    return tuple(map(DetectedFace, boxes, faces, templates))
+
+
+def crops_of(plan: Plan, source: Source) -> list[Crop]:
+    """The chosen faces, cut out and no more. Raises PhotoError."""
+    return [crop for _, crop in _boxes_and_crops(plan, source, source.decode())]
+
+
+def _boxes_and_crops(plan: Plan, source: Source, decoded: Decoded) -> list[tuple[Box, Crop]]:
+    faces = _chosen(pipeline.load(plan.recipe).detector(decoded.pixels, plan.face), plan)
+    if (finer := _reduction_for(faces, decoded.reduction)) < decoded.reduction:
+        faces = [_enlarged(face, decoded.reduction / finer) for face in faces]
+        decoded = source.decode(finer)
+    return [_in_full_photo(decoded, face) for face in faces]
+
+
+def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
+    if not faces:
+        raise PhotoError(
+            "no_face", "No face was found. Use a photo in which it is larger, upright and well lit."
+        )
+    way_out = "Crop the photo, or choose a face (--face central or --face largest)."
+    if plan.one:
+        rivals = sum(_side(face) >= BYSTANDER_SIZE * _side(faces[0]) for face in faces)
+        if rivals > 1:
+            raise PhotoError(
+                "several_faces", f"{rivals} faces of similar size leave doubt about who is meant. {way_out}"
+            )
+        return faces[:1]
+    if len(faces) > MAX_FACES:
+        raise PhotoError("too_many_faces", f"{len(faces)} faces are over the limit of {MAX_FACES}. {way_out}")
+    return faces
+
+
+def _side(face: Face) -> float:
+    left, top, right, bottom = face.box
+    return math.sqrt((right - left) * (bottom - top))
+
+
+def _reduction_for(faces: list[Face], reduction: int) -> int:
+    """The largest reduction, up to this one, that leaves each face the pixels that a recipe reads."""
+    if reduction > 1:
+        scale = min(geometry.scale_of(geometry.frame_on(face.landmarks)) for face in faces)
+        while reduction > 1 and scale < 1:
+            reduction, scale = reduction // 2, scale * 2
+    return reduction
+
+
+def _enlarged(face: Face, factor: float) -> Face:
+    left, top, right, bottom = (round(edge * factor) for edge in face.box)
+    return Face(
+        (left, top, right, bottom),
+        geometry.transform_points(face.landmarks, geometry.resizing(factor)),
+        face.confidence,
+    )
+
+
+def _in_full_photo(decoded: Decoded, face: Face) -> tuple[Box, Crop]:
+    crop = geometry.cut(decoded.pixels, face)
+    if decoded.reduction > 1:
+        to_photo = geometry.compose(crop.to_photo, geometry.resizing(decoded.reduction))
+        crop = replace(crop, to_photo=to_photo, photo_size=decoded.size)
+    left, top, right, bottom = np.clip(_enlarged(face, decoded.reduction).box, 0, decoded.size * 2).tolist()
+    return (left, top, right, bottom), crop
+
+
+def _preview(pixels: Pixels) -> Pixels:
+    height, width = pixels.shape[:2]
+    factor = min(1.0, PREVIEW_SIDE / max(height, width))
+    size = max(1, round(width * factor)), max(1, round(height * factor))
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))

@@ -1,0 +1,147 @@
+"""A recipe is a detector and an embedder, and nothing more."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from demiface import detection, occlusion, quality, scoring
+from demiface.embedding import Embedder
+from demiface.errors import ModelError, UsageError
+from demiface.models import assets, weights
+from demiface.models import cache as disk
+from demiface.models.fingerprints import fingerprint
+from demiface.pipeline import reference_faces, steps
+from demiface.scoring.reference import Reference
+from demiface.types import FaceNetwork, NetworkChoice
+
+NAMES = ("deep", "classic")
+CLASSIC_NOTICE = (
+    "Using the classic recipe, which needs one fixed camera: it names hardly anyone across different "
+    "cameras. The deep recipe lacks a model: %s"
+)
+_loading = threading.RLock()
+
+
+@dataclass(frozen=True)
+class RecipeSpec:
+    """What to load. It is small and picklable, so it can be sent to a worker."""
+
+    name: str
+    models: Path | None = None
+    network: FaceNetwork | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in NAMES:
+            raise UsageError(
+                "unknown_recipe", f"There is no recipe named {self.name!r}. Use deep or classic."
+            )
+        if self.network and self.name != "deep":
+            raise UsageError("bad_option", "A face network belongs to the deep recipe, not to classic.")
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Threads may share one. In `spec`, a network has its hash and its settled scaling."""
+
+    spec: RecipeSpec
+    detector: detection.Finder
+    embedder: Embedder
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @cached_property
+    def template_fingerprint(self) -> str:
+        """Names all that shapes the template of a stored crop. A gallery rebuilds when it changes."""
+        files = (*detection.ASSETS, *occlusion.ASSETS, *quality.ASSETS)
+        shipped = (assets.SHIPPED / name for name in files)
+        return fingerprint(steps.METHOD, steps.MATCHED_COVERS, self.embedder.fingerprint, *shipped)
+
+    @cached_property
+    def scoring_fingerprint(self) -> str:
+        """Names all that shapes a score or a threshold. A calibration ends when it changes."""
+        return fingerprint(self._reference_fingerprint, scoring.constants())
+
+    @property
+    def reference(self) -> Reference:
+        """Computed on first use, and then kept on disk."""
+        with _loading:
+            return self._reference
+
+    @property
+    def _reference_fingerprint(self) -> str:
+        return fingerprint(self.template_fingerprint, reference_faces.VERSION, reference_faces.FILE)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return disk.cached(
+            f"reference-{self._reference_fingerprint}",
+            lambda: reference_faces.build_reference(self.embedder).to_bytes(),
+            Reference.from_bytes,
+        )
+
+
+def choose(
+    name: str | None = None,
+    models: str | os.PathLike[str] | None = None,
+    network: NetworkChoice = None,
+    fall_back: bool = True,
+) -> Recipe:
+    """The recipe that these options mean. With neither name nor network: `deep` if it loads, else `classic`."""
+    spec = RecipeSpec(name or "deep", Path(models) if models else None, weights.identified(network))
+    try:
+        return load(spec)
+    except ModelError as error:
+        if network:
+            raise
+        if name or not fall_back:
+            raise ModelError(error.code, f"{error} Or use --recipe classic, which needs no files.") from error
+        logging.getLogger("demiface").warning(CLASSIC_NOTICE, error)
+        return load(replace(spec, name="classic"))
+
+
+def load(spec: RecipeSpec | str) -> Recipe:
+    """Loaded once for each process. Raises ModelError if a file is missing or unfit."""
+    spec = RecipeSpec(spec) if isinstance(spec, str) else spec
+    if spec in _loaded:
+        return _loaded[spec]
+    with _loading:
+        if spec not in _loaded:
+            recipe = _made(spec)
+            _loaded[spec] = _loaded.setdefault(recipe.spec, recipe)
+        return _loaded[spec]
+
+
+_loaded: dict[RecipeSpec, Recipe] = {}
+
+
+def _made(spec: RecipeSpec) -> Recipe:
+    if spec.name == "classic":
+        from demiface.embedding.lbp import LbpEmbedder
+
+        return Recipe(spec, detection.hog_detector(), LbpEmbedder())
+    detector = detection.yunet_detector(weights.find(weights.YUNET, spec.models))
+    if spec.network is None:
+        from demiface.embedding.sface import SFace
+
+        return Recipe(spec, detector, SFace(weights.find(weights.SFACE, spec.models)))
+    from demiface.embedding.network import NetworkEmbedder, NetworkFile
+    from demiface.embedding.scaling import require_known
+
+    stated, sha256 = spec.network.scaling, spec.network.sha256
+    if stated:
+        require_known(stated)
+    file = NetworkFile(weights.network_file(spec.network))
+    scaling = disk.cached(
+        f"scaling-{fingerprint(sha256, stated, reference_faces.VERSION)}",
+        lambda: reference_faces.settle_scaling(file, stated).encode(),
+        bytes.decode,
+    )
+    settled = replace(spec, network=replace(spec.network, scaling=scaling))
+    return Recipe(settled, detector, NetworkEmbedder(file, scaling, fingerprint(sha256, scaling)))

@@ -1,0 +1,134 @@
+"""The faces that come with the package, and what is learnt of an embedder from them on this machine.
+
+They are the ORL Database of Faces (AT&T Laboratories Cambridge) without the demo's people.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from demiface import geometry
+from demiface.detection import align
+from demiface.embedding import Embedder
+from demiface.embedding.network import NetworkFile
+from demiface.embedding.scaling import SCALINGS, separation
+from demiface.models import assets
+from demiface.pipeline import steps
+from demiface.scoring.reference import Reference
+from demiface.synthetic import covers, flaws
+from demiface.types import Crop, Face, Floats, Integers, Pixels
+
+T = TypeVar("T")
+
+FILE = assets.SHIPPED / "reference-faces.npz"
+VERSION = 1
+"""Part of the scoring fingerprint. Raise it when new code changes the reference."""
+SAMPLES_A_FLAW = 44
+LEAST_SEPARATION = 2.0
+"""A network must tell the reference faces apart by this d′. Their raw pixels nearly do."""
+_COVER_STYLES = 8
+_SCALING_PEOPLE, _SCALING_PHOTOS = 16, 3
+
+
+def build_reference(embedder: Embedder, flaw_names: Sequence[str] = tuple(flaws.FLAWS)) -> Reference:
+    """Each photo bare and under a cover, and then some photos under each flaw."""
+    people = _photos()[2]
+    samples = [(photo, "", cover) for cover in (False, True) for photo in range(len(people))]
+    # A stride that shares no factor with the count visits every photo in turn, and spreads the people out.
+    samples += [
+        ((number * SAMPLES_A_FLAW + turn) * 11 % len(people), name, turn % 4 == 3)
+        for number, name in enumerate(flaw_names)
+        for turn in range(SAMPLES_A_FLAW)
+    ]
+    embedded = _with_progress(partial(_embedded, embedder), list(enumerate(samples)), "the reference faces")
+    embeddings, conditions = (np.array(column) for column in zip(*embedded, strict=True))
+    photos, names, _ = zip(*samples, strict=True)
+    flaw_numbers = np.array([("", *flaw_names).index(name) for name in names])
+    return Reference.of(embeddings, conditions, people[list(photos)], np.array(photos), flaw_numbers)
+
+
+def settle_scaling(file: NetworkFile, stated: str | None) -> str:
+    """The scaling under which this network best tells the reference faces apart. Raises ModelError."""
+    pixels, landmarks, people = _photos()
+    often = [person for person in np.unique(people) if (people == person).sum() >= _SCALING_PHOTOS]
+    rows = np.concatenate(
+        [np.flatnonzero(people == one)[:_SCALING_PHOTOS] for one in often[:_SCALING_PEOPLE]]
+    )
+    rngs = [np.random.default_rng(row) for row in rows]
+    # Each photo has its own light, so that brightness alone tells nobody apart.
+    shown = [
+        flaws.side_lit(flaws.coloured(pixels[row], rng), rng) for row, rng in zip(rows, rngs, strict=True)
+    ]
+    faces = align([_crop(photo, landmarks[row]) for photo, row in zip(shown, rows, strict=True)])
+    frames = np.array([geometry.frame_in(face.head) for face in faces])
+
+    def best_of(scalings: list[str]) -> tuple[str, float]:
+        found = _with_progress(
+            lambda one: separation(file(frames, one), people[rows]), scalings, "the network"
+        )
+        return scalings[int(np.argmax(found))], max(found)
+
+    scaling, index = best_of([stated] if stated else [one for one in SCALINGS if one.startswith("rgb")])
+    if index < LEAST_SEPARATION:
+        tried = f"as {stated}" if stated else "under any known scaling"
+        raise file.refusal(
+            f"it cannot tell faces apart {tried} (d′ {index:.1f}, where {LEAST_SEPARATION} is needed)"
+        )
+    return scaling
+
+
+def samples() -> list[Crop]:
+    """The first photo of each person."""
+    pixels, landmarks, people = _photos()
+    return [
+        _crop(np.dstack([pixels[row]] * 3), landmarks[row]) for row in np.unique(people, return_index=True)[1]
+    ]
+
+
+@cache
+def _photos() -> tuple[Pixels, Floats, Integers]:
+    """Grey photos (n, 112, 92), their model-labelled landmarks (n, 5, 2), and whose they are."""
+    with np.load(FILE) as arrays:
+        return arrays["pixels"], arrays["landmarks"].astype(float), arrays["people"].astype(int)
+
+
+def _crop(pixels: Pixels, landmarks: Floats) -> Crop:
+    return geometry.cut(pixels, Face((0, 0, 1, 1), landmarks, 1.0))
+
+
+def _embedded(embedder: Embedder, numbered: tuple[int, tuple[int, str, bool]]) -> tuple[Floats, Floats]:
+    seed, (photo, flaw, is_covered) = numbered
+    rng = np.random.default_rng(seed)
+    grey, landmarks, _ = (column[photo] for column in _photos())
+    pixels = flaws.coloured(grey, rng) if rng.random() < 0.7 else np.dstack([grey] * 3)
+    if flaw:
+        pixels = flaws.FLAWS[flaw](pixels, rng)
+    # These photos are cut tight, which most others are not.
+    margin = 32 * (rng.random() < 0.75)
+    pixels = np.pad(pixels, ((margin, margin), (margin, margin), (0, 0)), "edge")
+    crop = _crop(pixels, landmarks + margin)
+    if is_covered:
+        kind = str(rng.choice(["sunglasses", "sunglasses", "mask", "scarf"]))
+        crop = covers.put_on(kind, int(rng.integers(_COVER_STYLES)), align([crop])[0])[0].crop
+    (template,) = steps.make_templates(embedder, steps.analyse([crop]))
+    return template.embeddings[0], template.conditions
+
+
+def _with_progress(function: Callable[..., T], items: Sequence[object], what: str) -> list[T]:
+    """Progress goes to the log, as records with the attribute `progress`: steps done, and in all."""
+    log, results = logging.getLogger("demiface"), []
+    with ThreadPoolExecutor(max(1, cv2.getNumberOfCPUs())) as pool:
+        for result in pool.map(function, items):
+            results.append(result)
+            if len(results) == 1 or len(results) * 50 // len(items) > (len(results) - 1) * 50 // len(items):
+                log.info(
+                    "Measuring %s. This is done once.", what, extra={"progress": (len(results), len(items))}
+                )
+    return results

@@ -1,0 +1,1 @@
+"""Drawn covers and simulated cameras: for matched covers, the reference faces, the demo and training."""

@@ -1,0 +1,1 @@
+"""Rebuilds every aggregate that the recipes ship with. Run it as `python -m training`."""

@@ -97,6 +97,7 @@ class AlignedFace:
 
     `to_crop` (2, 3) maps the frame to the crop, and `landmarks` (5, 2) are in the frame. `head` is RGB,
     (128, 128, 3). `inside` (64, 64) spans the head too, and is one where that lies in the photo.
+    `distortion` is how far a lens or a wrong aspect ratio has deformed the face, from 0 to 1.
     """
 
     crop: Crop
@@ -104,6 +105,7 @@ class AlignedFace:
     landmarks: Floats
     head: Pixels = field(repr=False)
     inside: Floats = field(repr=False)
+    distortion: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

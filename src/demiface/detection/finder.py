@@ -1,8 +1,8 @@
 """Every face in a photo of any size: a detector proposes, and the aligner confirms."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -23,10 +23,12 @@ class Reach:
     """The sizes at which a detector is run.
 
     A glance, with the photo's longer side at `glance` pixels, is for large faces. A close look is for small
-    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`.
+    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`. The detector
+    is sure to find a face that is `smallest` pixels wide.
     """
 
     glance: int
+    smallest: int
     close: float
     most_pixels: int
 
@@ -54,17 +56,41 @@ class Finder:
             return [min(faces, key=lambda face: math.dist(np.reshape(face.box, (2, 2)).mean(0), centre))]
         return faces[:1] if only else faces
 
+    def in_frame(self, pixels: Pixels, smallest: float, known: Sequence[Face] = ()) -> list[Face]:
+        """The faces of a video frame that are not `known`, in one scan for those `smallest` pixels wide."""
+        size, factor = (pixels.shape[1], pixels.shape[0]), self.detector.reach.smallest / smallest
+        scan = Scan.of(resized(pixels, factor), size, self.detector.reach.smallest // 3)
+        return list(self._confirmed(pixels, self.detector.scan(scan), known))
+
+    def follow(self, pixels: Pixels, face: Face) -> Face | None:
+        """A face of the previous frame as it is in this one, by the aligner alone. None if it is gone."""
+        moved = self.aligner.confirmed(pixels, face)
+        if moved.confidence <= 0.5:
+            return None
+        motion = geometry.similarity(face.landmarks, moved.landmarks)
+        corners = np.reshape(face.box, (2, 2))
+        centre = geometry.transform_points(corners.mean(0), motion)
+        half = (corners[1] - corners[0]) / 2 * geometry.scale_of(motion)
+        left, top, right, bottom = np.round([centre - half, centre + half]).astype(int).ravel().tolist()
+        return replace(moved, box=(left, top, right, bottom))
+
+    def _confirmed(
+        self, pixels: Pixels, proposals: Iterable[Face], known: Sequence[Face] = ()
+    ) -> Iterator[Face]:
+        faces = list(known)
+        for proposal in proposals:
+            if not any(same_face(proposal, face) for face in faces):
+                face = self.aligner.confirmed(pixels, proposal)
+                # From a box between two faces, the aligner may walk to one that is already found.
+                is_new = not any(same_landmarks(face, other) for other in faces)
+                if is_new and self.detector.accept(proposal.confidence, face.confidence):
+                    faces.append(face)
+                    yield face
+
     def _all(self, pixels: Pixels) -> list[Face]:
-        faces: list[Face] = []
         for scans in self._attempts(pixels):
-            for proposal in (proposal for scan in scans for proposal in self.detector.scan(scan)):
-                if not any(same_face(proposal, face) for face in faces):
-                    face = self.aligner.confirmed(pixels, proposal)
-                    # From a box between two faces, the aligner may walk to one that is already found.
-                    is_new = not any(same_landmarks(face, other) for other in faces)
-                    if is_new and self.detector.accept(proposal.confidence, face.confidence):
-                        faces.append(face)
-            if faces:
+            proposals = (proposal for scan in scans for proposal in self.detector.scan(scan))
+            if faces := list(self._confirmed(pixels, proposals)):
                 return sorted(faces, key=lambda face: -area(face.box))
         return self._portrait(pixels)
 

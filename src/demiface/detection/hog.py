@@ -18,7 +18,7 @@ FEWEST_PROPOSALS, PROPOSALS_PER_MEGAPIXEL = 4, 40
 
 class Hog:
     # The detector sees no face under 80 pixels, so a glance enlarges a small photo.
-    reach = Reach(glance=240, close=1.0, most_pixels=3_000_000)
+    reach = Reach(glance=240, smallest=80, close=1.0, most_pixels=3_000_000)
 
     def __init__(self, landmark_model: Path) -> None:
         self._predictor = dlib.shape_predictor(str(landmark_model))

@@ -12,14 +12,16 @@ from demiface import geometry
 from demiface.types import Box, Face, Floats, Pixels
 
 SAME_FACE_OVERLAP = 0.5
+SUPPRESSION_OVERLAP = 0.3
 
 
 def resized(pixels: Pixels, factor: float) -> Pixels:
     size = [max(1, round(side * factor)) for side in pixels.shape[1::-1]]
-    # Averaging areas is slow, and only needed where neighbours would be skipped.
-    return np.asarray(
-        cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR)
-    )
+    # Averaging areas is quick only for a halving, so sample at two or four times the size, and halve that.
+    for times in (4, 2, 1):
+        if times == 1 or factor * times < 1:
+            pixels = np.asarray(cv2.resize(pixels, [side * times for side in size]))
+    return pixels
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,18 @@ class Scan:
             )
             if right > left and bottom > top and np.ptp(points, axis=0).min() > 0
         ]
+
+
+def distinct(boxes: Floats, confidences: Floats) -> list[int]:
+    """Non-maximum suppression: the rows of boxes (n, 4) that overlap no better one, the best first."""
+    areas, rest, kept = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), np.argsort(-confidences), []
+    while len(rest):
+        best, rest = rest[0], rest[1:]
+        kept.append(int(best))
+        sides = np.minimum(boxes[rest, 2:], boxes[best, 2:]) - np.maximum(boxes[rest, :2], boxes[best, :2])
+        common = np.prod(np.maximum(sides, 0), axis=1)
+        rest = rest[common <= SUPPRESSION_OVERLAP * (areas[rest] + areas[best] - common)]
+    return kept
 
 
 def area(box: Box) -> int:

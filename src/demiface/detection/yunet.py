@@ -1,39 +1,61 @@
-"""YuNet, the `deep` recipe's detector."""
+"""YuNet (Wu, Peng and Yu, 2023), the `deep` recipe's detector."""
 
+from functools import lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from demiface.detection.finder import Reach
-from demiface.detection.pool import Pool
-from demiface.detection.scanning import Scan
-from demiface.types import Face
+from demiface.detection.scanning import Scan, distinct
+from demiface.models import cache
+from demiface.models.fingerprints import fingerprint
+from demiface.models.runtime import Network
+from demiface.types import Face, Floats
 
 # Far below YuNet's own threshold, which misses most masked faces. The aligner weeds out what that lets in.
 LEAST_CONFIDENCE = 0.3
+STRIDES = (8, 16, 32)
+GRAPH_VERSION = 1
+"""Raise it when `yunet_graph` changes."""
 
 
 class YuNet:
     # A close look shows a 40-pixel face at 24, in up to 12 megapixels.
-    reach = Reach(glance=160, close=0.6, most_pixels=4_500_000)
+    reach = Reach(glance=160, smallest=24, close=0.6, most_pixels=4_500_000)
 
     def __init__(self, model: Path) -> None:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        weights, nothing = np.frombuffer(model.read_bytes(), np.uint8), np.empty(0, np.uint8)
-        self._detectors = Pool(
-            lambda: cv2.FaceDetectorYN.create("onnx", weights, nothing, (320, 320), LEAST_CONFIDENCE)
-        )
+        def make() -> bytes:
+            from demiface.detection.yunet_graph import rebuilt
+
+            return rebuilt(model, STRIDES)
+
+        self._network = cache.cached(f"yunet-{fingerprint(model, GRAPH_VERSION)}", make, Network)
 
     def scan(self, scan: Scan) -> list[Face]:
-        with self._detectors.borrowed() as detector:
-            detector.setInputSize(scan.pixels.shape[1::-1])
-            rows = detector.detect(cv2.cvtColor(scan.pixels, cv2.COLOR_RGB2BGR))[1]
-        if rows is None:
+        height, width = scan.pixels.shape[:2]
+        size = height + -height % STRIDES[-1], width + -width % STRIDES[-1]
+        planes = np.zeros((1, 3, *size), np.uint8)
+        planes[0, ::-1, :height, :width] = scan.pixels.transpose(2, 0, 1)
+        cells = self._network(planes)[0][0]
+        # The confidence is the geometric mean of the class and objectness scores.
+        (rows,) = np.nonzero(cells[:, 0] * cells[:, 1] >= LEAST_CONFIDENCE**2)
+        if not len(rows):
             return []
-        found = np.asarray(rows, np.float32)
-        boxes = np.c_[found[:, :2], found[:, :2] + found[:, 2:4]]
-        return scan.faces(boxes, found[:, 4:14].reshape(-1, 5, 2), found[:, 14])
+        found, anchors = cells[rows], _anchors(*size)[rows]
+        corners, strides = anchors[:, :2], anchors[:, 2:]
+        centres, halves = corners + found[:, 2:4] * strides, np.exp(found[:, 4:6]) * strides / 2
+        boxes = np.concatenate([centres - halves, centres + halves], axis=1)
+        confidences = np.sqrt(found[:, 0] * found[:, 1])
+        landmarks = corners[:, None] + found[:, 6:].reshape(-1, 5, 2) * strides[:, None]
+        kept = distinct(boxes, confidences)
+        return scan.faces(boxes[kept], landmarks[kept], confidences[kept])
 
     def accept(self, proposed: float, confirmed: float) -> bool:
         return confirmed > (0.5 if proposed > 0.6 else 0.95)
+
+
+@lru_cache(maxsize=8)
+def _anchors(height: int, width: int) -> Floats:
+    """(cells, 3): the x, y and stride of each output cell."""
+    grids = [np.meshgrid(range(0, width, stride), range(0, height, stride), stride) for stride in STRIDES]
+    return np.concatenate([np.stack(grid, -1).reshape(-1, 3) for grid in grids], dtype=np.float32)

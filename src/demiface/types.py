@@ -27,7 +27,14 @@ CROP_SIDE = 224
 SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH = 0.01, 0.001
 """The promise: the share of a stranger's attempts that may end in a name, unless the user sets another."""
 QUALITY_ADVICE = {
-    "too_small": "The face is too small to tell who it is. Come closer, or use a larger photo.",
+    "too_small": "The face has too little detail to tell who it is. Come closer, or use a larger photo.",
+    "blurred": "The face is blurred. Hold still, and check the camera's focus.",
+    "too_dark": "The face is too dark. Add light in front of it.",
+    "too_bright": "The face is washed out by light. Move out of the glare, or lower the exposure.",
+    "low_contrast": "The face has too few shades. Avoid backlight and photocopies, and clean the lens.",
+    "noisy": "The photo is too grainy. Add light.",
+    "turned_away": "The face is turned too far aside. Look at the camera.",
+    "distorted": "The face is distorted. Step back from the lens, and look straight at it.",
 }
 
 

@@ -1,18 +1,24 @@
-"""Whether a face is good enough to be compared. It reads pixels only."""
+"""Whether a face is good enough to be compared, after ISO/IEC 29794-5. It reads pixels only.
+
+docs/quality.md gives each measure, its limit and the reason for it.
+"""
 
 from collections.abc import Sequence
 
-from demiface import geometry
+from demiface.quality import exposure, pose, sharpness
+from demiface.quality.limits import problems_of
+from demiface.quality.region import visible_region
 from demiface.types import AlignedFace, OcclusionMap, Quality
 
 ASSETS: tuple[str, ...] = ()
-LEAST_EYE_DISTANCE = 9.0
 
 
 def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) -> list[Quality]:
     """The quality of each face, judged on what `maps` leave visible."""
-    to_photos = (geometry.compose(face.to_crop, face.crop.to_photo) for face in faces)
-    sizes = (geometry.scale_of(to_photo) * geometry.FRAME_EYE_DISTANCE for to_photo in to_photos)
-    return [
-        Quality(("too_small",) if size < LEAST_EYE_DISTANCE else (), {"eye_distance": size}) for size in sizes
-    ]
+    qualities = []
+    for face, occlusion in zip(faces, maps, strict=True):
+        grey, window = visible_region(face, occlusion)
+        measures = pose.measures(face) | exposure.measures(grey, window)
+        measures |= sharpness.measures(grey, window, measures["eye_distance"])
+        qualities.append(Quality(problems_of(measures), measures))
+    return qualities

@@ -1,0 +1,37 @@
+"""From measures to problems. A limit lies where mates begin to be lost, or impostors to look alike."""
+
+from collections.abc import Mapping
+
+LEAST_BRIGHTNESS = 25.0
+MOST_CLIPPED = 0.65
+LEAST_CONTRAST = 0.17
+LEAST_DYNAMIC_RANGE = 3.5
+LEAST_EYE_DISTANCE = 12.0
+LEAST_RESOLUTION = 7.0
+MOST_BLOCKINESS = 0.15
+LEAST_SHARPNESS = -9.0
+MOST_ECHO = 0.17
+MOST_NOISE = 12.0
+MOST_YAW = 62.0
+
+
+def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
+    """The codes of `types.QUALITY_ADVICE`. A cause that also spoils other measures is named alone."""
+    if measures["eye_distance"] < LEAST_EYE_DISTANCE:
+        return ("too_small",)
+    exposure = {
+        "too_dark": measures["brightness"] <= LEAST_BRIGHTNESS,
+        "too_bright": measures["clipped"] > MOST_CLIPPED,
+        "low_contrast": measures["contrast"] < LEAST_CONTRAST
+        or measures["dynamic_range"] < LEAST_DYNAMIC_RANGE,
+    }
+    for problem, found in exposure.items():
+        if found:
+            return (problem,)
+    others = {
+        "blurred": measures["sharpness"] < LEAST_SHARPNESS or measures["echo"] > MOST_ECHO,
+        "too_small": measures["resolution"] < LEAST_RESOLUTION or measures["blockiness"] > MOST_BLOCKINESS,
+        "noisy": measures["noise"] > MOST_NOISE,
+        "turned_away": abs(measures["yaw"]) > MOST_YAW,
+    }
+    return tuple(problem for problem, found in others.items() if found)

@@ -9,13 +9,12 @@ CLIPPED_FROM = 247
 
 
 def measures(grey: Pixels, window: Floats) -> dict[str, float]:
-    """`brightness` (the 90th percentile, 0 to 255), `clipped` (a share), `contrast` and `dynamic_range` (bits).
+    """`brightness` (the 90th percentile), `clipped` (a share), `contrast` and `dynamic_range` (bits).
 
     None asks for a mean luminance, which is mostly the colour of the skin. Contrast is the spread between the
     2nd and the 98th percentile over the latter, so it does not change with the amount of light.
     """
-    shares = np.bincount(grey.ravel(), window.ravel(), 256)
-    shares /= shares.sum()
+    shares = np.bincount(grey.ravel(), window.ravel(), 256) / window.sum(dtype=float)
     low, bright, high = np.searchsorted(shares.cumsum(), (0.02, 0.9, 0.98)).tolist()
     used = shares[shares > 0]
     return {

@@ -13,6 +13,7 @@ LEAST_SHARPNESS = -9.0
 MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_YAW = 62.0
+MOST_DISTORTION = 0.5
 
 
 def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
@@ -33,5 +34,6 @@ def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
         "too_small": measures["resolution"] < LEAST_RESOLUTION or measures["blockiness"] > MOST_BLOCKINESS,
         "noisy": measures["noise"] > MOST_NOISE,
         "turned_away": abs(measures["yaw"]) > MOST_YAW,
+        "distorted": measures["distortion"] > MOST_DISTORTION,
     }
     return tuple(problem for problem, found in others.items() if found)

@@ -1,4 +1,4 @@
-"""Measures of a face's size and turn, from its landmarks."""
+"""Measures of a face's size, turn and shape, from the aligner."""
 
 import math
 
@@ -10,7 +10,7 @@ NOSE_DEPTH = 0.5
 
 
 def measures(face: AlignedFace) -> dict[str, float]:
-    """`eye_distance`, in the photo's pixels as if the face were frontal, and `yaw`, in degrees to the right."""
+    """`eye_distance` (the photo's pixels, as if frontal), `yaw` (degrees to the right) and `distortion`."""
     to_photo = geometry.compose(face.to_crop, face.crop.to_photo)
     left_eye, right_eye, nose, left_corner, right_corner = face.landmarks[:, 0].tolist()
     # A turn moves the nose aside by depth × sin(yaw), and narrows the eyes by cos(yaw).
@@ -18,4 +18,5 @@ def measures(face: AlignedFace) -> dict[str, float]:
     return {
         "eye_distance": geometry.scale_of(to_photo) * geometry.FRAME_EYE_DISTANCE,
         "yaw": math.degrees(math.atan2(aside, NOSE_DEPTH * (right_eye - left_eye))),
+        "distortion": float(face.distortion),
     }

@@ -51,7 +51,7 @@ _WHITE_NOISE = (_FILTERS @ _LAPLACIAN_GAIN.ravel().astype(np.float32)).reshape(-
 
 def measures(grey: Pixels, window: Floats, eye_distance: float) -> dict[str, float]:
     """`sharpness` and `noise` (dB), `resolution` (pixels between the eyes), `echo` and `blockiness`."""
-    laplacian = np.asarray(cv2.Laplacian(grey, cv2.CV_32F))
+    laplacian = np.asarray(cv2.Laplacian(grey, cv2.CV_32F), np.float32)
     power = np.abs(np.fft.rfft2(laplacian * window)) ** 2 + np.float32(1)
     bands = np.einsum("ij,j->i", _FILTERS, power.ravel()).reshape(-1, DIRECTIONS)
     coarse = bands[0].mean()

@@ -97,6 +97,9 @@ class Occlusion:
     unseen: tuple[str, ...]
     outline: Mask = field(repr=False, compare=False)
 
+    def __bool__(self) -> bool:
+        return self.covered
+
 
 @dataclass(frozen=True, eq=False)
 class AlignedFace:

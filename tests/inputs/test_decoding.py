@@ -1,4 +1,5 @@
 import io
+import zlib
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PIL import Image
 from samples import encoded
 
 import demiface
-from demiface.io import images, sources
+from demiface.io import conversion, images, sources
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +92,48 @@ def test_a_file_cut_anywhere_is_refused_or_whole(name, colours):
             assert refusal.code in ("damaged", "not_an_image")
             refused += 1
     assert refused >= 10
+
+
+@pytest.mark.parametrize("reduction", [1, 2])
+@pytest.mark.parametrize("orientation", AS_STORED)
+def test_strips_give_what_the_whole_image_gives(orientation, reduction, monkeypatch):
+    stored = np.random.default_rng(0).integers(0, 256, (37, 23, 3), np.uint8)
+    image = Image.fromarray(stored)
+    monkeypatch.setattr(conversion, "STRIP_PIXELS", 100)
+    pixels = conversion.upright_rgb(image, orientation, reduction)
+    assert np.array_equal(AS_STORED[orientation](pixels), np.asarray(image.reduce(reduction)))
+
+
+def test_every_strip_of_a_deep_image_has_the_same_white(monkeypatch):
+    monkeypatch.setattr(conversion, "STRIP_PIXELS", 4)
+    deep = np.repeat([[257], [65_535]], 4, axis=1).astype(np.uint16)
+    assert sources.read(encoded(deep))[:, 0, 0].tolist() == [1, 255]
+
+
+@pytest.mark.parametrize(
+    ("format", "side", "reduction"), [("JPEG", 640, 1), ("JPEG", 256, 2), ("JPEG", 10, 8), ("PNG", 10, 1)]
+)
+def test_only_a_jpeg_is_decoded_smaller_to_save_time(format, side, reduction, colours):
+    photo = turned(colours.resize((480, 640)), 6, format)
+    decoded = images.from_file(io.BytesIO(photo), images.AtLeast(side))
+    assert (decoded.size, decoded.reduction) == ((480, 640), reduction)
+    assert difference(decoded.pixels, colours.resize((480 // reduction, 640 // reduction))) < 6
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "HEIF"])
+def test_a_garbled_exif_block_leaves_the_photo_sound(format, colours):
+    exif = Image.Exif()
+    exif.update({0x010F: "A maker", 0x011A: 72.0, 0x0128: 2, 0x0131: "A program"})
+    exif.get_ifd(0x8769)[0x9003] = "2020:01:01 00:00:00"
+    block = exif.tobytes().removeprefix(b"Exif\0\0")
+    sound = encoded(colours, format, exif=exif.tobytes())
+    start, expected, rng = sound.index(block), sources.read(sound), np.random.default_rng(0)
+    for place in range(len(block)):
+        garbled = bytearray(sound)
+        end = min(place + int(rng.choice([1, 4, 200])), len(block))
+        garbled[start + place : start + end] = rng.bytes(end - place)
+        if format == "PNG":
+            checksum = zlib.crc32(garbled[start - 4 : start + len(block)])
+            garbled[start + len(block) : start + len(block) + 4] = checksum.to_bytes(4)
+        assert np.array_equal(sources.read(bytes(garbled)), expected), place

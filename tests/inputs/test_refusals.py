@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -192,3 +193,47 @@ def test_a_bad_name_in_a_batch_refuses_only_its_photos(models):
         "bad_name",
         None,
     ]
+
+
+@pytest.mark.parametrize("size", [(1, 1_000_000), (1_000_000, 1), (1, 200_000_000), (65_536, 600)])
+def test_a_side_past_the_limit_is_refused_from_the_header(size):
+    with pytest.raises(demiface.PhotoError, match="65,535") as refusal:
+        sources.read(claiming(*size))
+    assert refusal.value.code == "too_large"
+
+
+MEGABYTES_USED = """
+import sys, demiface
+from pathlib import Path
+
+def megabytes(field):
+    return int(Path("/proc/self/status").read_text().partition(field + ":")[2].split()[0]) // 1024
+
+small, *photos = sys.argv[1:]
+list(demiface.check_all([small] * 4))
+before = megabytes("VmRSS")
+assert all(line.error is None or line.error.code == "no_face" for line in demiface.check_all(photos))
+print(megabytes("VmHWM") - before, megabytes("VmRSS") - before)
+"""
+
+
+def megabytes_used(*photos):
+    """By how much a process grows at most, and how much of that it keeps."""
+    command = [sys.executable, "-c", MEGABYTES_USED, face("s5", 1), *photos]
+    environment = os.environ | {"OPENCV_FOR_THREADS_NUM": "2"}
+    return map(int, subprocess.run(command, capture_output=True, check=True, env=environment).stdout.split())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_shape_within_the_limits_takes_much_memory(models, tmp_path):
+    for size in [(1, 65_535), (65_535, 1), (40, 65_535)]:
+        scene(size).save(tmp_path / "sliver.png")
+        peak, _ = megabytes_used(tmp_path / "sliver.png")
+        assert peak < 400, size
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators decide for themselves")
+def test_the_memory_of_large_photos_is_given_back(models, tmp_path):
+    scene((4000, 3000), (face("s22", 2), 1500, 900, 10)).save(tmp_path / "large.jpg")
+    peak, kept = megabytes_used(*[tmp_path / "large.jpg"] * 4)
+    assert kept < 60 < peak

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from demiface.errors import PhotoError
 from demiface.io.sources import Source
+from demiface.parallel import memory
 from demiface.types import Problem
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ _restore = ExitStack()
 _batches = 0
 
 
+@cache
 def cores() -> int:
     """OpenCV's count, which heeds a container's quota."""
     return max(1, cv2.getNumberOfCPUs())
@@ -41,7 +43,15 @@ def in_order(
 
     Without an executor a batch has a thread for each core, and a lone item runs in the caller's thread.
     """
-    tasks = iter(tasks)
+    try:
+        yield from _in_order(iter(tasks), executor)
+    finally:
+        memory.give_back()
+
+
+def _in_order(
+    tasks: Iterator[Task[Item, T]], executor: Executor | None
+) -> Iterator[tuple[Item, T | Problem]]:
     if executor is not None:
         yield from _windowed(tasks, executor, getattr(executor, "slots", cores()))
         return

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError
+from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError, VideoError
 from demiface.results import Attempt, Clearance, Drawable, Enrolment, Person, PhotoResult, Result, Results
 from demiface.types import Candidate, FaceNetwork, Occlusion, Outcome, Problem, Quality
+from demiface.video.visits import Visit
 
 if TYPE_CHECKING:
     from demiface.api import check, check_all, cover_mask, embed, from_bgr, prepare, verify, verify_together
@@ -31,6 +32,8 @@ __all__ = [
     "Result",
     "Results",
     "UsageError",
+    "VideoError",
+    "Visit",
     "check",
     "check_all",
     "cover_mask",

@@ -17,6 +17,10 @@ class PhotoError(DemifaceError):
     """One photo cannot be used. A batch goes on."""
 
 
+class VideoError(DemifaceError):
+    """A video, a camera or a stream cannot be read, or a recording is cut short."""
+
+
 class GalleryError(DemifaceError):
     """A gallery cannot be opened, read or changed."""
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from demiface.cli import demo, evaluate, managing, output, searching, serve
+from demiface.cli import demo, evaluate, managing, output, searching, serve, watching
 from demiface.errors import DemifaceError
 
 app = typer.Typer(
@@ -38,6 +38,7 @@ app.command("enroll", hidden=True)(managing.enrol)
 app.command()(searching.identify)
 app.command()(searching.verify)
 app.command()(searching.check)
+app.command()(watching.watch)
 app.command("list")(managing.list_people)
 app.command()(managing.rename)
 app.command()(managing.remove)

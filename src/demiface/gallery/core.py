@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,12 @@ from demiface.results import Attempt, Enrolment, Person, PhotoResult, Result, Re
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceChoice, FaceNetwork, NetworkChoice
 
 if TYPE_CHECKING:
+    from threading import Event
+
+    from demiface.gallery.watching import Watcher
     from demiface.scoring.calibration import CalibrationReport
+    from demiface.video.sources import VideoSource
+    from demiface.video.visits import View, Visit
 
 
 def _log_problems(line: PhotoResult) -> None:
@@ -212,6 +217,35 @@ class Gallery:
         name = names.tidy(name)
         self._session.store().require(name)
         return self._together(frames, Question(false_match, claim=name), face, explain)
+
+    def watch(
+        self,
+        source: VideoSource,
+        *,
+        false_match: float = SEARCH_FALSE_MATCH,
+        log: bool = False,
+        explain: bool = False,
+        fps: float = 25.0,
+        stop: Event | None = None,
+        on_view: Callable[[View], None] | None = None,
+    ) -> Generator[Visit, None, None]:
+        """Each visit in a video file, a camera, a stream or RGB frames, as soon as it is decided.
+
+        Frames come at `fps`, or as pairs of seconds and frame. `stop` ends the source early, and `on_view`
+        is told of each examined frame. Raises VideoError, after the visits so far if a file is cut short.
+        """
+        from demiface.video.sources import open_source
+
+        watcher = self.watcher(false_match=false_match, log=log, explain=explain)
+        return watcher.visits_in(open_source(source, fps), stop, on_view)
+
+    def watcher(
+        self, *, false_match: float = SEARCH_FALSE_MATCH, log: bool = False, explain: bool = False
+    ) -> Watcher:
+        """Follows the visits in frames that the caller feeds it, from one camera."""
+        from demiface.gallery.watching import Watcher
+
+        return Watcher(self._session, false_match, log, explain)
 
     def people(self) -> list[Person]:
         """Everyone, in order of name."""

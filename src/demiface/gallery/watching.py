@@ -1,0 +1,134 @@
+"""Visits, decided against a gallery."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from datetime import date
+
+from demiface.errors import PhotoError, UsageError, VideoError
+from demiface.gallery import deciding
+from demiface.gallery.deciding import Question
+from demiface.gallery.session import Session
+from demiface.gallery.store.records import Stale, State, Store
+from demiface.io import sources as photos
+from demiface.io.sources import Photo
+from demiface.parallel import workers
+from demiface.parallel.batch import Analysis, DetectedFace, Plan
+from demiface.pipeline import Recipe
+from demiface.results import Result
+from demiface.types import Face, Pixels
+from demiface.video.deciding import VisitDecider
+from demiface.video.detecting import FrameDetector
+from demiface.video.frames import INTERVAL, Frame
+from demiface.video.sources import OpenSource, read_ahead
+from demiface.video.visits import View, Visit
+
+RECHECK = 1.5 * INTERVAL
+"""When only lines are wanted, a decided face that has not moved is embedded in every other frame."""
+
+
+class Watcher:
+    """Follows the visits in one camera's frames, which the caller feeds it. Threads may share one."""
+
+    def __init__(
+        self, session: Session, false_match: float, log: bool = False, explain: bool = False
+    ) -> None:
+        self._session, self._log, self._explain = session, log, explain
+        self._false_match = Question(false_match).false_match
+        self._lock = threading.RLock()
+        store, self._recipe, state = session.ready()
+        # Slow the first time, which must not fall within a visit.
+        with suppress(Stale):
+            session.indexes.current(store, self._recipe, state)
+        self._as_of = state, date.today()
+        self._detect = FrameDetector(self._recipe.detector)
+        self._visits = VisitDecider(self._judge, is_live=True)
+
+    def feed(self, frame: Photo, seconds: float) -> View:
+        """Take in the next frame, timed by any clock that does not go back. Five a second are enough."""
+        if not math.isfinite(seconds):
+            raise UsageError("bad_option", f"A frame's time is a number of seconds, not {seconds}.")
+        pixels = photos.read(frame)
+        with self._lock:
+            return self._step(seconds, pixels, self._detect(pixels))
+
+    def end(self) -> list[Visit]:
+        """End every visit and forget its face. Gives the lines of those that were still undecided."""
+        with self._lock:
+            return self._logged(self._visits.end())
+
+    def visits_in(
+        self, source: OpenSource, stop: threading.Event | None, on_view: Callable[[View], None] | None
+    ) -> Generator[Visit, None, None]:
+        """Feed it a whole source. One that fails gives its visits so far, and then raises."""
+        self._visits = VisitDecider(self._judge, source.kind == "live", RECHECK)
+        failure = None
+        with ExitStack() as stack:
+            stack.enter_context(workers.one_for_each_core())
+            found = self._with_faces(stack.enter_context(closing(source.frames)))
+            # The caller's own frames are never read ahead: each may depend on what was just yielded.
+            if source.kind == "recording":
+                found = stack.enter_context(closing(read_ahead(found)))
+            try:
+                for frame, faces in found:
+                    view = self._step(frame.seconds, frame.pixels, faces)
+                    if on_view:
+                        on_view(view)
+                    yield from view.decided
+                    if stop and stop.is_set():
+                        break
+            except (VideoError, PhotoError) as error:
+                failure = error
+        yield from self.end()
+        if failure:
+            raise failure
+
+    def _with_faces(self, frames: Iterator[Frame]) -> Iterator[tuple[Frame, list[Face]]]:
+        for frame in frames:
+            yield frame, [] if frame.pixels is None else self._detect(frame.pixels)
+
+    def _step(self, seconds: float, pixels: Pixels | None, faces: Sequence[Face]) -> View:
+        ended = self._catch_up() if faces else []
+        if pixels is None:
+            view = self._visits.wait(seconds)
+        else:
+            view = self._visits.step(self._recipe, pixels, faces, seconds)
+        return replace(view, decided=tuple(self._logged([*ended, *view.decided])))
+
+    def _catch_up(self) -> list[Visit]:
+        """Heed enrolments, erasures and dates. Another recipe ends every visit: its embeddings are others."""
+        store, recipe, state = self._session.ready()
+        ended = []
+        if recipe is not self._recipe:
+            ended = self._visits.end()
+            self._recipe, self._detect = recipe, FrameDetector(recipe.detector)
+        if (as_of := (state, date.today())) != self._as_of:
+            self._visits.reconsider(lambda visit: _as_it_stands(store, visit))
+            self._as_of = as_of
+        return ended
+
+    def _judge(self, frames: Sequence[DetectedFace], share: float) -> tuple[Result, int | None]:
+        question, plan = Question(share * self._false_match), Plan(self._recipe.spec, explain=self._explain)
+
+        def work(
+            store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]
+        ) -> tuple[Result, int | None]:
+            index = self._session.indexes.current(store, recipe, state)
+            result = deciding.answer(index, analyses[0].faces, replace(plan, recipe=recipe.spec), question)
+            person_id = None if result.person is None else store.find(result.person)
+            if result.person is not None and person_id is None:
+                raise Stale
+            return result, person_id
+
+        return self._session.attempt([Analysis("", faces=tuple(frames))], plan, work)
+
+    def _logged(self, visits: list[Visit]) -> list[Visit]:
+        return visits
+
+
+def _as_it_stands(store: Store, visit: Visit) -> Visit | None:
+    return visit if visit.person and store.find(visit.person) == visit.person_id else None

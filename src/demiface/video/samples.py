@@ -1,0 +1,111 @@
+"""One face in one frame: how good it is as evidence, and whether another frame shows the same face."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from demiface import geometry, pipeline
+from demiface.parallel.batch import DetectedFace
+from demiface.pipeline import Recipe
+from demiface.scoring import conditions
+from demiface.scoring.vectors import unit
+from demiface.types import Face, Floats, Pixels, Template
+
+CHANCE_DEVIATIONS = 3
+"""Impostors' cosines stay within this many standard deviations of zero, unless they share a camera."""
+SAME, DIFFERENT = 0.4, 0.15
+"""On the scale of `Sample.similarity`: one face from the first up, and two faces below the second."""
+CHANGED_COVER = 0.12
+"""Added where the covers differ, which lowers the similarity of mates and impostors alike."""
+SAME_THUMBNAIL = 0.95
+HALF_MERIT_RESOLUTION = 15.0
+SHARP = -3.0
+"""In dB. More sharpness than this adds no merit."""
+_THUMBNAIL_SIDE = 8
+_MOST_REFERENCE_FACES = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`direction` is the embedding less the mean of the reference faces under the same cover, of unit length.
+
+    `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate.
+    """
+
+    seconds: float
+    face: DetectedFace
+    direction: Floats = field(repr=False)
+    thumbnail: Floats = field(repr=False)
+    chance: float
+    cover: int
+    merit: float
+
+    @property
+    def usable(self) -> bool:
+        return self.face.analysis.quality.usable
+
+    def similarity(self, other: Sample) -> float:
+        """The cosine, rescaled for any embedder: 0 is the most that impostors reach, and 1 is identical."""
+        similarity = (float(self.direction @ other.direction) - self.chance) / (1 - self.chance)
+        return similarity + CHANGED_COVER * (self.cover != other.cover)
+
+    def resembles(self, other: Sample) -> bool:
+        """The test for a face too poor to embed well: a looser similarity, or the same coarse picture."""
+        is_same_picture = float(self.thumbnail @ other.thumbnail) >= SAME_THUMBNAIL
+        return is_same_picture or self.similarity(other) >= DIFFERENT
+
+
+def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: float) -> list[Sample]:
+    if not faces:
+        return []
+    centres, chance = _impostor_model(recipe)
+    analyses = pipeline.analyse([geometry.cut(pixels, face) for face in faces])
+    samples = []
+    for face, template in zip(faces, pipeline.make_templates(recipe.embedder, analyses), strict=True):
+        cover = int(conditions.cover_of(template.conditions))
+        small = cv2.resize(template.face.aligned.head, (_THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+        thumbnail = np.asarray(small, np.float32).ravel()
+        samples.append(
+            Sample(
+                seconds,
+                DetectedFace(face.box, template.face, template),
+                unit(template.embeddings[0] - centres[cover]),
+                unit(thumbnail - thumbnail.mean()),
+                chance,
+                cover,
+                _merit(template),
+            )
+        )
+    return samples
+
+
+def _merit(template: Template) -> float:
+    """The product of what is visible, resolved, sharp and facing the camera. It never reads a score."""
+    quality = template.face.quality
+    if not quality.usable:
+        return 0.0
+    resolution = quality.measures["resolution"]
+    return (
+        float(conditions.weight_of(template.conditions))
+        * (resolution / (resolution + HALF_MERIT_RESOLUTION))
+        * 10 ** (min(quality.measures["sharpness"] - SHARP, 0) / 20)
+        * math.cos(math.radians(quality.measures["yaw"]))
+    )
+
+
+@lru_cache(maxsize=4)
+def _impostor_model(recipe: Recipe) -> tuple[Floats, float]:
+    """The reference faces' mean embedding under each cover (covers, length), and the cosine of chance."""
+    reference = recipe.reference
+    covers = conditions.cover_of(reference.conditions)
+    centres = np.array([reference.embeddings[covers == cover].mean(0) for cover in conditions.Cover])
+    some = slice(None, None, math.ceil(len(covers) / _MOST_REFERENCE_FACES))
+    directions, people = unit(reference.embeddings[some] - centres[covers[some]]), reference.people[some]
+    cosines = (directions @ directions.T)[people[:, None] != people]
+    return centres, CHANCE_DEVIATIONS * float(cosines.std())

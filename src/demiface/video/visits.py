@@ -1,0 +1,102 @@
+"""What watching gives: a line for each visit, and the faces in view."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, NoReturn
+
+from demiface.results import Result
+from demiface.types import Box, Occlusion, Outcome, Problem
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One person's time in view: a line of `watch --json`.
+
+    `start` (the face first seen) and `decided` are seconds into the source, and `time` is None unless that is
+    live. Unless it is a match, `result` holds no picture, landmarks or candidates.
+    """
+
+    visit: int
+    start: float
+    decided: float
+    time: datetime | None
+    result: Result
+    person_id: int | None = field(default=None, repr=False)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A visit is neither true nor false. Test `visit.outcome == 'match'`.")
+
+    @property
+    def box(self) -> Box:
+        return self.result.box
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self.result.outcome is not None
+        return self.result.outcome
+
+    @property
+    def person(self) -> str | None:
+        return self.result.person
+
+    @property
+    def label(self) -> str | None:
+        return getattr(self.result, "label", None)
+
+    @property
+    def reason(self) -> Problem | None:
+        return self.result.reason
+
+    @property
+    def occlusion(self) -> Occlusion:
+        return self.result.occlusion
+
+    def to_dict(self) -> dict[str, Any]:
+        face = self.result.to_dict()
+        return {
+            "visit": self.visit,
+            "start": round(self.start, 2),
+            "decided": round(self.decided, 2),
+            "time": self.time and self.time.strftime("%Y-%m-%dT%H:%M:%SZ"),
+            **{key: face.get(key) for key in ("box", "outcome", "person", "label", "reason", "occlusion")},
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict())
+
+
+@dataclass(frozen=True)
+class FaceInView:
+    """A face of one frame. It has its visit's `decision` only if this frame confirms who it is.
+
+    `hint` says why it has no name so far.
+    """
+
+    visit: int
+    box: Box
+    decision: Visit | None = None
+    hint: Problem | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        decision = self.decision
+        reason = self.hint if decision is None else decision.reason
+        return {
+            "visit": self.visit,
+            "box": list(self.box),
+            "outcome": None if decision is None else decision.outcome.value,
+            "person": None if decision is None else decision.person,
+            "label": None if decision is None else decision.label,
+            "reason": reason and asdict(reason),
+        }
+
+
+@dataclass(frozen=True)
+class View:
+    """What one frame shows, and the visits that it decided."""
+
+    seconds: float
+    faces: tuple[FaceInView, ...] = ()
+    decided: tuple[Visit, ...] = ()

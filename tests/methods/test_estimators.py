@@ -100,9 +100,11 @@ def test_sequence_methods_follow_their_definitions_from_the_pixels(normalise, ga
         }
         if difference:
             expected[DICW(**settings)] = [naive.dicw(ours, person, window) for person in people]
+        # Normalised values are rounded to one part in 16,000.
+        close = 1e-4 if normalise else 2e-6
         for method, distances in expected.items():
             np.testing.assert_allclose(
-                -method.fit(*gallery).decision_function([probe])[0], distances, rtol=1e-5
+                -method.fit(*gallery).decision_function([probe])[0], distances, rtol=close
             )
 
 

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +9,7 @@ from skimage.feature import local_binary_pattern
 from demiface.methods import _lbp, _patches, _warping
 from demiface.methods._bounded_search import BoundedSearch, nearest_of
 from demiface.methods._chi_squared import masked_chi_squared
+from demiface.methods._layout import REAL_SCALE
 from demiface.methods._local_distance import local_minimum_distance
 from demiface.methods._nearest_patches import PatchBag
 from demiface.methods._warping import WarpingGallery
@@ -20,13 +18,15 @@ SEEDS = pytest.mark.parametrize("seed", range(24))
 
 
 def random_case(seed):
-    """Whole or real values, any shape and window, and people with anything from one photo to forty."""
+    """Bytes, int16 or real values, any length and window, and people with one photo to forty."""
     rng = np.random.default_rng(seed)
-    length, depth = rng.integers(1, 27), rng.integers(1, 32)
+    length, depth = rng.integers(1, 27), (25, 1, 25, 6)[seed % 4]
     counts = rng.choice([1, 1, 1, 2, 3, 5, 9, 40], rng.integers(1, 22))
     owners = rng.permutation(np.repeat(np.arange(len(counts)), counts))
-    values = rng.uniform(-255, 255, (len(owners) + 1, length, depth))
-    values = values.astype(np.float32 if seed % 2 else np.int16)
+    values = rng.integers(-128, 128, (len(owners) + 1, length, depth))
+    # These real values are whole steps of the kernel's scale, so that its rounding is tested apart.
+    real = values * 24 / REAL_SCALE
+    values = (values.astype(np.int8), (values * 2 + 1).astype(np.int16), real)[seed % 3]
     return values[0], values[1:], owners, int(rng.choice([0, 1, 2, 5, 7, 30]))
 
 
@@ -74,7 +74,7 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
     # With few strong directions the bound is tight and prunes; with many it is loose and gives up.
     strengths = 60 * rng.choice([0.5, 0.8, 1]) ** np.arange(rng.choice([3, 25]))
     values = rng.normal(size=(601, 20, len(strengths))) * strengths
-    values = values.astype(np.float32 if seed % 2 else np.int16)
+    values = values.astype(np.int16)
     probe, sequences, owners = values[0] * rng.choice([1, 3]).item(), values[1:], rng.integers(400, size=600)
     sequences[1:3] = sequences[0] if seed % 3 else probe
     everyone = WarpingGallery(sequences, owners)
@@ -87,27 +87,57 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
             assert distances.tolist() == exact[order].tolist()
 
 
-@pytest.mark.parametrize("largest", [255, 4634, 4635, 2**14, 2**15 - 1])
-def test_large_integers_do_not_overflow(largest):
-    sequences = np.full((1, 4, 25), largest, np.int16)
+@SEEDS
+def test_a_short_patch_is_made_up_along_an_axis_of_its_own_side(seed):
+    rng = np.random.default_rng(seed)
+    owners = np.r_[0, rng.integers(6, size=rng.integers(5, 30))]
+    patches = _patches.normalised(rng.integers(-99, 99, (len(owners) + 1, 20, 26)))
+    # The last value of each stored patch is not part of it, so the kernel reads a view with gaps.
+    faded = np.rint(patches * rng.choice([0, 60, 130], (*patches.shape[:2], 1))).astype(np.int8)[..., :25]
+    real = faded / 127
+    rest = np.sqrt(np.maximum(0, 1 - (real**2).sum(-1, keepdims=True)))
+    probe, photos = np.c_[real, rest, 0 * rest][0], np.c_[real, 0 * rest, rest][1:]
+    found = _warping.distances(faded[0], faded[1:], owners, 3, unit=127)
+    for person in set(owners):
+        assert found[person] == pytest.approx(naive.dicw(probe, photos[owners == person], 3), rel=2e-6)
+    path = _warping.warping_path(faded[0], faded[1:][owners == 0], 3, unit=127)
+    assert path.costs.sum() == pytest.approx(found[0], rel=2e-6)
+
+
+def test_a_hidden_patch_is_unrelated_even_to_another_hidden_one():
+    hidden = np.zeros((1, 10, 25), np.int8)
+    assert _warping.distances(hidden[0], hidden, None, 2, unit=127) == pytest.approx([10 * 2**0.5])
+
+
+@pytest.mark.parametrize(("largest", "dtype"), [(127, np.int8), (255, np.int16), (4634, np.int16)])
+def test_the_longest_patches_do_not_overflow(largest, dtype):
+    sequences = np.full((1, 4, 25), largest, dtype)
     assert _warping.distances(-sequences[0], sequences, None, 1) == pytest.approx([4 * 5 * 2 * largest])
 
 
-def test_real_values_are_exactly_zero_from_themselves():
-    sequences = np.random.default_rng(0).normal(1000, 1, (3, 30, 25)).astype(np.float32)
-    assert not WarpingGallery(sequences).distances(sequences, 3).diagonal().any()
+@pytest.mark.parametrize(("depth", "value"), [(25, 4635), (1, 2**14), (1, 2**16), (25, 0.3), (1, np.nan)])
+def test_patches_that_could_overflow_are_refused(depth, value):
+    with pytest.raises(ValueError, match="too long"):
+        WarpingGallery(np.full((1, 4, depth), value))
+
+
+def test_rounding_real_patches_moves_a_distance_by_parts_in_a_million():
+    patches = _patches.normalised(np.random.default_rng(0).integers(-99, 99, (9, 191, 25)))
+    found = WarpingGallery(patches).distances(patches, 19)
+    expected = dtw_ndim.distance_matrix_fast(patches.astype(float), window=20, inner_dist="euclidean")
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 def test_a_number_that_owns_no_photo_is_infinitely_far():
-    sequences = np.ones((2, 3, 2), np.int16)
+    sequences = np.ones((2, 3, 6), np.int16)
     assert _warping.distances(sequences[0], sequences, [0, 2], 1).tolist() == [0, np.inf, 0]
     assert _warping.distances(sequences[0], sequences[:0], None, 1).shape == (0,)
 
 
-@pytest.mark.parametrize("probe", [np.full((3, 2), 0.5), np.full((3, 2), 1e6), np.ones((4, 2))])
+@pytest.mark.parametrize("probe", [np.full((3, 6), 0.1), np.full((3, 6), 10**6), np.ones((4, 6), int)])
 def test_a_probe_that_does_not_suit_the_gallery_is_refused(probe):
     with pytest.raises(ValueError, match="probe"):
-        WarpingGallery(np.ones((2, 3, 2), np.int16)).distances(probe, 1)
+        WarpingGallery(np.ones((2, 3, 6), np.int16)).distances(probe, 1)
 
 
 def test_threads_and_batches_give_the_same_distances():
@@ -116,19 +146,6 @@ def test_threads_and_batches_give_the_same_distances():
     with ThreadPoolExecutor(8) as pool:
         each = list(pool.map(lambda probe: gallery.distances(probe, 19), sequences))
     np.testing.assert_array_equal(each, gallery.distances(sequences, 19))
-
-
-def test_code_for_a_plain_cpu_gives_the_same_distances_without_scikit_learn(tmp_path):
-    probe, sequences, owners, _ = random_case(2)
-    np.savez(tmp_path / "case.npz", probe, sequences, owners)
-    script = (
-        "import sys, numpy; from demiface.methods import _lbp, _local_distance, _warping;"
-        "print(*_warping.distances(*numpy.load(sys.argv[1]).values(), 5).tolist());"
-        "sys.exit('sklearn' in sys.modules)"
-    )
-    plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "case.npz"], env=plain)
-    assert list(map(float, printed.split())) == _warping.distances(probe, sequences, owners, 5).tolist()
 
 
 def random_crop(seed):

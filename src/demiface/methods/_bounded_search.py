@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from demiface.methods._lanes import LANES
+from demiface.methods._kernels import LANES
 from demiface.methods._warping import WarpingGallery, distances
 from demiface.types import Floats, Integers
 

@@ -2,63 +2,120 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
 
 import numpy as np
-from numba import njit
 
-from demiface.methods._lanes import LANES, ROWS, least_of, least_with_lane, squared_costs, write_norms
-from demiface.types import Integers
+from demiface.methods._kernels import LANES, Packing
+from demiface.methods._native import has_feature, kernel
+from demiface.types import Floats, Integers
+
+# Twice a value must fit in 16 bits, and the squared distance between two patches in 31.
+_LARGEST_VALUE, _LARGEST_NORM = 2**14 - 1, 2**29 - 1
+REAL_SCALE = 16_000
+"""Real patches, which are no longer than one, are rounded to this many steps."""
+_PHOTOS_AT_ONCE = 64
 
 
 class LaneGallery:
     """Sequences (photos, M, D), prepared once. It may be searched from several threads.
 
     `owners` numbers each photo's person from zero, in any order; without it each photo is a person.
-    Integer sequences are multiplied as integers, which is exact and twice as quick; their probes must be
-    whole numbers too. All values must be finite.
+    All products are exact, in integers: int8 is the quickest, and see `as_integers` for the rest.
+
+    With `unit`, distances are in that unit, and a shorter patch is made up to that length along an axis that
+    only its own side has. A patch faded to zero then costs √2 against any other, as an unrelated one does.
     """
 
-    def __init__(self, sequences: np.ndarray, owners: Integers | None = None) -> None:
+    def __init__(
+        self, sequences: np.ndarray, owners: Integers | None = None, unit: int | None = None
+    ) -> None:
         photos, self.length, self.depth = sequences.shape
         owners = np.arange(photos) if owners is None else np.asarray(owners)
         if owners.shape != (photos,):
             raise ValueError(f"There are {photos} sequences but {owners.size} owners.")
+        self._dtype, self._least_norm = sequences.dtype, (unit or 0) ** 2
+        self.scale = scale_of(sequences, unit)
+        values = as_integers(sequences, sequences.dtype)
+        self._packing = _packing_of(self.depth, values.dtype == np.int8)
         counts = np.bincount(owners)
         self.people = len(counts)
-        self._groups, self._lane_people, members = _plan(
-            counts, np.argsort(-counts, kind="stable"), np.argsort(owners, kind="stable")
+        self._groups, self._lane_people, members = _plan(counts, owners)
+        self._photos = aligned(members.size * self.length * self._packing.words, np.int32)
+        if values.strides[2] != values.itemsize:
+            values = np.ascontiguousarray(values)
+        strides = (stride // values.itemsize for stride in values.strides[:2])
+        kernel("layout.lay_out_for", self._packing, values.dtype.name)(
+            values,
+            *strides,
+            self.length,
+            self._least_norm,
+            len(self._groups),
+            self._groups,
+            members,
+            self._photos,
         )
-        self._whole = sequences.dtype.kind in "iu" and _fits_in_words(sequences)
-        words = 1 + (self.depth + 1) // 2 if self._whole else self.depth
-        self._photos = aligned(members.size * self.length * words, np.int32 if self._whole else np.float32)
-        values = np.ascontiguousarray(sequences, np.int16 if self._whole else np.float32).ravel()
-        lay_out = _lay_out_pairs if self._whole else _lay_out
-        lay_out(values, self.length, self.depth, self._groups, members, self._photos)
 
-    def _searched(self, kernel: Any, probe: np.ndarray, *settings: object) -> np.ndarray:
-        """A kernel's distances to each person. A number that owns no photo is infinitely far."""
+    def _searched(self, name: str, probe: np.ndarray, *settings: object) -> Floats:
+        """A kernel's result for each person, before scaling. A number with no photo is infinitely far."""
         if probe.shape[-2:] != (self.length, self.depth):
             raise ValueError(f"The probe is {probe.shape[-2:]}, but the gallery {self.length, self.depth}.")
-        probes = self._transposed(probe.reshape(-1, self.length, self.depth))
+        probes = self._packed(as_integers(probe.reshape(-1, self.length, self.depth), self._dtype))
         found = np.full((len(probes), self.people), np.inf, np.float32)
-        kernel(probes, self._photos, self._groups, self._lane_people, found, *settings)
+        gallery = self.length, self._photos, len(self._groups), self._groups, self._lane_people
+        kernel(name, self._packing)(probes, len(probes), *gallery, found, self.people, *settings)
         return found.reshape(*probe.shape[:-2], self.people)
 
-    def _transposed(self, probes: np.ndarray) -> np.ndarray:
-        """(probes, words, M + ROWS), as `squared_costs` reads them: a tile may run past the last patch."""
-        if self._whole:
-            if not _fits_in_words(probes) or (probes.dtype.kind == "f" and (probes % 1).any()):
-                raise ValueError("A gallery of integer sequences takes probes of small whole numbers only.")
-            pairs = np.zeros((len(probes), self.length, 2 + self.depth + self.depth % 2), np.int16)
-            pairs[..., 2 : 2 + self.depth] = probes
-            norms = np.einsum("...d,...d->...", pairs, pairs, dtype=np.int32)
-            pairs *= -2
-            probes = pairs.view(np.int32)
-            probes[..., 0] = norms
-        padded = np.zeros((len(probes), probes.shape[2], self.length + ROWS), self._photos.dtype)
-        padded[..., : self.length] = probes.swapaxes(1, 2)
-        return padded
+    def _packed(self, probes: Integers) -> Integers:
+        """(probes, M + rows, words), since a tile may run past the last patch.
+
+        Int16 values are stored times −2. With bytes, the norm also takes back the gallery's offset of 128.
+        """
+        per_word = self._packing.per_word
+        words = np.zeros((len(probes), self.length + self._packing.rows, self._packing.words), np.int32)
+        values = words.view(f"i{4 // per_word}")[:, : self.length, per_word : per_word + self.depth]
+        wide = probes.astype(np.int32)
+        norms = np.maximum(squared_norms(wide), self._least_norm)
+        if per_word == 2:
+            values[...], words[:, : self.length, 0] = -2 * wide, norms
+        else:
+            values[...], words[:, : self.length, 0] = probes, norms + 2 * 128 * np.einsum("...d->...", wide)
+        return words
+
+
+def scale_of(sequences: np.ndarray, unit: int | None) -> int:
+    """What a distance between `as_integers` is divided by."""
+    if unit and sequences.dtype != np.int8:
+        raise ValueError(f"A unit is for signed bytes, not {sequences.dtype}.")
+    return REAL_SCALE if sequences.dtype.kind == "f" else unit or 1
+
+
+def as_integers(sequences: np.ndarray, gallery: np.dtype) -> Integers:
+    """Sequences (photos, M, D) for a gallery of this dtype: int8 as it is, other integers as int16, and real
+    values as int16 times REAL_SCALE. Patches whose products could overflow are refused."""
+    if (sequences.dtype.kind == "f", sequences.dtype == np.int8) != (gallery.kind == "f", gallery == np.int8):
+        raise ValueError(f"A gallery of {gallery} takes no probe of {sequences.dtype}.")
+    depth, real = sequences.shape[2], gallery.kind == "f"
+    if gallery == np.int8 and depth * 128**2 <= _LARGEST_NORM:
+        return sequences
+    values = sequences if sequences.dtype == np.int16 else np.empty(sequences.shape, np.int16)
+    for first in range(0, len(sequences), _PHOTOS_AT_ONCE):
+        some = sequences[first : first + _PHOTOS_AT_ONCE]
+        some = np.rint(some * np.float32(REAL_SCALE)) if real else some
+        largest = max(float(some.max()), -float(some.min()))
+        short = (
+            depth * largest**2 <= _LARGEST_NORM
+            or squared_norms(some, np.float32).max() < _LARGEST_NORM / 1.01
+        )
+        if not (largest <= _LARGEST_VALUE and short):
+            raise ValueError("A patch of the gallery or the probe is too long to multiply in 32 bits.")
+        if values is not sequences:
+            values[first : first + _PHOTOS_AT_ONCE] = some
+    return values
+
+
+def squared_norms(patches: np.ndarray, dtype: type = np.int32) -> np.ndarray:
+    return np.einsum("...d,...d->...", patches, patches, dtype=dtype, casting="unsafe")
 
 
 def aligned(words: int, dtype: type) -> np.ndarray:
@@ -67,98 +124,20 @@ def aligned(words: int, dtype: type) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // 4 :][:words]
 
 
-@njit(inline="always")
-def least_costs(probe: np.ndarray, m: int, photos: np.ndarray, n: int, group: tuple[int, int, int]) -> Any:
-    """The tile of squared costs from probe patch m on to patch n, each the least over a person's photos."""
-    first, slots, span = group
-    length, stride = probe.shape[1] - ROWS, probe.shape[0] * LANES
-    at = (first * length + n * slots) * stride
-    tile = squared_costs(probe, m, photos, at)
-    for slot in range(1, slots):
-        tile = least_of(tile, squared_costs(probe, m, photos, at + slot * stride))
-    if span > 1:
-        tile = least_with_lane(tile, 1)
-        if span > 2:
-            tile = least_with_lane(tile, 2)
-        if span > 4:
-            tile = least_with_lane(tile, 4)
-        if span > 8:
-            tile = least_with_lane(tile, 8)
-    return tile
+@functools.cache
+def _packing_of(depth: int, of_bytes: bool) -> Packing:
+    wide = has_feature("avx512f")
+    byte_products = has_feature("avx512vnni" if wide else "avxvnni")
+    return Packing(depth, 4 if of_bytes and byte_products else 2, 8 if wide else 4, 512 if wide else 256)
 
 
-def _fits_in_words(sequences: np.ndarray) -> bool:
-    """Whether twice each value fits in 16 bits, and each squared distance in 32."""
-    largest = max(float(sequences.max(initial=0)), -float(sequences.min(initial=0)))
-    return largest < 2**14 and sequences.shape[-1] * (2 * largest) ** 2 < 2**31
-
-
-@njit(cache=True, nogil=True)
-def _plan(counts: Integers, most_first: Integers, by_person: Integers) -> tuple[Integers, Integers, Integers]:
-    """Share people out among groups of lanes, so that few lanes idle however uneven their photo counts are.
-
-    In a group each person has `span` lanes, each `slots` photos deep; spare places repeat a photo.
-    Returns each group's (first slot, slots, span), each lane's person, and each slot's photo in each lane.
-    """
-    people, starts = 0, np.empty(len(counts), np.intp)
-    for person in range(len(counts)):
-        starts[person] = starts[person - 1] + counts[person - 1] if person else 0
-        people += counts[person] > 0
-    groups, lane_people = np.empty((people, 3), np.intp), np.empty((people, LANES), np.intp)
-    members = np.empty((len(by_person), LANES), np.intp)
-    group = placed = first = 0
-    while placed < people:
-        span, least = 1, np.inf
-        for option in (1, 2, 4, 8, 16):
-            photos = 0
-            for rank in range(placed, min(placed + LANES // option, people)):
-                photos += counts[most_first[rank]]
-            # The recurrence costs a group about half as much as one more slot would.
-            work = (-(-counts[most_first[placed]] // option) + 0.5) / photos
-            if work < least:
-                span, least = option, work
-        slots = -(-counts[most_first[placed]] // span)
-        for lane in range(LANES):
-            person = lane_people[group, lane] = most_first[min(placed + lane // span, people - 1)]
-            for slot in range(slots):
-                nth = (slot * span + lane % span) % counts[person]
-                members[first + slot, lane] = by_person[starts[person] + nth]
-        groups[group, 0], groups[group, 1], groups[group, 2] = first, slots, span
-        group, placed, first = group + 1, placed + LANES // span, first + slots
-    return groups[:group], lane_people[:group], members[:first]
-
-
-@njit(cache=True, nogil=True)
-def _lay_out(
-    values: np.ndarray, length: int, depth: int, groups: Integers, members: Integers, photos: np.ndarray
-) -> None:
-    """Write (group, patch, slot, value, lane). Unsigned indices spare Numba's test for negative ones."""
-    at = 0
-    for group in range(len(groups)):
-        for n in range(length):
-            for slot in range(groups[group, 0], groups[group, 0] + groups[group, 1]):
-                for lane in range(LANES):
-                    start = (members[slot, lane] * length + n) * depth
-                    for d in range(depth):
-                        photos[np.uintp(at + d * LANES + lane)] = values[np.uintp(start + d)]
-                at += depth * LANES
-
-
-@njit(cache=True, nogil=True)
-def _lay_out_pairs(
-    values: np.ndarray, length: int, depth: int, groups: Integers, members: Integers, photos: np.ndarray
-) -> None:
-    """The same order, with each patch as its squared norm and then two values to a word."""
-    at, pairs = 0, (depth + 1) // 2
-    for group in range(len(groups)):
-        for n in range(length):
-            for slot in range(groups[group, 0], groups[group, 0] + groups[group, 1]):
-                for lane in range(LANES):
-                    start = (members[slot, lane] * length + n) * depth
-                    for pair in range(depth // 2):
-                        low, high = values[np.uintp(start + 2 * pair)], values[np.uintp(start + 2 * pair + 1)]
-                        photos[np.uintp(at + (1 + pair) * LANES + lane)] = (high << 16) | (low & 0xFFFF)
-                    if depth % 2:
-                        photos[at + pairs * LANES + lane] = values[start + depth - 1] & 0xFFFF
-                write_norms(photos, at, pairs)
-                at += (1 + pairs) * LANES
+def _plan(counts: Integers, owners: Integers) -> tuple[Integers, Integers, Integers]:
+    """Each group's (first slot, slots, span), each lane's person, and each slot's photo in each lane."""
+    people = np.count_nonzero(counts)
+    groups, lane_people = np.zeros((people, 3), np.intp), np.empty((people, LANES), np.intp)
+    members = np.empty((len(owners), LANES), np.intp)
+    order = (-counts).argsort(kind="stable"), owners.argsort(kind="stable")
+    kernel("layout.plan")(people, counts, counts.cumsum() - counts, *order, groups, lane_people, members)
+    slots = groups[:, 1]
+    used = np.count_nonzero(slots)
+    return groups[:used], lane_people[:used], members[: slots.sum()]

@@ -1,41 +1,22 @@
-"""The image-to-class distance of naive Bayes nearest neighbour, which ignores where a patch lies."""
+"""The image-to-class distance of naive Bayes nearest neighbour (Boiman, Shechtman and Irani, 2008)."""
 
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
-from demiface.methods._lanes import LANES, ROWS, keep_least
-from demiface.methods._layout import LaneGallery, aligned, least_costs
-from demiface.types import Floats, Integers
+from demiface.methods._kernels import LANES
+from demiface.methods._layout import LaneGallery, aligned
+from demiface.types import Floats
 
 
 class PatchBag(LaneGallery):
-    def distances(self, probe: np.ndarray) -> Floats:
-        """For each person, the sum over the probe's patches of the squared distance to their nearest one."""
-        return self._searched(_sum_nearest, probe, aligned((self.length + ROWS) * LANES, np.float32))
+    def distances(self, probe: np.ndarray, columns: int = 1, position: float = 0) -> Floats:
+        """For each person, the sum over the probe's patches p of the least ‖p − g‖² + position × ‖Δ‖².
 
-
-@njit(cache=True, nogil=True)
-def _sum_nearest(
-    probes: np.ndarray,
-    photos: np.ndarray,
-    groups: Integers,
-    lane_people: Integers,
-    found: Floats,
-    nearest: Floats,
-) -> None:
-    length = probes.shape[2] - ROWS
-    for number in range(len(groups)):
-        group = groups[number, 0], groups[number, 1], groups[number, 2]
-        for index in range(len(probes)):
-            probe = probes[index]
-            nearest[:] = np.inf
-            for n in range(length):
-                for m in range(0, length, ROWS):
-                    keep_least(least_costs(probe, m, photos, n, group), nearest, m * LANES)
-            for lane in range(LANES):
-                total = 0.0
-                for m in range(length):
-                    total += nearest[m * LANES + lane]
-                found[index, lane_people[number, lane]] = total
+        Δ is how many rows and columns apart p and the person's patch g lie, in a raster of `columns`.
+        """
+        places = np.array(np.divmod(np.arange(self.length), columns)) * (position**0.5 * self.scale)
+        padded = self.length + self._packing.rows
+        scratch = np.zeros(padded, np.float32), aligned(padded * LANES, np.float32)
+        found = self._searched("patches.sum_nearest_for", probe, places.astype(np.float32), *scratch)
+        return found / self.scale**2

@@ -10,10 +10,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from demiface.methods._lanes import LANES, ROWS, accumulate, close_cell
-from demiface.methods._layout import LaneGallery, aligned, least_costs
+from demiface.methods._kernels import LANES
+from demiface.methods._layout import LaneGallery, aligned, as_integers, scale_of, squared_norms
+from demiface.methods._native import kernel
 from demiface.types import Floats, Integers
 
 
@@ -37,79 +37,30 @@ class WarpingGallery(LaneGallery):
         if window < 0:
             raise ValueError(f"The window cannot be {window}.")
         window = min(int(window), self.length - 1)
-        return self._searched(_warp, probe, window, aligned((2 * window + ROWS + 2) * LANES, np.float32))
+        band = aligned((2 * window + self._packing.rows + 2) * LANES, np.float32)
+        return self._searched("patches.warp_for", probe, window, band) / self.scale
 
 
-def distances(probe: np.ndarray, sequences: np.ndarray, owners: Integers | None, window: int) -> Floats:
+def distances(
+    probe: np.ndarray, sequences: np.ndarray, owners: Integers | None, window: int, unit: int | None = None
+) -> Floats:
     """`WarpingGallery.distances` for a short list that is searched once."""
-    return WarpingGallery(sequences, owners).distances(probe, window)
+    return WarpingGallery(sequences, owners, unit).distances(probe, window)
 
 
-def warping_path(probe: np.ndarray, photos: np.ndarray, window: int) -> WarpingPath:
-    """The best path from a probe (M, D) to one person's photos (K, M, D)."""
+def warping_path(probe: np.ndarray, photos: np.ndarray, window: int, unit: int | None = None) -> WarpingPath:
+    """The best path from a probe (M, D) to one person's photos (K, M, D). `unit` is `LaneGallery`'s."""
     if photos.shape[1:] != probe.shape or not len(photos) or window < 0:
         raise ValueError(f"Cannot warp {probe.shape} to {photos.shape} within a window of {window}.")
-    probe, photos = np.ascontiguousarray(probe, np.float32), np.ascontiguousarray(photos, np.float32)
-    steps, costs = _trace(probe, photos, int(window))
-    return WarpingPath(steps[::-1, 0], steps[::-1, 1], steps[::-1, 2], costs[::-1])
-
-
-@njit(cache=True, nogil=True)
-def _warp(
-    probes: np.ndarray,
-    photos: np.ndarray,
-    groups: Integers,
-    lane_people: Integers,
-    found: Floats,
-    window: int,
-    band: Floats,
-) -> None:
-    """`band` is one column of the table: a closed cell, then the rows from n − window to n + window."""
-    length, corner = probes.shape[2] - ROWS, (1 + window) * LANES
-    for number in range(len(groups)):
-        group = groups[number, 0], groups[number, 1], groups[number, 2]
-        # Probes are the inner loop, so that they all meet a group while it is in the cache.
-        for index in range(len(probes)):
-            probe = probes[index]
-            band[:] = np.inf
-            band[corner : corner + LANES] = 0
-            for n in range(length):
-                for m in range(max(0, n - window), min(length, n + window + 1), ROWS):
-                    accumulate(least_costs(probe, m, photos, n, group), band, corner + (m - n) * LANES)
-                close_cell(band, corner + (window + 1) * LANES)
-            for lane in range(LANES):
-                found[index, lane_people[number, lane]] = band[corner + lane]
-
-
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _trace(probe: Floats, photos: Floats, window: int) -> tuple[Integers, Floats]:
-    """The path's (m, n, k) and costs, from its end to its start."""
-    length, depth = probe.shape
-    total = np.full((length + 1, length + 1), np.inf)
-    cost, photo = np.empty((length, length)), np.zeros((length, length), np.intp)
-    total[0, 0] = 0
-    for m in range(length):
-        for n in range(max(0, m - window), min(length, m + window + 1)):
-            least = np.float32(np.inf)
-            for k in range(len(photos)):
-                square = np.float32(0)
-                for d in range(depth):
-                    difference = probe[m, d] - photos[k, n, d]
-                    square += difference * difference
-                if square < least:
-                    least, photo[m, n] = square, k
-            cost[m, n] = math.sqrt(least)
-            total[m + 1, n + 1] = cost[m, n] + min(total[m, n], total[m, n + 1], total[m + 1, n])
-
-    steps, costs = np.empty((2 * length, 3), np.intp), np.empty(2 * length)
-    m, n, count = length - 1, length - 1, 0
-    while m >= 0 and n >= 0:
-        steps[count, 0], steps[count, 1], steps[count, 2], costs[count] = m, n, photo[m, n], cost[m, n]
-        count += 1
-        if total[m, n] <= min(total[m, n + 1], total[m + 1, n]):
-            m, n = m - 1, n - 1
-        elif total[m, n + 1] <= total[m + 1, n]:
-            m -= 1
-        else:
-            n -= 1
-    return steps[:count], costs[:count]
+    (length, depth), scale = probe.shape, scale_of(photos, unit)
+    window = min(int(window), length - 1)
+    both = np.empty((1 + len(photos), length, 1 + depth), np.int32)
+    both[:1, :, 1:], both[1:, :, 1:] = (as_integers(side, photos.dtype) for side in (probe[None], photos))
+    both[..., 0] = np.maximum(squared_norms(both[..., 1:]), (unit or 0) ** 2)
+    band = length + 1, 2 * window + 3
+    tables = np.full(band, np.inf), np.empty(band, np.intp)
+    steps, totals = np.full((2 * length, 3), -1, np.intp), np.empty(2 * length)
+    kernel("patches.trace")(both[0], both[1:], len(photos), length, depth, window, *tables, steps, totals)
+    count = np.count_nonzero(steps[:, 0] >= 0)
+    m, n, k = steps[:count][::-1].T
+    return WarpingPath(m, n, k, np.diff(totals[:count][::-1], prepend=0) / scale)

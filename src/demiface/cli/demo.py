@@ -1,14 +1,15 @@
 """demo."""
 
+import sys
 import tempfile
-from contextlib import ExitStack, chdir
+from contextlib import ExitStack, chdir, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import demiface
-from demiface.cli import layouts
+from demiface.cli import layouts, watching
 from demiface.cli.options import (
     JsonOption,
     ModelsOption,
@@ -26,7 +27,7 @@ from demiface.errors import UsageError
 
 def demo(
     keep: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the photos and the gallery in this new folder.")
+        Path | None, typer.Option(metavar="DIR", help="Keep the photos, clip and gallery in this new folder.")
     ] = None,
     as_json: JsonOption = False,
     pictures: PicturesOption = None,
@@ -36,9 +37,9 @@ def demo(
     scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Enrol six people, and recognise them under cover among strangers.
+    """Enrol six people, and recognise them under cover among strangers, in photos and in a clip.
 
-    The photos come with the package, and the covers are drawn on.
+    The photos come with the package, the covers are drawn on, and the clip is made of them.
 
     \b
     Examples:
@@ -70,8 +71,15 @@ def demo(
         sources = drawings.photos_in([str(scene.door)])
         lines = list(gallery.identify_all(sources, explain=drawings.wanted))
         status = present(lines, sources, Printer(layouts.SEARCH, as_json, False), drawings)
+        say("")
+        say(f"$ demiface watch staff.db {scene.clip}")
+        visits = sorted(gallery.watch(scene.clip), key=lambda visit: visit.start)
+        # With --json, every line of the output is a photo's.
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            watching.present(visits, None)
     say("")
     say(_tally(lines, scene.truth))
+    say(_clip_tally(visits, scene.visitors))
     say(sample.CREDIT)
     raise typer.Exit(status)
 
@@ -85,4 +93,13 @@ def _tally(lines: list[demiface.PhotoResult], truth: dict[str, str | None]) -> s
     return (
         f"Of {len(mates)} covered photos of enrolled people, {right} got the right name "
         f"and {wrong} a wrong one. Of {len(strangers)} of strangers, {sum(map(bool, strangers))} got a name."
+    )
+
+
+def _clip_tally(visits: list[demiface.Visit], visitors: tuple[str | None, ...]) -> str:
+    named, mates = [visit.person for visit in visits if visit.person], set(filter(None, visitors))
+    right = len(mates.intersection(named))
+    return (
+        f"In the clip, {right} of {len(mates)} enrolled people were checked in, "
+        f"and {len(named) - right} other names were given."
     )

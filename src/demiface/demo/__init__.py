@@ -1,4 +1,4 @@
-"""The demo's photos: people to enrol, and other photos of them and of strangers, with covers drawn on."""
+"""The demo: people to enrol, and covered photos of them and of strangers, also made into a clip."""
 
 import shutil
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from demiface.demo import clip
 from demiface.io import sources
 from demiface.pipeline import Recipe
 from demiface.synthetic import covers
@@ -20,15 +21,29 @@ ENROLLED_PHOTOS = (1, 3, 5)
 # Seeds that draw plain, lifelike covers. Many others draw odd patterns, which are meant for fitting.
 STYLES = {"sunglasses": (11, 2, 10, 13), "mask": (5, 7, 11, 13), "scarf": (12, 2, 5, 11)}
 _SEARCHED = ((2, "sunglasses"), (4, "mask"), (6, "scarf"))
+# Who comes before the camera, in what, from when until when, and where: alone, on another's heels, in a pair.
+_QUEUE = (
+    ("s5", "mask", 0.4, 2.4, 0.5),
+    ("s16", "mask", 2.4, 4.4, 0.5),
+    ("s6", "sunglasses", 4.4, 6.4, 0.5),
+    ("s10", "scarf", 7.4, 9.4, 0.27),
+    ("s22", "mask", 7.6, 9.6, 0.73),
+)
+_CLIP_SIZE, _CLIP_FPS = (640, 360), 15
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`truth` gives who is in each photo of `door`, by its file's name: None for a stranger."""
+    """`truth` gives who is in each photo of `door`, by its file's name: None for a stranger.
+
+    `visitors` gives the same for each visit of `clip`, in the order of their coming.
+    """
 
     people: Path
     door: Path
     truth: dict[str, str | None]
+    clip: Path
+    visitors: tuple[str | None, ...]
 
 
 def photo(person: str, number: int) -> Path:
@@ -43,7 +58,9 @@ def with_cover(recipe: Recipe, pixels: Pixels, kind: str, seed: int) -> Pixels:
 
 
 def set_up(folder: Path, recipe: Recipe) -> Scene:
-    scene = Scene(folder / "people", folder / "door", {})
+    visitors = tuple(person if person in PEOPLE else None for person, *_ in _QUEUE)
+    scene = Scene(folder / "people", folder / "door", {}, folder / "door.mp4", visitors)
+    pictures = {}
     scene.door.mkdir(parents=True)
     for person in PEOPLE:
         (scene.people / person).mkdir(parents=True)
@@ -55,4 +72,7 @@ def set_up(folder: Path, recipe: Recipe) -> Scene:
             covered = with_cover(recipe, sources.read(photo(person, number)), kind, STYLES[kind][turn % 4])
             Image.fromarray(covered).save(scene.door / name)
             scene.truth[name] = person if person in PEOPLE else None
+            pictures[person, kind] = covered
+    walks = [clip.Walk(pictures[person, kind], *when_and_where) for person, kind, *when_and_where in _QUEUE]
+    clip.write(scene.clip, clip.frames_of(walks, _CLIP_SIZE, _CLIP_FPS), _CLIP_FPS)
     return scene

@@ -4,20 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError, VideoError
-from demiface.results import Attempt, Clearance, Drawable, Enrolment, Person, PhotoResult, Result, Results
+from demiface.results import (
+    Attempt,
+    CheckIn,
+    Clearance,
+    Drawable,
+    Enrolment,
+    Erasure,
+    Person,
+    PhotoResult,
+    Result,
+    Results,
+)
 from demiface.types import Candidate, FaceNetwork, Occlusion, Outcome, Problem, Quality
 from demiface.video.visits import Visit
 
 if TYPE_CHECKING:
     from demiface.api import check, check_all, cover_mask, embed, from_bgr, prepare, verify, verify_together
-    from demiface.gallery import Gallery
+    from demiface.gallery import Entry, Gallery
 
 __all__ = [
     "Attempt",
     "Candidate",
+    "CheckIn",
     "Clearance",
     "DemifaceError",
     "Enrolment",
+    "Entry",
+    "Erasure",
     "FaceNetwork",
     "Gallery",
     "GalleryError",
@@ -54,7 +68,9 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("demiface")
     if name not in __all__:
         raise AttributeError(f"module 'demiface' has no attribute {name!r}")
-    return getattr(import_module("demiface.gallery" if name == "Gallery" else "demiface.api"), name)
+    return getattr(
+        import_module("demiface.gallery" if name in ("Entry", "Gallery") else "demiface.api"), name
+    )
 
 
 def __dir__() -> list[str]:

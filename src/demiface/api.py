@@ -74,8 +74,8 @@ def verify_together(
         support = Support(
             known.name, verdict.score, lambda: explain(chosen.embedder), enrolled.crop.pixels, known.name
         )
-        result = replace(faces[-1].result(plan), support=support)
-        return decided(result, verdict, known.name, (Candidate(known.name, verdict.score),))
+        best = Candidate(known.name, verdict.score)
+        return decided(replace(faces[-1].result(plan), support=support, claimed=True), verdict, best, (best,))
 
     return together(photos, plan, answer)
 
@@ -154,7 +154,7 @@ def check_all(
         reason = photo.error or _why_not_clear(faces)
         return Clearance(photo.name, chosen.name, photo.error, faces, reason, preview=photo.preview)
 
-    return map(line, batch.analyse_all(gather(photos), plan, executor))
+    return map(line, batch.analyse_all(gather(photos, every_file=require_clear), plan, executor))
 
 
 def cover_mask(faces: Iterable[Result]) -> Pixels:

@@ -1,13 +1,19 @@
-"""What can go wrong, each with a stable code and a message that says what to do."""
+"""What can go wrong, each with a stable code and a message that names the cause.
+
+A message suits any reader. The command and the page add their own way out, by the code and the `details`.
+"""
+
+from typing import Any
 
 
 class DemifaceError(Exception):
     """Base of every error that demiface raises on purpose."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, **details: Any) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.details = details
 
     def __str__(self) -> str:
         return self.message

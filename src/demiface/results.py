@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 from demiface.errors import PhotoError
 from demiface.types import (
@@ -25,6 +25,8 @@ from demiface.types import (
     Quality,
 )
 
+DAMAGED = "damaged"
+"""The problem of a stored photo whose bytes have changed in the gallery's file."""
 # Control characters, marks that reorder text, and the bytes of a file name that is not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -57,6 +59,7 @@ class Support:
     explain: Callable[[], Evidence] = field(repr=False)
     enrolled: Pixels = field(repr=False)
     enrolled_source: str
+    label: str | None = None
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -72,7 +75,8 @@ class Result(Drawable, _NeitherTrueNorFalse):
     """One face. `outcome` is None where nobody was searched for, and `person` unless it is a match.
 
     `landmarks` (5, 2) are x and y of the eyes, nose tip and mouth corners, in the photo's pixels. `score` is
-    the best candidate's. `embedding` is given by `demiface.embed` alone. `crop`, `support` and the occlusion's outline are kept only when an explanation was asked for.
+    the best candidate's, and `claimed` is true if that one was named by a `verify`. `embedding` is given by
+    `demiface.embed` alone. `crop`, `support` and the occlusion's outline are kept only for an explanation.
     """
 
     recipe: str
@@ -84,6 +88,8 @@ class Result(Drawable, _NeitherTrueNorFalse):
     threshold: float | None = None
     candidates: tuple[Candidate, ...] = ()
     score: float | None = None
+    label: str | None = None
+    claimed: bool = False
     quality: Quality = field(default_factory=Quality)
     landmarks: Floats | None = field(default=None, repr=False, compare=False)
     embedding: Floats | None = field(default=None, repr=False, compare=False)
@@ -96,10 +102,12 @@ class Result(Drawable, _NeitherTrueNorFalse):
             face |= {
                 "outcome": self.outcome.value,
                 "person": self.person,
+                "label": self.label,
                 "reason": _problem(self.reason),
                 "threshold": None if self.threshold is None else round(self.threshold, 4),
                 "candidates": [
-                    {"person": one.person, "score": round(one.score, 4)} for one in self.candidates
+                    {"person": one.person, "label": one.label, "score": round(one.score, 4)}
+                    for one in self.candidates
                 ],
             }
         face["occlusion"] = {
@@ -166,6 +174,14 @@ class Clearance(PhotoResult):
 
 
 @dataclass(frozen=True)
+class EnrolmentWarning(Problem):
+    """`photo` is the id of the stored photo in doubt, and `other` the person whom it looks like, if any."""
+
+    photo: int
+    other: str | None = None
+
+
+@dataclass(frozen=True)
 class Enrolment(PhotoResult):
     """A photo offered to a gallery. `id` is None if it was refused; `added` is false if it was there."""
 
@@ -173,7 +189,8 @@ class Enrolment(PhotoResult):
     person_id: int | None = None
     id: int | None = None
     added: bool = False
-    warnings: tuple[Problem, ...] = ()
+    warnings: tuple[EnrolmentWarning, ...] = ()
+    label: str | None = None
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -182,6 +199,7 @@ class Enrolment(PhotoResult):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "person": self.person,
+            "label": self.label,
             "person_id": self.person_id,
             "id": self.id,
             "added": self.added,
@@ -216,20 +234,28 @@ class EnrolledPhoto:
     added: datetime
     hidden: tuple[str, ...]
     problems: tuple[str, ...] = ()
-    """Of its quality. A photo with any supports no match."""
+    """Of its quality, or DAMAGED. A photo with any supports no match."""
 
 
 @dataclass(frozen=True)
 class Person:
-    """`id` stays through a renaming, and is never given to anyone else."""
+    """`id` stays through a renaming, and is never given to anyone else. `expires` is the last valid day."""
 
     id: int
     name: str
     photos: tuple[EnrolledPhoto, ...]
+    label: str | None = None
+    consent: date | None = None
+    expires: date | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and self.expires < today()
 
     @property
     def never_seen(self) -> tuple[str, ...]:
-        return tuple(part for part in PARTS if all(part in photo.hidden for photo in self.photos))
+        usable = [photo for photo in self.photos if not photo.problems]
+        return tuple(part for part in PARTS if all(part in photo.hidden for photo in usable))
 
     def to_dict(self) -> dict[str, Any]:
         photos = [
@@ -242,7 +268,65 @@ class Person:
             }
             for one in self.photos
         ]
-        return {"id": self.id, "person": self.name, "photos": photos, "never_seen": list(self.never_seen)}
+        return {
+            "id": self.id,
+            "person": self.name,
+            "label": self.label,
+            "consent": self.consent and self.consent.isoformat(),
+            "expires": self.expires and self.expires.isoformat(),
+            "expired": self.expired,
+            "photos": photos,
+            "never_seen": list(self.never_seen),
+        }
+
+
+@dataclass(frozen=True)
+class PeoplePage:
+    """`total` counts all who fit the search, on any page."""
+
+    people: tuple[Person, ...]
+    total: int
+
+
+class Erasure(int):
+    """The number of photos erased. `person` is as they were before, and `whole` says that they went too."""
+
+    person: Person
+    whole: bool
+
+    @classmethod
+    def of(cls, photos: int, person: Person, whole: bool) -> Self:
+        erasure = cls(photos)
+        erasure.person, erasure.whole = person, whole
+        return erasure
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "erased": int(self),
+            "person": self.person.name,
+            "label": self.person.label,
+            "person_id": self.person.id,
+            "whole": self.whole,
+        }
+
+
+@dataclass(frozen=True)
+class CheckIn:
+    """An entry of the log, with the person's present name and label."""
+
+    time: datetime
+    person: str
+    label: str | None
+    person_id: int
+
+    def to_dict(self) -> dict[str, Any]:
+        time = f"{self.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return {"time": time, "person": self.person, "label": self.label, "person_id": self.person_id}
+
+
+def today() -> date:
+    """The local date, by which people expire."""
+    return date.today()
 
 
 def in_words(items: tuple[str, ...] | list[str]) -> str:

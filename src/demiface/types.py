@@ -193,3 +193,4 @@ class Evidence:
 class Candidate:
     person: str
     score: float
+    label: str | None = None

@@ -63,13 +63,14 @@ def enrol(
       demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
     """
     from demiface.gallery.store.names import tidy
-    from demiface.io.sources import gather, people_in
+    from demiface.io.sources import gather
+    from demiface.io.staff_lists import read_list
 
     printer = Printer(layouts.ENROL, as_json, as_csv)
     if name is None:
-        pairs = [pair for place in photos for pair in people_in(place)]
+        pairs = [pair for place in photos for pair in read_list(place).entries]
     else:
-        pairs = [(tidy(name), source) for source in gather(photos)]
+        pairs = [demiface.Entry(tidy(name), source) for source in gather(photos)]
     counts: Counter[str] = Counter()
     with (
         demiface.Gallery(
@@ -216,7 +217,7 @@ def calibrate(
     Example:
       demiface calibrate staff.db door-samples/
     """
-    from demiface.io.sources import people_in
+    from demiface.io.staff_lists import read_list
 
     if reset == (folder is not None):
         raise UsageError("bad_option", "Give either a folder of people or --reset.")
@@ -226,7 +227,7 @@ def calibrate(
             say(f"{gallery} is no longer calibrated.")
             return
         refused: list[demiface.PhotoResult] = []
-        pairs = progress(people_in(folder), "Describing")
+        pairs = progress([(entry.name, entry.photo) for entry in read_list(folder).entries], "Describing")
         outcome = people.calibrate(pairs, face=face, false_match=false_match, refused=refused.append)
     for line in refused:
         say_problems(line)

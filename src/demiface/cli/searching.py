@@ -199,10 +199,10 @@ def _people_at(
         return demiface.Gallery(
             place, recipe=recipe, models=models, network=network, create=False
         ), Status.DONE
-    from demiface.io.sources import people_in
+    from demiface.io.staff_lists import read_list
 
     gallery, status = demiface.Gallery(None, recipe=recipe, models=models, network=network), Status.DONE
-    for line in gallery.enrol_all(progress(people_in(place), "Enrolling"), face=face):
+    for line in gallery.enrol_all(progress(read_list(place).entries, "Enrolling"), face=face):
         status = Status.SOME_REFUSED if line.error else status
         say_problems(line)
     return gallery, status

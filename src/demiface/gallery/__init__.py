@@ -1,5 +1,6 @@
 """Enrolled people, and searches among them."""
 
 from demiface.gallery.core import Gallery
+from demiface.io.staff_lists import Entry
 
-__all__ = ["Gallery"]
+__all__ = ["Entry", "Gallery"]

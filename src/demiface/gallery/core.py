@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -13,16 +14,22 @@ from demiface import pipeline
 from demiface.gallery import deciding, enrolling
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
+from demiface.gallery.listed import consistent
 from demiface.gallery.rebuilding import Progress
+from demiface.gallery.register import Register
 from demiface.gallery.session import Session, log
 from demiface.gallery.store import names
+from demiface.gallery.store.files import path_of
+from demiface.gallery.store.people import stored_details
 from demiface.gallery.store.records import State, Store
-from demiface.io.sources import Photo, gather, people_in, source_of
+from demiface.io.dates import Order
+from demiface.io.sources import Photo, gather, source_of
+from demiface.io.staff_lists import Entry, read_list
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
-from demiface.results import Attempt, Enrolment, Person, PhotoResult, Result, Results
-from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceChoice, FaceNetwork, NetworkChoice
+from demiface.results import Attempt, Enrolment, PhotoResult, Result, Results
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoice, FaceNetwork, NetworkChoice
 
 if TYPE_CHECKING:
     from threading import Event
@@ -38,7 +45,7 @@ def _log_problems(line: PhotoResult) -> None:
         log.warning("%s: %s", line.path, problem.message)
 
 
-class Gallery:
+class Gallery(Register):
     """Enrolled people, in one SQLite file. Threads may share it, and processes the file.
 
     The file is made by the first enrolment, so a mistyped path leaves nothing behind; with `create=False`
@@ -56,9 +63,9 @@ class Gallery:
         create: bool = True,
         executor: Executor | None = None,
     ) -> None:
-        self.path = None if path is None else Path(path).expanduser().absolute()
+        self.path = None if path is None else path_of(path)
         self.executor = executor
-        self._session = Session(self.path, recipe, Path(models) if models else None, network)
+        super().__init__(Session(self.path, recipe, Path(models) if models else None, network))
         if self._session.exists() or not create:
             self._session.store()
 
@@ -74,7 +81,7 @@ class Gallery:
     ) -> Self:
         """A gallery in memory, of a folder of people. Refused photos and warnings are logged."""
         gallery = cls(None, recipe=recipe, models=models, network=network)
-        for line in gallery.enrol_all(people_in(folder), face=face):
+        for line in gallery.enrol_all(read_list(folder).entries, face=face):
             _log_problems(line)
         return gallery
 
@@ -83,15 +90,6 @@ class Gallery:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def __len__(self) -> int:
-        return self._session.store().count("people") if self._session.exists() else 0
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __contains__(self, name: str) -> bool:
-        return self._session.exists() and self._session.store().find(names.tidy(name)) is not None
 
     def close(self) -> None:
         self._session.close()
@@ -124,25 +122,45 @@ class Gallery:
         recipe.reference  # noqa: B018
         return recipe.spec
 
-    def enrol(self, name: str, photo: Photo, *, face: FaceChoice = None) -> Enrolment:
-        """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused."""
-        (line,) = self.enrol_all([(names.tidy(name), photo)], face=face)
+    def enrol(
+        self,
+        name: str,
+        photo: Photo,
+        *,
+        face: FaceChoice = None,
+        box: Box | None = None,
+        label: str | None = None,
+        consent: date | str | None = None,
+        expires: date | str | None = None,
+    ) -> Enrolment:
+        """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused.
+
+        `box` chooses the face at that place. A label or a date that is left out stays as it is.
+        """
+        entry = Entry(names.tidy(name), photo, label, consent, expires, box)
+        stored_details(entry.details)
+        (line,) = self.enrol_all([entry], face=face)
         line.raise_error()
         return line
 
-    def enrol_folder(self, people: str | os.PathLike[str], *, face: FaceChoice = None) -> list[Enrolment]:
-        """Enrol `<person>/*` and `<person>.jpg` of a folder, or a CSV with the columns person and path."""
-        return list(self.enrol_all(people_in(people), face=face))
+    def enrol_folder(
+        self,
+        people: str | os.PathLike[str],
+        *,
+        face: FaceChoice = None,
+        columns: Mapping[str, str] | None = None,
+        dates: Order = None,
+    ) -> list[Enrolment]:
+        """Enrol `<person>/*` and `<person>.jpg` of a folder, or a table with the columns person and path."""
+        return list(self.enrol_all(consistent(read_list(people, columns, dates)).entries, face=face))
 
     def enrol_all(
-        self, pairs: Iterable[tuple[str, Photo]], *, face: FaceChoice = None
+        self, pairs: Iterable[tuple[str, Photo] | Entry], *, face: FaceChoice = None
     ) -> Iterator[Enrolment]:
         """Enrol each name and photo as the results are read. A refused photo is a result with an error."""
         self.create()
-        sources = ((name, source_of(photo)) for name, photo in pairs)
-        return enrolling.enrol(
-            self._session, sources, replace(self._plan(face, one=True), purpose="enrol"), self.executor
-        )
+        entries = (pair if isinstance(pair, Entry) else Entry(*pair) for pair in pairs)
+        return self._enrolment_batch(face).enrol(entries)
 
     def identify(
         self,
@@ -247,20 +265,6 @@ class Gallery:
 
         return Watcher(self._session, false_match, log, explain)
 
-    def people(self) -> list[Person]:
-        """Everyone, in order of name."""
-        return self._session.store().people() if self._session.exists() else []
-
-    def rename(self, old: str | int, new: str, *, merge: bool = False) -> None:
-        """Rename the person with this name or id. With `merge`, join them to one who has the new name."""
-        self._session.store().rename(old, new, merge)
-
-    def remove(self, who: str | int, *, photo: int | None = None) -> int:
-        """Erase the person with this name or id, or one of their photos. Gives the number erased."""
-        erased = self._session.store().remove(who, photo)
-        self._session.indexes.forget()
-        return erased
-
     def rebuild(
         self, recipe: str | None = None, *, network: NetworkChoice = None, progress: Progress = iter
     ) -> None:
@@ -287,12 +291,13 @@ class Gallery:
 
         question = Question(false_match)
         store, recipe, state = self._session.ready()
-        pairs = people_in(people) if isinstance(people, str | os.PathLike) else people
+        if isinstance(people, str | os.PathLike):
+            people = [(entry.name, entry.photo) for entry in read_list(people).entries]
         plan = Plan(recipe.spec, face, one=True, purpose="enrol")
         report = calibrate(
             recipe.reference,
             recipe.scoring_fingerprint,
-            templates_by_person(pairs, plan, self.executor, refused),
+            templates_by_person(people, plan, self.executor, refused),
             question.false_match,
         )
         if report.calibration is not None:
@@ -302,6 +307,11 @@ class Gallery:
     def forget_calibration(self) -> None:
         store = self._session.store()
         store.set_calibration(store.state().version.id, None)
+
+    def _enrolment_batch(self, face: FaceChoice) -> enrolling.Batch:
+        return enrolling.Batch(
+            self._session, replace(self._plan(face, one=True), purpose="enrol"), self.executor
+        )
 
     def _plan(self, face: FaceChoice, *, one: bool = False, explain: bool = False) -> Plan:
         return Plan(self._session.ready()[1].spec, face, one, explain)

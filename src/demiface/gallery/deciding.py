@@ -7,14 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from demiface.errors import UsageError
-from demiface.gallery.index import Index
+from demiface.gallery.index import Index, has_expired
 from demiface.gallery.store.records import Stale
+from demiface.gallery.store.rows import Damaged
 from demiface.parallel.batch import Analysis, DetectedFace, Plan
 from demiface.results import Attempt, PhotoResult, Result
+from demiface.scoring.decision import POOR_ENROLMENT
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
 
 EMPTY_GALLERY = Problem("empty_gallery", "The gallery is empty. Enrol someone first.")
+ALL_EXPIRED = Problem("empty_gallery", "Everyone in the gallery has expired, or lacks a usable photo.")
+EXPIRED = Problem("expired", "This person's enrolment has expired.")
 NAMED_TWICE = Problem(
     "named_twice", "Another face in this photo fits the same person better. Photograph them apart."
 )
@@ -41,11 +45,13 @@ class Question:
             raise UsageError("bad_option", f"The number of candidates cannot be {self.top}.")
 
 
-def decided(result: Result, verdict: Verdict, name: str, candidates: tuple[Candidate, ...]) -> Result:
+def decided(result: Result, verdict: Verdict, best: Candidate, candidates: tuple[Candidate, ...]) -> Result:
+    is_match = verdict.outcome is Outcome.MATCH
     return replace(
         result,
         outcome=verdict.outcome,
-        person=name if verdict.outcome is Outcome.MATCH else None,
+        person=best.person if is_match else None,
+        label=best.label if is_match else None,
         reason=verdict.reason,
         threshold=verdict.threshold,
         score=verdict.score,
@@ -74,7 +80,7 @@ def together(
         last = _withheld(last, CROWDED_FRAMES)
     decision = {
         name: getattr(last, name)
-        for name in ("outcome", "person", "reason", "threshold", "score", "candidates")
+        for name in ("outcome", "person", "label", "claimed", "reason", "threshold", "score", "candidates")
     }
 
     def on(frame: DetectedFace) -> Result:
@@ -87,23 +93,32 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
     """One decision on these frames of one face, as the last frame's result."""
     result, templates = frames[-1].result(plan), [frame.template for frame in frames]
     if question.claim is not None:
-        claimed = index.number(index.store.require(question.claim))
-        if claimed is None:
-            raise Stale
+        result, person = replace(result, claimed=True), index.store.require(question.claim)
+        if has_expired(person):
+            return replace(result, outcome=Outcome.NO_MATCH, reason=EXPIRED)
+        if (claimed := index.number(person.id)) is None:
+            if index.store.state() != index.state:
+                raise Stale
+            return _withheld(result, POOR_ENROLMENT)  # their only pictures are damaged
         verdict = index.searcher.verify(templates, claimed, question.false_match)
-        candidates: tuple[Candidate, ...] = (Candidate(index.name(claimed), verdict.score),)
-    elif len(index.people):
-        verdict = index.searcher.search(templates, question.false_match)
-        candidates = index.candidates(verdict.scores, question.top)
+    elif len(expired := index.expired()) < len(index.people):
+        verdict = index.searcher.search(templates, question.false_match, without=expired)
     else:
-        return replace(result, outcome=Outcome.NO_MATCH, reason=EMPTY_GALLERY)
+        return replace(
+            result, outcome=Outcome.NO_MATCH, reason=ALL_EXPIRED if index.state.people else EMPTY_GALLERY
+        )
+    if math.isnan(verdict.score) or verdict.score == math.inf:
+        raise Damaged("A template gives a score that is not a number.", templates=True)
+    best = index.candidate(verdict.best, verdict.score)
     if plan.explain:
         result = replace(result, support=index.support(templates, verdict))
-    return decided(result, verdict, index.name(verdict.best), candidates)
+    return decided(
+        result, verdict, best, (best,) if result.claimed else index.candidates(verdict.scores, question.top)
+    )
 
 
 def _withheld(result: Result, reason: Problem) -> Result:
-    return replace(result, outcome=Outcome.INCONCLUSIVE, person=None, reason=reason)
+    return replace(result, outcome=Outcome.INCONCLUSIVE, person=None, label=None, reason=reason)
 
 
 def _named_once(results: list[Result]) -> list[Result]:

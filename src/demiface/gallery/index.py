@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 
+from demiface import results
 from demiface.gallery.store.records import Stale, State, Store
+from demiface.gallery.store.rows import PersonRow
 from demiface.pipeline import Recipe
 from demiface.results import Support
 from demiface.scoring.calibration import Calibration
 from demiface.scoring.searcher import COHORT_PHOTOS, Searcher, Verdict
 from demiface.types import Candidate, Floats, Integers, Template
+
+_NEVER = date.max.toordinal()
 
 
 class Index:
@@ -22,15 +27,17 @@ class Index:
         self.store, self.recipe = store, recipe
         self.people: Integers = np.empty(0, np.int64)
         self._searcher: Searcher | None = None
-        self._names: dict[int, str] = {}
+        self._last_days: Integers = np.empty(0, np.int32)
         reference = recipe.reference  # before the file is locked, since the first time is slow
         with store.database.reading():
             self.state = store.state()
             if self.state.version.fingerprint != recipe.template_fingerprint:
                 raise Stale
             calibration = Calibration.from_json(self.state.version.calibration, recipe.scoring_fingerprint)
-            self.photos, owners = self._numbered(store.owners())
-            for start, rows in store.vectors(self.state.version.id, self.photos, COHORT_PHOTOS):
+            owned = store.owners(self.state.version.id)
+            self.photos, owners = self._numbered(owned)
+            self._note_expiry(store.expiring())
+            for start, rows in store.vectors(self.state.version.id, owned, COHORT_PHOTOS):
                 these = owners[start : start + len(rows)]
                 if self._searcher is None:
                     self._searcher = Searcher(reference, these, rows, self._patches, calibration)
@@ -43,34 +50,50 @@ class Index:
         return self._searcher
 
     def caught_up(self) -> bool:
-        """Take in the photos enrolled since, if that is all that has changed and the cohort is complete."""
-        if self._searcher is None or not self._searcher.is_settled:
+        """Take in new details and, once the cohort is complete, new photos, if nothing else has changed."""
+        if self._searcher is None:
             return False
         with self.store.database.reading():
-            state, last = self.store.state(), int(self.photos[-1])
-            if not self.store.has_only_grown(self.state, state):
+            state = self.store.state()
+            if (changed := self.store.changed_people(self.state, state)) is None:
                 return False
-            photos, owners = self._numbered(self.store.owners(after=last))
-            pieces = list(self.store.vectors(state.version.id, photos, COHORT_PHOTOS))
+            owned = self.store.owners(state.version.id, after=int(self.photos[-1]))
+            if len(owned) != state.photos - self.state.photos or (
+                len(owned) and not self._searcher.is_settled
+            ):
+                return False
+            pieces = list(self.store.vectors(state.version.id, owned, COHORT_PHOTOS))
+            people = [self.store.person(person, state.identity) for person in changed]
+        photos, owners = self._numbered(owned)
         self.photos = np.concatenate([self.photos, photos])
         for start, rows in pieces:
             self._searcher.add(owners[start : start + len(rows)], rows)
+        self._note_expiry(people)
         self.state = state
         return True
 
     def number(self, person_id: int) -> int | None:
         return next(iter(np.flatnonzero(self.people == person_id).tolist()), None)
 
-    def name(self, number: int) -> str:
-        if number not in self._names:
-            self._names[number] = self.store.name(int(self.people[number]))
-        return self._names[number]
+    def person(self, number: int) -> PersonRow:
+        """Read from the file each time, so that an erasure or a new name counts at once."""
+        return self.store.person(int(self.people[number]), self.state.identity)
+
+    def expired(self) -> list[int]:
+        """The numbers of those whose last day has passed, whom a search must leave out."""
+        return np.flatnonzero(self._last_days < results.today().toordinal()).tolist()
+
+    def candidate(self, number: int, score: float) -> Candidate:
+        person = self.person(number)
+        if has_expired(person):  # since the search began
+            raise Stale
+        return Candidate(person.name, score, person.label)
 
     def candidates(self, scores: Floats, top: int) -> tuple[Candidate, ...]:
         best = np.argpartition(scores, -top)[-top:] if 0 < top < len(scores) else np.arange(len(scores))[:top]
         best = best[np.lexsort((best, -scores[best]))]
         return tuple(
-            Candidate(self.name(number), score)
+            self.candidate(number, score)
             for number, score in zip(best.tolist(), scores[best].tolist(), strict=True)
             if np.isfinite(score)
         )
@@ -82,14 +105,24 @@ class Index:
     def support(self, frames: Sequence[Template], verdict: Verdict) -> Support:
         """Why the best person got their score, shown on the last frame."""
         photo, embedder = self.closest_photo(frames[-1], verdict.best), self.recipe.embedder
-        explain = verdict.explain
+        explain, person = verdict.explain, self.person(verdict.best)
         return Support(
-            self.name(verdict.best),
+            person.name,
             verdict.score,
             lambda: explain(embedder),
             self.store.crop(photo).pixels,
             self.store.source(photo),
+            person.label,
         )
+
+    def _note_expiry(self, people: Sequence[PersonRow]) -> None:
+        days = {person.id: _last_day(person) for person in people}
+        last_days = np.pad(
+            self._last_days, (0, len(self.people) - len(self._last_days)), constant_values=_NEVER
+        )
+        numbers = np.flatnonzero(np.isin(self.people, list(days)))
+        last_days[numbers] = [days[person] for person in self.people[numbers].tolist()]
+        self._last_days = last_days
 
     def _numbered(self, owned: Integers) -> tuple[Integers, Integers]:
         """From rows of (photo id, person id) to the photos' ids and their people's numbers, new ones last."""
@@ -106,6 +139,14 @@ class Index:
 
     def _patches(self, photos: list[int]) -> list[bytes]:
         return self.store.patches(self.state.version.id, self.photos[photos].tolist())
+
+
+def has_expired(person: PersonRow) -> bool:
+    return _last_day(person) < results.today().toordinal()
+
+
+def _last_day(person: PersonRow) -> int:
+    return date.fromisoformat(person.expires).toordinal() if person.expires else _NEVER
 
 
 class IndexCache:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
@@ -9,8 +10,9 @@ from typing import TypeAlias
 
 from demiface import pipeline
 from demiface.gallery.store import codecs, template_versions
-from demiface.gallery.store.database import NewVersion
 from demiface.gallery.store.records import Stale, Store
+from demiface.gallery.store.rows import Damaged
+from demiface.gallery.store.schema import NewVersion
 from demiface.parallel import workers
 from demiface.pipeline import Recipe
 from demiface.types import Crop, Template
@@ -39,15 +41,31 @@ def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: 
 
 
 def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> None:
-    def template(crop: Crop) -> Template:
+    def template(crop: Crop | None) -> Template | None:
+        if crop is None:
+            return None
         return pipeline.make_templates(recipe.embedder, pipeline.analyse([crop]), matched_covers=True)[0]
 
     photos = iter(photos)
     with workers.one_for_each_core() as pool:
         while piece := list(islice(photos, _PHOTOS_A_COMMIT)):
-            crops: dict[int, Crop] = {}
+            crops: dict[int, Crop | None] = {}
             for photo in piece:
                 with suppress(Stale):  # erased meanwhile
-                    crops[photo] = store.crop(photo)
+                    crops[photo] = _crop(store, photo)
             templates = list(pool.map(template, crops.values()))
             template_versions.fill(store, version, zip(crops, templates, strict=True))
+
+
+def _crop(store: Store, photo: int) -> Crop | None:
+    """None if it is damaged, which is told, and stops nothing."""
+    whose = ""
+    try:
+        with store.database.reading():
+            whose = f" It is {store.source(photo)}, of {store.require(store.owner(photo)).name}."
+            return store.crop(photo)
+    except Damaged as error:
+        logging.getLogger("demiface").warning(
+            "%s%s It supports no match until it is enrolled again.", error, whose
+        )
+        return None

@@ -1,24 +1,30 @@
-"""Notices a photo in the wrong person's folder, and one person under two names."""
+"""Notices a photo in the wrong person's folder, one person under two names, and a photo that was replaced."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
+from demiface.gallery import namesakes
 from demiface.gallery.index import Index
-from demiface.gallery.store.records import StoredPhoto
-from demiface.scoring.searcher import Searcher
-from demiface.types import Outcome, Problem, Template
+from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS, UNLIKE_RATE
+from demiface.gallery.store import photos as stored_photos
+from demiface.gallery.store.photos import StoredPhoto
+from demiface.results import EnrolmentWarning
+from demiface.types import Outcome, Template
 
 # Stricter than a search, or an import of a thousand people would raise ten false alarms.
 LOOKALIKE_RATE = 0.001
-# A photo is unlike its person's others if one stranger in ten would fit them as well.
-UNLIKE_RATE = 0.1
-OWN_PHOTOS_COMPARED = 16
-# Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
-FEW_STRAYS, MOST_STRAYS = 4, 0.2
+
+
+class Reviewed(NamedTuple):
+    """`is_file` tells a path from an upload's name, which many photos share."""
+
+    name: str
+    photo: StoredPhoto
+    template: Template
+    is_file: bool
 
 
 @dataclass(frozen=True)
@@ -28,61 +34,85 @@ class _Lookalike:
     source: str
 
 
-def review(index: Index, photos: Sequence[tuple[StoredPhoto, Template]]) -> list[tuple[Problem, ...]]:
-    """The warnings for each of these photos, which the index already holds."""
-    lookalikes = [_lookalike(index, *photo) for photo in photos]
-    judged = {photo.id: _is_unlike_own(index, photo, template) for photo, template in photos}
+def review(
+    index: Index, photos: Sequence[Reviewed], outdated: Set[int]
+) -> list[tuple[EnrolmentWarning, ...]]:
+    """The warnings for each of these photos, which the index already holds. `outdated` ones do not count."""
+    own = [_others_of(index, new.photo, outdated) for new in photos]
+    judged = {
+        new.photo.id: not _fits(index, new.template, others, UNLIKE_RATE)
+        for new, others in zip(photos, own, strict=True)
+        if others
+    }
     unlike = {photo for photo, verdict in judged.items() if verdict}
-    if len(unlike) > max(FEW_STRAYS, MOST_STRAYS * sum(verdict is not None for verdict in judged.values())):
+    if len(unlike) > max(FEW_STRAYS, MOST_STRAYS * len(judged)):
         unlike = set()
-    warnings: list[tuple[Problem, ...]] = []
-    for (photo, _), other in zip(photos, lookalikes, strict=True):
-        if other and other.photo in unlike and photo.id not in unlike:
+    warnings: list[tuple[EnrolmentWarning, ...]] = []
+    for new, others in zip(photos, own, strict=True):
+        other = _lookalike(index, new)
+        if other and other.photo in unlike and new.photo.id not in unlike:
             other = None  # that one is the stray, and is reported
-        warnings.append(_warnings(photo, other, photo.id in unlike))
+        replaced = _replaced(index, new, others)
+        warnings.append(replaced + _doubts(new, other, new.photo.id in unlike and not replaced))
     return warnings
 
 
-def _lookalike(index: Index, photo: StoredPhoto, template: Template) -> _Lookalike | None:
-    own = index.number(photo.person)
+def _others_of(index: Index, photo: StoredPhoto, outdated: Set[int]) -> list[StoredPhoto]:
+    theirs = stored_photos.of(index.store, photo.person)
+    return [
+        other
+        for other in theirs
+        if other.id != photo.id and other.id not in outdated and other.quality.usable
+    ]
+
+
+def _fits(index: Index, template: Template, others: Sequence[StoredPhoto], rate: float | None = None) -> bool:
+    known = namesakes.Face.stored(index.store, index.state.version.id, others)
+    return namesakes.fits(index.recipe, template, known, rate)
+
+
+def _lookalike(index: Index, new: Reviewed) -> _Lookalike | None:
+    own = index.number(new.photo.person)
     if own is None or len(index.people) == 1:
         return None
-    verdict = index.searcher.search([template], LOOKALIKE_RATE, without=[own])
+    verdict = index.searcher.search([new.template], LOOKALIKE_RATE, without=[own])
     # Inconclusive counts too: that is the answer when one person has three names.
     if verdict.outcome is Outcome.NO_MATCH or verdict.score < verdict.threshold:
         return None
-    closest = index.closest_photo(template, verdict.best)
-    return _Lookalike(index.name(verdict.best), closest, index.store.source(closest))
+    closest = index.closest_photo(new.template, verdict.best)
+    return _Lookalike(index.person(verdict.best).name, closest, index.store.source(closest))
 
 
-def _is_unlike_own(index: Index, photo: StoredPhoto, template: Template) -> bool | None:
-    """None if the person has no other photo."""
-    store, version = index.store, index.state.version.id
-    with store.database.reading():
-        others = store.owners(person=photo.person)[:, 0]
-        others = others[others != photo.id][:OWN_PHOTOS_COMPARED]
-        if not len(others):
-            return None
-        ((_, rows),) = store.vectors(version, others, len(others))
-        patches = store.patches(version, others.tolist())
-    owners = np.zeros(len(rows), np.intp)
-    searcher = Searcher(index.recipe.reference, owners, rows, lambda these: [patches[one] for one in these])
-    return searcher.verify([template], 0, UNLIKE_RATE).outcome is Outcome.NO_MATCH
+def _replaced(index: Index, new: Reviewed, others: Sequence[StoredPhoto]) -> tuple[EnrolmentWarning, ...]:
+    """A file that now holds another face was most likely corrected, so the doubt falls on the old photo."""
+    return tuple(
+        EnrolmentWarning(
+            "replaced_photo",
+            f"This file held another face when it was enrolled as photo {old.id} of {new.name}. "
+            "That face still matches until the old photo is erased.",
+            old.id,
+        )
+        for old in others
+        if new.is_file
+        and old.id < new.photo.id
+        and namesakes.is_same_file(old.source, new.photo.source)
+        and not _fits(index, new.template, [old])
+    )
 
 
-def _warnings(photo: StoredPhoto, other: _Lookalike | None, unlike: bool) -> tuple[Problem, ...]:
-    undo = f"If it is someone else, erase the photo (`demiface remove --photo {photo.id}`)."
+def _doubts(new: Reviewed, other: _Lookalike | None, unlike: bool) -> tuple[EnrolmentWarning, ...]:
+    undo = "If it is someone else, erase the photo."
     if other and unlike:
         code = "wrong_person"
-        message = f"This looks like {other.name}, and unlike the other photos of {photo.name}. {undo}"
+        message = f"This looks like {other.name}, and unlike the other photos of {new.name}. {undo}"
     elif other:
         code = "same_person"
         message = (
-            f"This photo of {photo.name} looks like {other.name} in {other.source}. "
-            f"If they are one person, join them (`demiface rename --merge`). {undo}"
+            f"This photo of {new.name} looks like {other.name} in {other.source}. "
+            f"If they are one person, merge them. {undo}"
         )
     elif unlike:
-        code, message = "unlike_others", f"This looks unlike the other photos of {photo.name}. {undo}"
+        code, message = "unlike_others", f"This looks unlike the other photos of {new.name}. {undo}"
     else:
         return ()
-    return (Problem(code, message),)
+    return (EnrolmentWarning(code, message, new.photo.id, other.name if other else None),)

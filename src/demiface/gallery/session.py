@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,8 +17,10 @@ from demiface.errors import GalleryError, ModelError
 from demiface.gallery import rebuilding
 from demiface.gallery.index import IndexCache
 from demiface.gallery.store import template_versions
-from demiface.gallery.store.database import Database, is_blank
+from demiface.gallery.store.database import Database
+from demiface.gallery.store.files import is_blank
 from demiface.gallery.store.records import Stale, State, Store, TemplateVersion
+from demiface.gallery.store.rows import Damaged
 from demiface.models import weights
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, Plan
@@ -45,23 +47,21 @@ class Session:
         self.indexes = IndexCache()
         self._lock = threading.RLock()
         self._store: Store | None = None
-        self._inode: int | None = None
         self._closed = False
-        self._was_current: RecipeSpec | None = None
+        self._was_current: tuple[RecipeSpec, int, int] | None = None
         self._for_new: Recipe | None = None
         self._last_look: float | None = None
 
     def exists(self) -> bool:
-        return self.path is None or not is_blank(self.path)
+        """True once it has had its file, so that one that is moved aside is missed, and not replaced."""
+        return self.path is None or self._store is not None or not is_blank(self.path)
 
     def store(self, create: bool = False) -> Store:
         with self._lock:
             if self._closed:
                 raise GalleryError("gallery_closed", "The gallery is closed. Open it again.")
-            # A backup that is moved into place is another file, which the old connection would never see.
-            if self._store is None or self._inode != self._inode_now():
+            if self._store is None:
                 self._store = Store(self._open(create))
-                self._inode = self._inode_now()
                 self._require_wanted(self._store)
             return self._store
 
@@ -88,12 +88,14 @@ class Session:
                 if state.version.stands_in and self._moved_to_deep():
                     continue
                 recipe = self.load(state.version)
+                was, now = self._was_current, (recipe.spec, state.identity, state.version.id)
                 if recipe.template_fingerprint == state.version.fingerprint:
-                    if self._was_current != recipe.spec:
-                        self._was_current = recipe.spec
+                    self._was_current = now
+                    if was is None or was[:2] != now[:2]:
                         self._note_changes(store, recipe, state.version)
                     return store, recipe, state
-                if self._was_current == recipe.spec:
+                # A restored backup has another identity, and an old copy an earlier version.
+                if was is not None and was[:2] == now[:2] and was[2] <= now[2]:
                     raise GalleryError(
                         "gallery_rebuilt", "Another release of demiface has rebuilt the gallery. Start again."
                     )
@@ -108,14 +110,11 @@ class Session:
         try:
             return pipeline.load(RecipeSpec(version.recipe, self.models, network))
         except ModelError as error:
-            way_out = (
-                "If that file has moved, give its new place once with --network. To use another, run "
-                f"`demiface rebuild {self.path} --network FILE`, or `--recipe deep` for the default."
-                if network
-                else f"Or move it with `demiface rebuild {self.path} --recipe classic`, which needs no files."
-            )
             raise ModelError(
-                error.code, f"This gallery uses the {_title(version)}. {error} {way_out}"
+                error.code,
+                f"This gallery uses the {_title(version)}. {error}",
+                in_gallery=True,
+                network=bool(network),
             ) from error
 
     def rebuild(self, recipe: Recipe, progress: rebuilding.Progress = iter, stands_in: bool = False) -> None:
@@ -133,15 +132,18 @@ class Session:
         work: Callable[[Store, Recipe, State, Sequence[Analysis]], T],
     ) -> T:
         """Do `work` with these photos, again if another writer gets in its way."""
-        for _ in range(100):
+        tries: Counter[int] = Counter()
+        while True:
             store, recipe, state = self.ready()
+            tries[state.revision] += 1
+            if tries[state.revision] > 3:  # nobody has written, so nobody got in the way
+                raise Damaged(f"The tables of {self.path} disagree.", templates=True)
             if recipe.spec != plan.recipe:
                 plan = replace(plan, recipe=recipe.spec)
                 photos = [_embedded_again(plan, photo) for photo in photos]
             with suppress(Stale):
                 return work(store, recipe, state, photos)
             self.indexes.forget()
-        raise GalleryError("gallery_damaged", f"The tables of {self.path} disagree. Rebuild it.")
 
     def _open(self, create: bool) -> Database:
         if self.path and (self.exists() or not create):
@@ -150,25 +152,18 @@ class Session:
         stands_in = recipe.name == "classic" and self.wanted is None
         return Database.create(self.path, rebuilding.version_of(recipe, stands_in))
 
-    def _inode_now(self) -> int | None:
-        with suppress(OSError):
-            return os.stat(self.path).st_ino if self.path else None  # noqa: PTH116
-        return None
-
     def _require_wanted(self, store: Store) -> None:
         used = store.state().version
         if self.network and not _is_same(self.network, used.network):
-            option, value = "--network", str(self.network.path)
+            wanted = {"network": str(self.network.path)}
         elif self.wanted not in (None, used.recipe) and not used.stands_in:
-            option, value = "--recipe", str(self.wanted)
+            wanted = {"recipe": str(self.wanted)}
         else:
             return
         self._store = None
         store.database.close()
         raise GalleryError(
-            "other_recipe",
-            f"{self.path} uses the {_title(used)}. Leave {option} out, or move the gallery with "
-            f"`demiface rebuild {self.path} {option} {value}`.",
+            "other_recipe", f"{self.path} uses the {_title(used)} until it is rebuilt.", **wanted
         )
 
     def _moved_to_deep(self) -> bool:

@@ -6,6 +6,7 @@ import hashlib
 import io
 import logging
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,14 +19,14 @@ from PIL import Image
 
 from demiface.errors import PhotoError, UsageError
 from demiface.io import images
-from demiface.io.tables import Row, read_table
 from demiface.types import Pixels, Problem
 
 Photo: TypeAlias = "str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray | Source"
 
 MAX_FILE_BYTES = 2_000_000_000
-# Folders that archivers and network drives fill with thumbnails and metadata.
-_CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+MAX_PATH_LENGTH = 4096
+# Where archivers, desktops and network drives keep thumbnails and metadata.
+_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Source:
     content: Path | bytes | np.ndarray | Problem = field(repr=False)
     under: str = ""
 
-    def decode(self, reduction: int | None = None) -> images.Decoded:
+    def decode(self, reduction: images.Reduction = None) -> images.Decoded:
         if isinstance(self.content, np.ndarray):
             return images.from_array(self.content)
         with self._opened() as file:
@@ -98,7 +99,7 @@ def source_of(photo: Photo) -> Source:
     if isinstance(photo, Source):
         return photo
     if isinstance(photo, str | os.PathLike):
-        return Source(os.fspath(photo), Path(photo), Path(photo).name)
+        return _at_path(os.fspath(photo))
     if isinstance(photo, bytes | bytearray | memoryview):
         return Source("<bytes>", bytes(photo))
     # Pixels are copied, since a camera loop refills its buffer while a batch is still reading it.
@@ -120,57 +121,68 @@ def source_of(photo: Photo) -> Source:
     return Source(label if isinstance(label, str) else "<file>", photo.read())
 
 
+def _at_path(path: str) -> Source:
+    """A photo's own data, given where its path belongs, must not reach a message, and so a log."""
+    if re.match(r"\s*data:[\w.+-]*/?[\w.+-]*[;,]", path, re.IGNORECASE):
+        return Source(
+            "<data URL>", Problem("not_found", "A data URL is no path. Decode it, and give the bytes.")
+        )
+    if len(path) > MAX_PATH_LENGTH or (re.fullmatch(r"[\w+/=\n-]{256,}", path) and not os.path.exists(path)):  # noqa: PTH110
+        problem = f"{len(path):,} characters name no file. If they are a photo in base64, give its bytes."
+        return Source("<text>", Problem("not_found", problem))
+    if "\0" in path:
+        problem = "The path holds a NUL character, which no file's name can."
+        return Source(path.partition("\0")[0] + "\\x00...", Problem("not_found", problem))
+    return Source(path, Path(path), Path(path).name)
+
+
 def read(photo: Photo) -> Pixels:
     """The whole upright photo, in RGB."""
     return source_of(photo).decode(reduction=1).pixels
 
 
-def gather(photos: Photo | Iterable[Photo]) -> Iterator[Source]:
-    """One photo or many, with each folder replaced by the photos in and under it."""
+def gather(photos: Photo | Iterable[Photo], every_file: bool = False) -> Iterator[Source]:
+    """One photo or many, with each folder replaced by the photos in and under it.
+
+    A gate asks for `every_file`, clutter aside, since it must pass nothing that it has not judged.
+    """
     single = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
     single = single or (isinstance(photos, np.ndarray) and photos.ndim < 4)
     for photo in [photos] if single or not isinstance(photos, Iterable) else photos:
         if isinstance(photo, str | os.PathLike) and os.path.isdir(photo):  # noqa: PTH112 (never raises)
             folder = Path(photo)
-            for path in _walk(folder, set()):
+            for path in _walk(folder, set(), every_file):
                 yield Source(str(path), path, path.relative_to(folder).as_posix())
         else:
             yield source_of(photo)  # type: ignore[arg-type]
 
 
-def people_in(place: str | os.PathLike[str]) -> list[tuple[str, Source]]:
-    """Each name and photo: of a folder's `<person>/*` and `<person>.jpg`, or of a CSV's rows."""
-    path = Path(place)
-    if not os.path.exists(place):  # noqa: PTH110 (a Path would take "" for the working folder)
-        raise UsageError("not_found", f"There is no folder or CSV file at '{place}'. Check the path.")
-    if not path.is_dir():
-        if path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
-            raise UsageError("no_name", f"{path} is a photo. Say whose it is with --name.")
-        return [(row["person"], _photo_of(row)) for row in read_table(path, ["person", "path"])]
+def people_in(folder: str | os.PathLike[str]) -> list[tuple[str, Source]]:
+    """Each name and photo of a folder's `<person>/*` and `<person>.jpg`."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (a Path would take "" for the working folder)
+        raise UsageError("not_found", f"There is no folder at '{folder}'. Check the path.")
     found = []
-    for source in gather(path):
+    for source in gather(folder):
         first, _, rest = source.under.partition("/")
         suffix = Path(first).suffix
         named_by_file = not rest and suffix.lower() in images.EXTENSIONS
         found.append((first.removesuffix(suffix) if named_by_file else first, source))
-    holding = {source.under.partition("/")[0] for _, source in found}
-    for folder in sorted(path.glob("*/")):
-        if folder.name not in holding and not _is_clutter(folder.name):
-            logging.getLogger("demiface").warning("%s holds no photos.", folder)
+    for name in folders_without_photos(Path(folder), found):
+        logging.getLogger("demiface").warning("%s holds no photos.", Path(folder, name))
     return found
 
 
-def _photo_of(row: Row) -> Source:
-    if row["path"]:
-        return source_of(row.path("path"))
-    return Source(f"{row.file}, line {row.line}", Problem("not_found", "The path is empty. Fill it in."))
+def folders_without_photos(folder: Path, found: Iterable[tuple[str, Source]]) -> tuple[str, ...]:
+    holding = {source.under.partition("/")[0] for _, source in found}
+    inside = sorted(inner.name for inner in folder.glob("*/"))
+    return tuple(name for name in inside if name not in holding and not _is_clutter(name))
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
-def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
+def _walk(folder: Path, above: set[str], every_file: bool) -> Iterator[Path]:
     """A folder that cannot be listed is yielded itself, so that it gets an error line."""
     real = os.path.realpath(folder)
     above = above | {real, *map(str, Path(real).parents)}
@@ -186,6 +198,6 @@ def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
             continue
         if os.path.isdir(path):  # noqa: PTH112
             if os.path.realpath(path) not in above:
-                yield from _walk(path, above)
-        elif path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
+                yield from _walk(path, above, every_file)
+        elif every_file or path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
             yield path

@@ -1,31 +1,44 @@
-"""CSV files as spreadsheets save them, and as spreadsheets can safely open them."""
+"""Tables as spreadsheets save them, and CSV files as spreadsheets can safely open them."""
 
 from __future__ import annotations
 
 import csv
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from demiface.errors import UsageError
+from demiface.io import workbooks
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 100_000
 # What a spreadsheet would run. Quotes already in front count too, so that reading undoes writing exactly.
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
+# How an export keeps a spreadsheet from dropping a number's zeros: ="0042" or '0042.
+_NUMBER_AS_TEXT = re.compile(r"""="(\d+)"|'(0\d+)""")
+_FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|NUM|NULL|SPILL|DIV/0)!|NAME\?)")
 
 
 @dataclass(frozen=True)
 class Row:
-    """One line of a table. `row[column]` is the cell's trimmed text, empty if the column is absent."""
+    """One line of a table. `row[column]` is the cell's trimmed text, empty if the column is absent.
+
+    `is_unfinished` marks a last line without its end and with fewer cells than the line above it.
+    """
 
     file: Path
     line: int
     cells: dict[str, str]
+    is_unfinished: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, {'row' if _is_workbook(self.file) else 'line'} {self.line}"
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -44,20 +57,35 @@ class Row:
         return next((folder / name for name in spellings if _exists(folder / name)), folder / typed)
 
     def error(self, cause: str) -> UsageError:
-        return UsageError("bad_table", f"{self.file}, line {self.line}: {cause}")
+        return UsageError("bad_table", f"{self.place}: {cause}")
 
 
-def read_table(file: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows under the first line that names the required columns, in any order and case.
+def read_table(
+    file: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    headings: Mapping[str, str] | None = None,
+) -> Iterator[Row]:
+    """The rows of a CSV or .xlsx file, under the first line that names the required columns.
 
-    Titles above that line, other columns, empty rows and `#` comments are passed over.
+    Their order and case are free, and `headings` gives the table's own for any of them. Titles above that
+    line, other columns, empty rows and `#` comments are passed over.
     Raises UsageError, naming the file and the line, for anything that cannot be read with certainty.
     """
+    headings = headings or {}
+    header = _Header(
+        file,
+        {name: _heading(headings.get(name, name)) for name in (*required, *optional)},
+        [*required, *(name for name in optional if name in headings)],
+    )
     try:
-        with file.open(encoding="utf-8-sig", newline="") as text:
-            yield from _rows(file, text, required, optional)
+        if _is_workbook(file):
+            yield from _rows_of_workbook(header)
+        else:
+            with file.open(encoding="utf-8-sig", newline="") as text:
+                yield from _rows_of_text(header, text)
     except UnicodeDecodeError:
-        raise UsageError("bad_table", f'{file} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+        raise UsageError("bad_table", f'{file} is not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from None
     except OSError as error:
         raise UsageError("bad_table", f"Cannot read {file}: {error.strerror}.") from None
 
@@ -84,53 +112,111 @@ def write_table(file: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
             writer.write(row)
 
 
-def _rows(file: Path, text: TextIO, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
-    header_line, separator, names = _header(file, text, required)
-    places = {name: names.index(name) for name in (*required, *optional) if name in names}
-    if twice := [name for name in places if names.count(name) > 1]:
-        raise Row(file, header_line, {}).error(f"two columns are named {twice[0]}. Keep one.")
-    width = max(place for place, name in enumerate(names) if name) + 1
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+class _Header:
+    """Looks for the line that names the columns, and then reads rows by it."""
+
+    def __init__(self, file: Path, headings: dict[str, str], required: list[str]) -> None:
+        self.file, self._headings, self._required = file, headings, required
+        self._missing = required
+        self._places: dict[str, int] = {}
+        self.width = 0
+
+    def is_at(self, line: int, cells: Sequence[str]) -> bool:
+        found = [_heading(cell) for cell in cells]
+        missing = [name for name in self._required if self._headings[name] not in found]
+        self._missing = min(self._missing, missing, key=len)
+        if missing:
+            return False
+        if twice := [heading for heading in self._headings.values() if found.count(heading) > 1]:
+            raise Row(self.file, line, {}).error(f"two columns are named {twice[0]}. Keep one.")
+        self._places = {name: found.index(text) for name, text in self._headings.items() if text in found}
+        self.width = max(place for place, text in enumerate(found) if text) + 1
+        return True
+
+    def absent(self) -> UsageError:
+        missing, needed = (
+            [self._headings[name] for name in some] for some in (self._missing, self._required)
+        )
+        return UsageError(
+            "bad_table",
+            f"{self.file} has no column named {' or '.join(missing)}. "
+            f"Its header must name {', '.join(needed)}.",
+            missing=self._missing,
+        )
+
+    def row(self, line: int, raw: Sequence[str], is_unfinished: bool = False) -> Row | None:
+        """None for an empty row, a comment, or the header once more."""
+        cells = [_typed(cell.strip()) for cell in raw]
+        if not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
+            return None
+        named = {name: cells[at] if at < len(cells) else "" for name, at in self._places.items()}
+        row = Row(self.file, line, named, is_unfinished)
+        if any("\0" in cell for cell in cells):
+            raise row.error("it holds a NUL character, so the file is damaged.")
+        if failed := next(filter(_FORMULA_ERROR.fullmatch, named.values()), None):
+            raise row.error(f"a formula in it has failed with {failed}. Mend it.")
+        return None if all(_heading(row[name]) == self._headings[name] for name in self._required) else row
+
+
+def _rows_of_workbook(header: _Header) -> Iterator[Row]:
+    """Two such sheets are refused: taking one could drop people, and taking both revive leavers."""
+    lists = []
+    for sheet in map(iter, workbooks.sheets_of(header.file)):
+        if any(header.is_at(*line) for line in itertools.islice(sheet, _MOST_LINES_ABOVE_HEADER + 1)):
+            lists.append([row for line in sheet if (row := header.row(*line))])
+    if not lists:
+        raise header.absent()
+    if sum(map(bool, lists)) > 1:
+        raise UsageError(
+            "bad_table", f"{header.file} has several sheets with these columns. Keep or show one."
+        )
+    return itertools.chain(*lists)
+
+
+def _rows_of_text(header: _Header, text: TextIO) -> Iterator[Row]:
+    header_line, separator = _find_header(header, text)
+    last_read, above = "", header.width
+    lines = (last_read := read for read in text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1
     try:
-        for raw in reader:
-            cells = [_typed(cell.strip()) for cell in raw]
-            row = Row(file, line, {name: cells[at] if at < len(cells) else "" for name, at in places.items()})
-            line = header_line + reader.line_num + 1
-            if not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
-                continue
-            if any(cells[width:]):
-                raise row.error(
-                    f"it has more cells than the header. Quote any text that holds {separator!r}."
-                )
-            if any("\0" in cell for cell in cells):
-                raise row.error("it holds a NUL character, so the file is damaged.")
-            if not all(row[name].casefold() == name for name in required):
+        for cells in reader:
+            is_unfinished = len(cells) < min(above, header.width) and not last_read.endswith(("\n", "\r"))
+            if row := header.row(line, cells, is_unfinished):
+                if any(cell.strip() for cell in cells[header.width :]):
+                    raise row.error(
+                        f"it has more cells than the header. Quote any text that holds {separator!r}."
+                    )
+                above = len(cells)
                 yield row
+            line = header_line + reader.line_num + 1
     except csv.Error as error:
-        raise Row(file, line, {}).error(
+        raise Row(header.file, line, {}).error(
             f"it is not valid CSV ({error}). Check its quotation marks."
         ) from None
 
 
-def _header(file: Path, text: TextIO, required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and names. It leaves `text` at the next line."""
-    missing = list(required)
+def _find_header(header: _Header, text: TextIO) -> tuple[int, str]:
+    """The header's line number and separator. It leaves `text` at the next line."""
     for number in range(1, _MOST_LINES_ABOVE_HEADER + 2):
         line = text.readline(_LONGEST_HEADER)
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [unicodedata.normalize("NFKC", cell).strip().casefold() for cell in cells]
-            missing = min(missing, [name for name in required if name not in names], key=len)
-            if not missing:
-                return number, separator, names
-    raise UsageError(
-        "bad_table",
-        f"{file} has no column named {' or '.join(missing)}. Its header must name {', '.join(required)}.",
-    )
+            if header.is_at(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])):
+                return number, separator
+    raise header.absent()
+
+
+def _is_workbook(file: Path) -> bool:
+    return file.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def _heading(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _typed(cell: str) -> str:
+    if number := _NUMBER_AS_TEXT.fullmatch(cell):
+        return number[1] or number[2]
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

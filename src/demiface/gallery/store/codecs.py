@@ -1,16 +1,24 @@
 """How crops and templates are written in the file: PNG, JSON and little-endian floats."""
 
+import io
 import json
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from demiface.errors import GalleryError
-from demiface.types import Crop, FaceAnalysis, FaceNetwork, Occlusion, Quality
+from demiface.gallery.store.rows import CropRow, Damaged
+from demiface.results import DAMAGED
+from demiface.types import Crop, FaceAnalysis, FaceNetwork, Floats, Occlusion, Quality
 
 VECTOR_TYPE = np.dtype("<f4")
+DAMAGED_FINDINGS = json.dumps(
+    {"covered": False, "fraction": 0, "parts": [], "unseen": [], "problems": [DAMAGED]}
+)
 
 
 def encode_crop(crop: Crop) -> tuple[str, bytes]:
@@ -24,17 +32,24 @@ def encode_crop(crop: Crop) -> tuple[str, bytes]:
     ].tobytes()
 
 
-def decode_crop(placement: str, png: bytes | None) -> Crop:
-    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB) if png else None
-    if pixels is None:
-        raise GalleryError("gallery_damaged", "A stored face is damaged. Restore the gallery from a backup.")
-    place = json.loads(placement)
-    return Crop(
-        np.asarray(pixels),
-        np.array(place["landmarks"]),
-        np.array(place["to_photo"]),
-        tuple(place["photo_size"]),
-    )
+def decode_crop(row: CropRow) -> Crop:
+    with _decoding(f"The stored picture of photo {row.photo}"):
+        place = json.loads(row.placement)
+        return Crop(
+            np.array(Image.open(io.BytesIO(row.png), formats=["PNG"]).convert("RGB")),
+            np.array(place["landmarks"], float).reshape(5, 2),
+            np.array(place["to_photo"], float).reshape(2, 3),
+            tuple(place["photo_size"]),
+        )
+
+
+def decode_vectors(blobs: Sequence[bytes]) -> Floats:
+    """(photos, length), all finite."""
+    if len(set(map(len, blobs))) == 1 and blobs[0] and len(blobs[0]) % VECTOR_TYPE.itemsize == 0:
+        vectors = np.frombuffer(b"".join(blobs), VECTOR_TYPE).reshape(len(blobs), -1)
+        if np.isfinite(vectors).all():
+            return vectors
+    raise Damaged("A template is damaged.", templates=True)
 
 
 def encode_findings(face: FaceAnalysis) -> str:
@@ -53,14 +68,13 @@ def encode_findings(face: FaceAnalysis) -> str:
 
 def decode_findings(text: str) -> tuple[Occlusion, Quality]:
     """The outline is not stored, and comes back empty. Templates of format 1 say nothing of quality."""
-    stored = json.loads(text)
-    blank = np.empty((0, 0), bool)
-    return (
-        Occlusion(
-            stored["covered"], stored["fraction"], tuple(stored["parts"]), tuple(stored["unseen"]), blank
-        ),
-        Quality(tuple(stored.get("problems", ())), stored.get("measures", {})),
-    )
+    with _decoding("A template"):
+        stored = json.loads(text)
+        parts, unseen, blank = tuple(stored["parts"]), tuple(stored["unseen"]), np.empty((0, 0), bool)
+        return (
+            Occlusion(stored["covered"], stored["fraction"], parts, unseen, blank),
+            Quality(tuple(stored.get("problems", ())), stored.get("measures", {})),
+        )
 
 
 def encode_network(network: FaceNetwork | None) -> str | None:
@@ -72,3 +86,12 @@ def decode_network(text: str | None) -> FaceNetwork | None:
         return None
     path, scaling, sha256 = json.loads(text)
     return FaceNetwork(Path(path), scaling, sha256)
+
+
+@contextmanager
+def _decoding(subject: str) -> Iterator[None]:
+    """A row that was damaged while in format 1 has a valid checksum, and shows it only here."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, OSError, SyntaxError) as error:
+        raise Damaged(f"{subject} is damaged.") from error

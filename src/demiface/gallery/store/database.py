@@ -1,68 +1,23 @@
-"""Making, opening and locking the file."""
+"""Transactions on the gallery's file, whatever other threads, processes and people do to it meanwhile."""
 
 from __future__ import annotations
 
-import errno
+import logging
 import os
 import sqlite3
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from demiface.errors import GalleryError
+from demiface.gallery.store import files, schema
+from demiface.gallery.store.rows import Damaged
+from demiface.gallery.store.schema import NewVersion
 
-FORMAT = 2
-APPLICATION_ID = int.from_bytes(b"demi")
-PAGE_SIZE = 1024
 BUSY_SECONDS = 120
-
-# When SQLite moves rows between pages it may leave stale copies behind, which secure_delete misses. But it
-# keeps at most PAGE_SIZE - 35 bytes of a row there; the rest lies on overflow pages, which never move and are
-# zeroed when freed. So everything personal stands after this much padding.
-_PADDING = f"padding BLOB NOT NULL DEFAULT (zeroblob({PAGE_SIZE - 35}))"
-_SCHEMA = f"""
-CREATE TABLE editions (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, recipe TEXT NOT NULL, fingerprint TEXT NOT NULL, calibration TEXT
-);
-CREATE TABLE state (edition INTEGER NOT NULL REFERENCES editions, revision INTEGER NOT NULL);
-CREATE TABLE people (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, bucket INTEGER NOT NULL, {_PADDING}, name TEXT NOT NULL
-);
-CREATE INDEX people_by_bucket ON people (bucket);
-CREATE TABLE photos (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, person INTEGER NOT NULL REFERENCES people,
-    reviewed INTEGER NOT NULL DEFAULT 0, {_PADDING},
-    source TEXT NOT NULL, sha256 BLOB NOT NULL, added TEXT NOT NULL, box TEXT NOT NULL
-);
-CREATE INDEX photos_by_person ON photos (person);
-CREATE TABLE crops (
-    photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, {_PADDING},
-    placement TEXT NOT NULL, png BLOB NOT NULL
-);
-CREATE TABLE vectors (
-    id INTEGER PRIMARY KEY, edition INTEGER NOT NULL REFERENCES editions,
-    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE, {_PADDING},
-    vector BLOB NOT NULL, occlusion TEXT NOT NULL, UNIQUE (photo, edition)
-);
-CREATE TABLE cells (
-    vector INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, {_PADDING}, cells BLOB NOT NULL
-)"""
-
-_TO_FORMAT_2 = """
-ALTER TABLE editions ADD network TEXT;
-ALTER TABLE editions ADD stands_in INTEGER NOT NULL DEFAULT 0;
-CREATE TABLE growth (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL)"""
-INSERT_VERSION = "INSERT INTO editions (recipe, fingerprint, network, stands_in) VALUES (?, ?, ?, ?)"
-
-
-class NewVersion(NamedTuple):
-    recipe: str
-    fingerprint: str
-    network: str | None
-    stands_in: bool
 
 
 class Database:
@@ -73,157 +28,165 @@ class Database:
     """
 
     def __init__(self, path: Path | None) -> None:
-        self.label = str(path or "The gallery")
+        self.path, self.title = path, str(path or "The gallery")
         self._lock = threading.RLock()
-        with self._errors():
-            self._connection = _connect(path)
+        self._connection = files.open_connection(None)
+        files.configure(self._connection)
+        self._seen: tuple[int, ...] | None = None
+        self._is_copy = self._closed = False
+        with _registering:
+            _databases.add(self)
 
     @classmethod
     def open(cls, path: Path) -> Database:
-        if not os.path.exists(path):  # noqa: PTH110 (never raises)
-            raise GalleryError(
-                "no_gallery", f"There is no gallery at {path}. Check the path, or enrol someone."
-            )
-        _require_header(path)
         database = cls(path)
-        with database.reading() as connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT:
-            database.close()
-            raise GalleryError(
-                "later_format", f"{path} is from a later release (format {version}). Upgrade demiface."
-            )
-        if version < FORMAT:
-            with database.writing() as connection:
-                if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
-                    for statement in _TO_FORMAT_2.split(";"):
-                        connection.execute(statement)
-                    connection.execute(f"PRAGMA user_version = {FORMAT}")
-        return database
+        with database.reading():
+            return database
 
     @classmethod
     def create(cls, path: Path | None, version: NewVersion) -> Database:
         """Make an empty gallery, or open the one that another process has just made."""
+        empty = cls(None)
+        with empty.writing() as connection:
+            schema.lay_out(connection, version)
         if path is None:
-            database = cls(None)
-        else:
-            try:
-                _place(path, version)
-            except OSError as error:
-                code = "disk_full" if error.errno in _FULL else "gallery_unwritable"
-                raise GalleryError(code, f"{path} cannot be made: {error.strerror}.") from error
-            if not is_blank(path):
-                return cls.open(path)
-            database = cls(path)
-        database._lay_out(version)
-        return database
+            return empty
+        with closing(empty), files.translated_errors(path):
+            files.place(path, connection.serialize())
+            if files.is_blank(path):
+                with closing(connect(path)) as blank, transaction(blank, writing=True):
+                    if not blank.execute("SELECT 1 FROM sqlite_master").fetchone():
+                        schema.lay_out(blank, version)
+        return cls.open(path)
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             self._connection.close()
 
-    def image(self) -> bytes:
-        return self._connection.serialize()
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return self._transaction(writing=False)
+
+    def writing(self, derived: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        """What is `derived` can be computed again, so it may be written to a copy in memory."""
+        return self._transaction(writing=True, derived=derived)
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._transaction("BEGIN") as connection:
-            yield connection
-
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._errors():
+    def _transaction(self, writing: bool, derived: bool = False) -> Iterator[sqlite3.Connection]:
+        with self._lock, files.translated_errors(self.title):
+            if self._closed:
+                raise GalleryError("gallery_closed", "The gallery is closed. Open it again.")
             if self._connection.in_transaction:
                 yield self._connection
                 return
-            self._connection.execute(begin)
-            with self._connection:
+            # SQLite would miss a file that was moved into place, or copied over with the same change counter.
+            if self.path and (status := _status(self.path)) != self._seen:
+                self._reconnect(self.path)
+                self._seen = status
+            if writing and self._is_copy and not derived:
+                raise GalleryError("gallery_unwritable", f"{self.title} is read-only. Check its permissions.")
+            with transaction(self._connection, writing):
                 yield self._connection
 
-    def _lay_out(self, version: NewVersion) -> None:
-        with self._errors():
-            self._connection.execute(f"PRAGMA page_size = {PAGE_SIZE}")
-        with self.writing() as connection:
-            if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                return
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {FORMAT}")
-            for statement in (_SCHEMA + ";" + _TO_FORMAT_2).split(";"):
-                connection.execute(statement)
-            connection.execute(INSERT_VERSION, version)
-            connection.execute("INSERT INTO state VALUES (1, random())")
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _reconnect(self, path: Path) -> None:
+        self._seen, self._is_copy = None, False
+        files.require_gallery(path)
+        self._connection, old = connect(path), self._connection
+        old.close()
+        if known_format(self._connection, path) == schema.FORMAT:
+            return
         try:
-            yield
+            migrate(self._connection)
         except sqlite3.Error as error:
-            code, advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _DAMAGED)
-            raise GalleryError(code, f"{self.label}: {error}. {advice}") from error
+            if files.code_of(error) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            logging.getLogger("demiface").warning(
+                "%s is read-only and of an earlier format, so it is migrated in memory at every start.", path
+            )
+            self._connection, read_only, self._is_copy = connect(None), self._connection, True
+            with closing(read_only), transaction(read_only, writing=False):
+                read_only.backup(self._connection)
+            migrate(self._connection)
 
 
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_DAMAGED = ("gallery_damaged", "Restore it from a backup.")
-_UNWRITABLE = ("gallery_unwritable", "Check the permissions of the file and of its folder.")
-_ADVICE = {
-    sqlite3.SQLITE_FULL: ("disk_full", "Nothing stored is lost. Free some space and run the command again."),
-    sqlite3.SQLITE_IOERR: ("disk_error", "The disk may be full. Free some space and run the command again."),
-    sqlite3.SQLITE_BUSY: ("gallery_busy", "Another program is holding it. Try again when that has ended."),
-    sqlite3.SQLITE_READONLY: _UNWRITABLE,
-    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
-}
-
-
-def is_blank(path: Path) -> bool:
-    """Whether a gallery could be made here: there is no file, or one of no length, as mktemp leaves."""
-    return not os.path.exists(path) or (path.is_file() and path.stat().st_size == 0)  # noqa: PTH110
-
-
-def _connect(path: Path | None) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode=rw" if path else ":memory:"
-    connection = sqlite3.connect(
-        address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-    )
-    # Statement journals and sorts stay in memory, so that nothing of a face reaches a temporary file.
-    for setting in ("secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY", "trusted_schema = OFF"):
-        connection.execute(f"PRAGMA {setting}")
+def connect(path: Path | None) -> sqlite3.Connection:
+    connection = files.open_connection(path)
+    patiently(lambda: files.configure(connection))
     return connection
 
 
-def _require_header(path: Path) -> None:
-    """Immutable, so that SQLite recovers no journal of a file that is somebody else's."""
-    with suppress(sqlite3.Error):
-        address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
-        if path.is_file():
-            with closing(sqlite3.connect(address, uri=True)) as connection:
-                # Lets the header be read from a file that a killed writer left shorter than it says.
-                connection.execute("PRAGMA writable_schema = ON")
-                if connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
-                    return
-    if not os.access(path, os.R_OK):
-        raise GalleryError("gallery_unreadable", f"{path} cannot be read. Check its permissions.")
-    raise GalleryError("not_a_gallery", f"{path} is not a demiface gallery. It was left as it is.")
+def known_format(connection: sqlite3.Connection, path: Path) -> int:
+    with transaction(connection, writing=False):
+        found = schema.format_of(connection)
+    if found > schema.FORMAT:
+        raise GalleryError(
+            "later_format", f"{path} is from a later release (format {found}). Upgrade demiface."
+        )
+    if found < 1:
+        raise Damaged(f"{path} is damaged: it states no format.")
+    return found
 
 
-def _place(path: Path, version: NewVersion) -> None:
-    """Link a finished file into place, so that no kill leaves half of one and no rival is overwritten."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            closing(Database.create(None, version)) as empty,
-            tempfile.NamedTemporaryFile(dir=path.parent, prefix=".demiface-") as draft,
-        ):
-            draft.write(empty.image())
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(OSError):  # a rival came first, or the file system has no links
-                os.link(draft.name, path)
-    if is_blank(path):
-        path.touch(0o600)
-        with suppress(PermissionError):  # nor permissions
-            path.chmod(0o600)
+def migrate(connection: sqlite3.Connection) -> None:
+    with transaction(connection, writing=True):
+        if schema.format_of(connection) < schema.FORMAT:  # or else a rival came first
+            schema.migrate(connection)
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection, writing: bool) -> Iterator[None]:
+    """Takes its lock at the start, so that no statement inside has to wait."""
+    try:
+        patiently(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"))
+        patiently(lambda: schema.format_of(connection))
+        yield
+        patiently(connection.commit)
+    finally:
+        connection.rollback()
+
+
+def patiently(step: Callable[[], object]) -> None:
+    """Repeat a step while the file is locked. Ctrl-C is heard between two tries."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            step()
+        except sqlite3.OperationalError as error:
+            if files.code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.002)
+        else:
+            return
+
+
+def _status(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file does, and in a forked child, which must not use its parent's connection."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return os.getpid(), status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+# SQLite keeps a table of this process's locks. A child forked during a transaction would inherit an entry
+# that nobody releases, so a fork waits until no transaction is open.
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_registering = threading.RLock()
+_held_for_fork: list[Database] = []
+
+
+def _before_fork() -> None:
+    _registering.acquire()
+    for database in list(_databases):
+        database._lock.acquire()
+        _held_for_fork.append(database)
+
+
+def _after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _registering.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

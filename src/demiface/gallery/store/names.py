@@ -11,20 +11,20 @@ _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u20
 _APOSTROPHES = str.maketrans("’‘ʼ", "'''")
 
 
-def tidy(name: str) -> str:
-    """The name as it is stored: composed, with single spaces."""
+def tidy(name: str, what: str = "name") -> str:
+    """A name or a label as it is stored: composed, with single spaces."""
     if not isinstance(name, str):
-        raise UsageError("bad_name", f"A name is text, not {type(name).__name__}.")
+        raise UsageError(f"bad_{what}", f"A {what} is text, not {type(name).__name__}.")
     name = " ".join(name.split())
     # Composing never shortens a name more than fourfold, and is slow on a very long one.
     if len(name) > 4 * MAX_NAME_LENGTH or len(name := unicodedata.normalize("NFC", name)) > MAX_NAME_LENGTH:
-        raise UsageError("bad_name", f"The name is over the limit of {MAX_NAME_LENGTH} characters.")
+        raise UsageError(f"bad_{what}", f"The {what} is over the limit of {MAX_NAME_LENGTH} characters.")
     if any(unicodedata.category(letter) == "Cs" for letter in name):
-        raise UsageError("bad_name", f"The name {name!r} is not valid UTF-8. Type it again.")
+        raise UsageError(f"bad_{what}", f"The {what} {name!r} is not valid UTF-8. Type it again.")
     if any(unicodedata.category(letter) == "Cc" or letter in _DIRECTION_OVERRIDES for letter in name):
-        raise UsageError("bad_name", f"The name {name!r} holds a control character. Take it out.")
+        raise UsageError(f"bad_{what}", f"The {what} {name!r} holds a control character. Take it out.")
     if not key(name):
-        raise UsageError("bad_name", "The name is empty.")
+        raise UsageError(f"bad_{what}", f"The {what} is empty.")
     return name
 
 

@@ -1,23 +1,34 @@
-"""People, photos and templates: every query of the gallery."""
+"""What a search reads from the gallery, and the revisions by which it learns of changes."""
 
 from __future__ import annotations
 
 import itertools
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from typing import TypeAlias
 
 import numpy as np
 
-from demiface.errors import GalleryError
-from demiface.gallery.store import codecs, names
+from demiface.errors import GalleryError, UsageError
+from demiface.gallery.store import codecs, names, rows, schema
 from demiface.gallery.store.database import Database
-from demiface.results import EnrolledPhoto, Person
-from demiface.scoring import conditions
-from demiface.types import PARTS, Box, Crop, FaceNetwork, Floats, Integers, Occlusion, Quality, Template
+from demiface.gallery.store.rows import (
+    CropRow,
+    Damaged,
+    GrowthRow,
+    PatchesRow,
+    PersonRow,
+    PhotoRow,
+    StateRow,
+    TemplateRow,
+    VersionRow,
+)
+from demiface.types import Crop, FaceNetwork, Floats, Integers
 
+Who: TypeAlias = str | int
+"""A person's name, or their id."""
 MOST_REVISIONS_KEPT = 1000
 
 
@@ -40,29 +51,13 @@ class TemplateVersion:
 
 @dataclass(frozen=True)
 class State:
-    """`revision` changes with every write that a search could notice."""
+    """`revision` changes with every write that a search could notice, and `identity` with a restore."""
 
     version: TemplateVersion
     revision: int
-
-
-@dataclass(frozen=True, eq=False)
-class NewPhoto:
-    source: str
-    digest: bytes
-    box: Box
-    template: Template
-
-
-@dataclass(frozen=True)
-class StoredPhoto:
-    id: int
-    person: int
-    name: str
-    box: Box
-    occlusion: Occlusion
-    quality: Quality
-    reviewed: bool
+    identity: int
+    people: int
+    photos: int
 
 
 class Store:
@@ -71,247 +66,171 @@ class Store:
 
     def state(self) -> State:
         with self.database.reading() as connection:
-            *named, network, stands_in, revision = connection.execute(
-                "SELECT id, recipe, fingerprint, calibration, network, stands_in, revision"
-                " FROM state JOIN editions ON id = edition"
-            ).fetchone()
-        return State(TemplateVersion(*named, codecs.decode_network(network), bool(stands_in)), revision)  # type: ignore[call-arg]
+            state = state_row(connection)
+            row = rows.get(connection, VersionRow, state.version)
+        if row is None:
+            raise Damaged("The record of the gallery's recipe is missing.")
+        network = codecs.decode_network(row.network)
+        version = TemplateVersion(
+            row.id, row.recipe, row.fingerprint, row.calibration, network, bool(row.stands_in)
+        )
+        return State(version, state.revision, state.identity, state.people, state.photos)
 
-    def has_only_grown(self, before: State, now: State) -> bool:
-        """Whether every write between these states was the enrolment of a photo."""
+    def changed_people(self, before: State, now: State) -> set[int] | None:
+        """Who got a photo or new details between these states. None if anything else may have happened."""
+        if before.version != now.version or before.identity != now.identity:
+            return None
         with self.database.reading() as connection:
-            since = connection.execute(
-                "SELECT 1 FROM growth WHERE revision = ?", (before.revision,)
-            ).fetchone()
-        return before.version == now.version and (bool(since) or before == now)
-
-    def count(self, table: str) -> int:
-        with self.database.reading() as connection:
-            return int(connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+            clause = "WHERE id >= (SELECT id FROM growth WHERE revision = ?)"
+            since = rows.select(connection, GrowthRow, clause, before.revision)
+        return {row.person for row in since} if since or before == now else None
 
     def find(self, name: str) -> int | None:
-        with self.database.reading() as connection:
-            rows = connection.execute("SELECT id, name FROM people WHERE bucket = ?", (names.bucket(name),))
-            return next(
-                (person for person, other in rows.fetchall() if names.key(other) == names.key(name)), None
-            )
+        """The id of the person with this name."""
+        return person.id if (person := self.named(name)) else None
 
-    def require(self, who: str | int) -> int:
-        """The id of the person with this name or id."""
+    def named(self, name: str) -> PersonRow | None:
+        with self.database.reading() as connection:
+            alike = rows.select(connection, PersonRow, "WHERE bucket = ?", names.bucket(name))
+        return next((row for row in alike if names.key(row.name) == names.key(name)), None)
+
+    def require(self, who: Who) -> PersonRow:
         with self.database.reading() as connection:
             if isinstance(who, int):
-                known = (
-                    abs(who) < 2**63
-                    and connection.execute("SELECT 1 FROM people WHERE id = ?", (who,)).fetchone()
-                )
-                person = who if known else None
+                person = rows.get(connection, PersonRow, who) if is_id(who) else None
             else:
-                person = self.find(names.tidy(who))
+                person = self.named(names.tidy(who))
             if person is not None:
                 return person
             whom = f"has the id {who}" if isinstance(who, int) else f"is named {names.tidy(who)}"
-            hint = "`demiface list` shows who is enrolled." if self.count("people") else "It is empty."
-        raise GalleryError("no_such_person", f"Nobody in the gallery {whom}. {hint}")
+            empty = "" if state_row(connection).people else " It is empty."
+        raise GalleryError("no_such_person", f"Nobody in the gallery {whom}.{empty}")
 
-    def name(self, person: int) -> str:
-        return str(self._one("SELECT name FROM people WHERE id = ?", person)[0])
+    def person(self, person: int, identity: int) -> PersonRow:
+        """Raises Stale if they are erased, or if the file is now another, where the id may be anyone's."""
+        with self.database.reading() as connection:
+            if state_row(connection).identity != identity:
+                raise Stale
+            return self._row(PersonRow, person)
+
+    def expiring(self) -> list[PersonRow]:
+        with self.database.reading() as connection:
+            return rows.select(
+                connection, PersonRow, "INDEXED BY people_who_expire WHERE expires IS NOT NULL"
+            )
 
     def source(self, photo: int) -> str:
-        return str(self._one("SELECT source FROM photos WHERE id = ?", photo)[0])
+        return self._row(PhotoRow, photo).source
+
+    def owner(self, photo: int) -> int:
+        return self._row(PhotoRow, photo).person
+
+    def crop_row(self, photo: int) -> CropRow:
+        with self.database.reading() as connection:
+            if row := rows.get(connection, CropRow, photo):
+                return row
+            self._row(PhotoRow, photo)
+        raise Damaged(f"The stored picture of photo {photo} is missing.")
 
     def crop(self, photo: int) -> Crop:
-        query = "SELECT placement, png FROM photos LEFT JOIN crops ON photo = id WHERE id = ?"
-        return codecs.decode_crop(*self._one(query, photo))
+        return codecs.decode_crop(self.crop_row(photo))
 
-    def patches(self, edition: int, photos: Iterable[int]) -> list[bytes]:
-        query = "SELECT cells FROM vectors v JOIN cells c ON c.vector = v.id WHERE photo = ? AND edition = ?"
-        with self.database.reading():
-            return [self._one(query, photo, edition)[0] for photo in photos]
-
-    def _one(self, query: str, *values: int) -> tuple:
+    def patches(self, version: int, photos: Iterable[int]) -> list[bytes]:
         with self.database.reading() as connection:
-            row = connection.execute(query, values).fetchone()
-        if row is None:
-            raise Stale
-        return tuple(row)
+            templates = [template_row(connection, version, photo) for photo in photos]
+            return [self._row(PatchesRow, template.id if template else 0).patches for template in templates]
 
-    def people(self) -> list[Person]:
+    def owners(self, version: int, after: int = 0) -> Integers:
+        """(photos, 2): the id of each photo and of its person, oldest first. All, or those `after` an id.
+
+        They come from an index, which has no checksums: `vectors` confirms them. A photo whose picture was
+        damaged at a rebuild has no template, and is left out.
+        """
         with self.database.reading() as connection:
-            rows = connection.execute(
-                "SELECT people.id, name, photos.id, source, added, occlusion FROM people"
-                " JOIN photos ON person = people.id JOIN vectors ON photo = photos.id"
-                " WHERE vectors.edition = (SELECT edition FROM state) ORDER BY people.id, photos.id"
+            listed = connection.execute(
+                f"SELECT id, person FROM photos{f' WHERE id > {after:d}' * bool(after)}"
             )
-            people = [
-                Person(person, name, tuple(_enrolled_photo(*row[2:]) for row in group))
-                for (person, name), group in itertools.groupby(rows, key=lambda row: row[:2])
+            try:
+                pairs = np.fromiter(itertools.chain.from_iterable(listed), np.int64).reshape(-1, 2)
+            except (TypeError, ValueError, OverflowError):
+                raise Damaged("The list of photos is damaged.") from None
+            pairs = pairs[np.argsort(pairs[:, 0])]
+            if not np.diff(pairs[:, 0]).all() or (not after and len(pairs) != state_row(connection).photos):
+                raise Damaged("The list of photos is damaged.")
+            clause = "INDEXED BY lost_templates WHERE length(vector) = 0 AND edition = ?"
+            lost = [
+                row.photo for row in rows.select(connection, TemplateRow, clause, version) if not row.vector
             ]
-        return sorted(people, key=lambda person: names.key(person.name))
+        return pairs[~np.isin(pairs[:, 0], lost)] if lost else pairs
 
-    def photos_of(self, name: str) -> dict[bytes, StoredPhoto]:
-        """This person's photos, by their SHA-256."""
-        with self.database.reading() as connection:
-            if (person := self.find(name)) is None:
-                return {}
-            name = self.name(person)
-            rows = connection.execute(
-                "SELECT sha256, photos.id, box, occlusion, reviewed"
-                " FROM photos JOIN vectors ON photo = photos.id"
-                " WHERE person = ? AND edition = (SELECT edition FROM state)",
-                (person,),
-            )
-            return {
-                digest: StoredPhoto(
-                    photo,
-                    person,
-                    name,
-                    tuple(json.loads(box)),
-                    *codecs.decode_findings(cover),
-                    bool(reviewed),
-                )
-                for digest, photo, box, cover, reviewed in rows
-            }
-
-    def owners(self, *, after: int = 0, person: int | None = None) -> Integers:
-        """(photos, 2): the id of each photo and of its person, oldest first. All, later ones or one person's."""
-        where = f"person = {person:d}" if person is not None else f"id > {after:d}" if after else "1"
-        with self.database.reading() as connection:
-            listed = connection.execute(f"SELECT id, person FROM photos WHERE {where}")
-            pairs = np.fromiter(itertools.chain.from_iterable(listed), np.int64).reshape(-1, 2)
-        return pairs[np.argsort(pairs[:, 0])]
-
-    def vectors(self, version: int, photos: Integers, at_once: int) -> Iterator[tuple[int, Floats]]:
-        """The packed templates of these ascending photo ids, in pieces, each with its first one's place."""
-        query = "SELECT vector FROM json_each(?) CROSS JOIN vectors ON photo = value AND edition = ?"
-        for start in range(0, len(photos), at_once):
-            these = photos[start : start + at_once].tolist()
+    def vectors(self, version: int, owned: Integers, at_once: int) -> Iterator[tuple[int, Floats]]:
+        """The packed templates of these `owners`, in pieces, each with its first one's place."""
+        clause = "WHERE edition = ? AND photo IN (SELECT value FROM json_each(?)) ORDER BY photo"
+        for start in range(0, len(owned), at_once):
+            photos, people = owned[start : start + at_once].T.tolist()
             with self.database.reading() as connection:
-                if self.state().version.id != version:
+                if state_row(connection).version != version:
                     raise Stale
-                blobs = [row[0] for row in connection.execute(query, (json.dumps(these), version))]
-            if len(blobs) != len(these):
-                raise GalleryError("gallery_damaged", "Some photos have no template. Rebuild the gallery.")
-            yield start, np.frombuffer(b"".join(blobs), codecs.VECTOR_TYPE).reshape(len(blobs), -1)
+                found = rows.select(connection, TemplateRow, clause, version, json.dumps(photos))
+            if [row[1:4] for row in found] != list(zip(itertools.repeat(version), photos, people)):
+                raise Damaged("The photos and their templates disagree.", templates=True)
+            yield start, codecs.decode_vectors([row.vector for row in found])
 
-    def add(self, edition: int, name: str, new: NewPhoto) -> tuple[StoredPhoto, bool]:
-        """Store a photo whole, unless this person has it. Gives it, and whether it was added."""
-        placement, png = codecs.encode_crop(new.template.face.aligned.crop)
-        source = new.source.encode(errors="backslashreplace").decode()
+    def set_calibration(self, version: int, calibration: str | None) -> None:
         with self.database.writing() as connection:
-            if self.state().version.id != edition:
-                raise Stale
-            if known := self.photos_of(name).get(new.digest):
-                return known, False
-            person = self.find(name) or _insert(connection, "people", bucket=names.bucket(name), name=name)
-            photo = _insert(
-                connection,
-                "photos",
-                person=person,
-                source=source,
-                sha256=new.digest,
-                added=datetime.now(UTC).isoformat(timespec="seconds"),
-                box=json.dumps(new.box),
-            )
-            _insert(connection, "crops", photo=photo, placement=placement, png=png)
-            add_template(connection, edition, photo, new.template)
-            touch(connection, grown=True)
-            face = new.template.face
-            return StoredPhoto(
-                photo, person, self.name(person), new.box, face.map.occlusion, face.quality, False
-            ), True
-
-    def mark_reviewed(self, photos: Sequence[int]) -> None:
-        if photos:
-            with self.database.writing() as connection:
-                connection.executemany("UPDATE photos SET reviewed = 1 WHERE id = ?", zip(photos))
-
-    def rename(self, old: str | int, new: str, merge: bool) -> None:
-        new = names.tidy(new)
-        with self.database.writing() as connection:
-            person, other = self.require(old), self.find(new)
-            if other in (None, person):
-                connection.execute(
-                    "UPDATE people SET name = ?, bucket = ? WHERE id = ?", (new, names.bucket(new), person)
-                )
-            elif merge:
-                connection.execute(
-                    "DELETE FROM photos WHERE person = ?"
-                    " AND sha256 IN (SELECT sha256 FROM photos WHERE person = ?)",
-                    (person, other),
-                )
-                connection.execute("UPDATE photos SET person = ? WHERE person = ?", (other, person))
-                connection.execute("DELETE FROM people WHERE id = ?", (person,))
-            else:
-                raise GalleryError(
-                    "name_taken",
-                    f"{self.name(other)} is enrolled already. If they are one person, add --merge.",
-                )
-            touch(connection)
-
-    def remove(self, who: str | int, photo: int | None) -> int:
-        """Erase a person or one of their photos, and give the number of photos erased."""
-        with self.database.writing() as connection:
-            person = self.require(who)
-            theirs = [
-                row[0] for row in connection.execute("SELECT id FROM photos WHERE person = ?", (person,))
-            ]
-            if photo is not None and photo not in theirs:
-                raise GalleryError(
-                    "no_such_photo",
-                    f"{self.name(person)} has no photo {photo}. `demiface list` shows the ids.",
-                )
-            erased = theirs if photo is None else [photo]
-            connection.executemany("DELETE FROM photos WHERE id = ?", zip(erased))
-            if erased == theirs:
-                connection.execute("DELETE FROM people WHERE id = ?", (person,))
-            touch(connection)
-        return len(erased)
-
-    def set_calibration(self, edition: int, calibration: str | None) -> None:
-        with self.database.writing() as connection:
-            if self.state().version.id != edition:
+            if state_row(connection).version != version:
                 raise GalleryError(
                     "gallery_rebuilt", "The gallery was rebuilt meanwhile. Calibrate it again."
                 )
-            connection.execute("UPDATE editions SET calibration = ? WHERE id = ?", (calibration, edition))
+            rows.update(connection, self._row(VersionRow, version), calibration=calibration)
             touch(connection)
 
+    def _row(self, kind: type[rows.Row], key: int) -> rows.Row:
+        with self.database.reading() as connection:
+            row = rows.get(connection, kind, key)
+        if row is None:
+            raise Stale
+        return row
 
-def touch(connection: sqlite3.Connection, grown: bool = False) -> None:
-    """Random, so that a restored backup cannot repeat a revision that a running search has seen.
 
-    `growth` lists the latest revisions since which photos were only added, so that a search can catch up.
+def is_id(number: object) -> bool:
+    """Whether SQLite could hold it. Python counts True as 1, which must erase nobody."""
+    if isinstance(number, bool):
+        raise UsageError("bad_name", f"{number} is neither a name nor an id.")
+    return isinstance(number, int) and abs(number) < 2**63
+
+
+def state_row(connection: sqlite3.Connection) -> StateRow:
+    found = rows.select(connection, StateRow)
+    if len(found) != 1:
+        raise Damaged("The gallery's own record is damaged.")
+    return found[0]
+
+
+def template_row(connection: sqlite3.Connection, version: int, photo: int) -> TemplateRow | None:
+    found = rows.select(connection, TemplateRow, "WHERE photo = ? AND edition = ?", photo, version)
+    if found and (found[0].photo, found[0].version) != (photo, version):
+        raise Damaged(f"The template of photo {photo} is damaged.", templates=True)
+    return found[0] if found else None
+
+
+def touch(connection: sqlite3.Connection, only: int | None = None, people: int = 0, photos: int = 0) -> None:
+    """Begin a revision, with so many more `people` and `photos`.
+
+    It is random, so that a restored backup cannot repeat one that a running search has seen. `only` is the
+    person who got a photo or new details, if that was all: `growth` lists the latest such revisions, so that
+    a search can catch up without loading everything.
     """
-    if grown:
-        last = connection.execute("INSERT INTO growth (revision) SELECT revision FROM state").lastrowid
-        connection.execute("DELETE FROM growth WHERE id <= ?", ((last or 0) - MOST_REVISIONS_KEPT,))
-    else:
+    state = state_row(connection)
+    if only is None:
         connection.execute("DELETE FROM growth")
-    connection.execute("UPDATE state SET revision = random()")
-
-
-def add_template(connection: sqlite3.Connection, edition: int, photo: int, template: Template) -> None:
-    vector = _insert(
+    else:
+        last = rows.insert(connection, GrowthRow(rows.next_id(connection, GrowthRow), state.revision, only))
+        connection.execute("DELETE FROM growth WHERE id <= ?", (last.id - MOST_REVISIONS_KEPT,))
+    rows.update(
         connection,
-        "vectors",
-        edition=edition,
-        photo=photo,
-        vector=conditions.packed(template).astype(codecs.VECTOR_TYPE).tobytes(),
-        occlusion=codecs.encode_findings(template.face),
+        state,
+        revision=schema.random_number(),
+        people=state.people + people,
+        photos=state.photos + photos,
     )
-    _insert(connection, "cells", vector=vector, cells=template.patches)
-
-
-def _insert(connection: sqlite3.Connection, table: str, **values: object) -> int:
-    marks = ", ".join("?" * len(values))
-    cursor = connection.execute(
-        f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", [*values.values()]
-    )
-    assert cursor.lastrowid is not None
-    return cursor.lastrowid
-
-
-def _enrolled_photo(photo: int, source: str, added: str, cover: str) -> EnrolledPhoto:
-    occlusion, quality = codecs.decode_findings(cover)
-    hidden = tuple(part for part in PARTS if part in occlusion.parts + occlusion.unseen)
-    return EnrolledPhoto(photo, source, datetime.fromisoformat(added), hidden, quality.problems)

@@ -2,83 +2,88 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
-from demiface.gallery.store import codecs
-from demiface.gallery.store.database import INSERT_VERSION, NewVersion
-from demiface.gallery.store.records import Stale, Store, add_template, touch
+from demiface.gallery.store import codecs, rows, schema
+from demiface.gallery.store.photos import add_template
+from demiface.gallery.store.records import Stale, Store, state_row, touch
+from demiface.gallery.store.rows import Damaged, PhotoRow, VersionRow
+from demiface.gallery.store.schema import NewVersion
 from demiface.types import FaceNetwork, Template
 
 _PURGED_AT_ONCE = 256
 _LACKS_TEMPLATE = "NOT EXISTS (SELECT 1 FROM vectors WHERE photo = photos.id AND edition = ?)"
 
 
-def begin(store: Store, version: NewVersion) -> int:
+def begin(store: Store, wanted: NewVersion) -> int:
     """The version to fill: the one that an interrupted or a rival rebuild began, or else a new one."""
-    with store.database.writing() as connection:
-        begun = connection.execute(
-            "SELECT id FROM editions WHERE recipe = ? AND fingerprint = ? AND network IS ? AND stands_in = ?"
-            " AND id > (SELECT edition FROM state)",
-            version,
-        ).fetchone()
-        return int(begun[0] if begun else connection.execute(INSERT_VERSION, version).lastrowid or 0)
+    with store.database.writing(derived=True) as connection:
+        begun = rows.select(connection, VersionRow, "WHERE id > ?", state_row(connection).version)
+        return next((row.id for row in begun if row[1:5] == wanted), 0) or schema.add_version(
+            connection, wanted
+        )
 
 
 def move_network(store: Store, version: int, network: FaceNetwork | None) -> None:
-    with store.database.writing() as connection:
-        connection.execute(
-            "UPDATE editions SET network = ? WHERE id = ?", (codecs.encode_network(network), version)
-        )
+    with store.database.writing(derived=True) as connection:
+        if row := rows.get(connection, VersionRow, version):
+            rows.update(connection, row, network=codecs.encode_network(network))
 
 
-def lacking(store: Store, edition: int) -> list[int]:
-    """The photos that have no template in this edition yet."""
+def lacking(store: Store, version: int) -> list[int]:
+    """The photos that have no template in this version yet."""
     with store.database.reading() as connection:
-        rows = connection.execute(f"SELECT id FROM photos WHERE {_LACKS_TEMPLATE}", (edition,))
-        return sorted(row[0] for row in rows)
+        found = connection.execute(f"SELECT id FROM photos NOT INDEXED WHERE {_LACKS_TEMPLATE}", (version,))
+        return [row[0] for row in found]
 
 
-def fill(store: Store, edition: int, templates: Iterable[tuple[int, Template]]) -> None:
-    with store.database.writing() as connection:
-        _require_live(store, edition)
+def fill(store: Store, version: int, templates: Iterable[tuple[int, Template | None]]) -> None:
+    """None stands for a photo whose picture is damaged."""
+    with store.database.writing(derived=True) as connection:
+        _require_live(connection, version)
         for photo, template in templates:
-            if connection.execute(
-                f"SELECT 1 FROM photos WHERE id = ? AND {_LACKS_TEMPLATE}", (photo, edition)
-            ).fetchone():
-                add_template(connection, edition, photo, template)
+            for raw in rows.unverified(
+                connection, PhotoRow, f"WHERE id = ? AND {_LACKS_TEMPLATE}", photo, version
+            ):
+                owner = 0
+                with suppress(Damaged):
+                    owner = rows.verified(PhotoRow, raw).person
+                add_template(connection, version, photo, owner, template if owner else None)
 
 
-def switch(store: Store, edition: int) -> bool:
-    """Make this the edition that is searched, unless photos were enrolled that it still lacks."""
-    with store.database.writing() as connection:
-        _require_live(store, edition)
-        if lacking(store, edition):
+def switch(store: Store, version: int) -> bool:
+    """Make this the version that is searched, unless photos were enrolled that it still lacks."""
+    with store.database.writing(derived=True) as connection:
+        new = _require_live(connection, version)
+        if lacking(store, version):
             return False
         old = store.state().version
-        connection.execute(
-            "UPDATE editions SET calibration = ? WHERE id = ? AND recipe = ? AND fingerprint = ?",
-            (old.calibration, edition, old.recipe, old.fingerprint),
-        )
-        connection.execute("UPDATE state SET edition = ?", (edition,))
+        if (new.recipe, new.fingerprint) == (old.recipe, old.fingerprint):
+            rows.update(connection, new, calibration=old.calibration)
+        rows.update(connection, state_row(connection), version=version)
         touch(connection)
     return True
 
 
 def purge(store: Store) -> None:
-    """Erase the templates of earlier editions."""
+    """Erase the templates of earlier versions."""
     earlier = "edition < (SELECT edition FROM state)"
     with store.database.reading() as connection:
         old = connection.execute(f"SELECT id FROM vectors WHERE {earlier}").fetchall()
     for start in range(0, len(old), _PURGED_AT_ONCE):
-        with store.database.writing() as connection:
+        with store.database.writing(derived=True) as connection:
             connection.executemany(
                 f"DELETE FROM vectors WHERE id = ? AND {earlier}", old[start : start + _PURGED_AT_ONCE]
             )
-    with store.database.writing() as connection:
+    with store.database.writing(derived=True) as connection:
         connection.execute(f"DELETE FROM vectors WHERE {earlier}")
         connection.execute("DELETE FROM editions WHERE id < (SELECT edition FROM state)")
 
 
-def _require_live(store: Store, edition: int) -> None:
-    if store.state().version.id > edition:
+def _require_live(connection: sqlite3.Connection, version: int) -> VersionRow:
+    row = rows.get(connection, VersionRow, version)
+    if row is None or state_row(connection).version > version:
         raise Stale
+    return row

@@ -1,0 +1,38 @@
+"""A staff list, person by person."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from demiface.gallery.store import names
+from demiface.io.staff_lists import Entry, StaffList
+
+
+def by_person(entries: list[Entry]) -> dict[str, list[Entry]]:
+    """By `names.key`, under which a name's spellings are one."""
+    people = defaultdict(list)
+    for entry in entries:
+        people[names.key(entry.name[: 4 * names.MAX_NAME_LENGTH])].append(entry)
+    return dict(people)
+
+
+def consistent(listed: StaffList) -> StaffList:
+    """The list with each person's details on all their rows, so that no photo is stored without its expiry.
+
+    Raises UsageError if two rows of one person disagree.
+    """
+    agreed: dict[Entry, dict[str, Any]] = {}
+    for key, entries in by_person(listed.entries).items():
+        details: dict[str, Any] = {}
+        for entry in entries if key else ():
+            for column, value in entry.details.items():
+                first = details.setdefault(column, value)
+                if entry.row and names.key(str(first)) != names.key(str(value)):
+                    raise entry.row.error(
+                        f"the {column} of {entry.name} is {value} here, and {first} above. If they are "
+                        "namesakes, give each a `person` of their own, such as a staff number."
+                    )
+        agreed |= dict.fromkeys(entries, details)
+    return replace(listed, entries=[replace(entry, **agreed[entry]) for entry in listed.entries])

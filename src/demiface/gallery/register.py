@@ -1,0 +1,119 @@
+"""The part of a Gallery that needs no models: who is in it, their details, and the log."""
+
+from __future__ import annotations
+
+from datetime import date, datetime
+from enum import Enum
+from typing import Final
+
+from demiface.errors import UsageError
+from demiface.gallery.directory import Directory
+from demiface.gallery.session import Session
+from demiface.gallery.store import check_ins, names, people, schema
+from demiface.gallery.store.records import Stale, Who
+from demiface.gallery.store.rows import Damaged
+from demiface.results import CheckIn, Erasure, PeoplePage, Person
+
+
+class _Keep(Enum):
+    KEEP = "as it is"
+
+
+_KEEP: Final = _Keep.KEEP
+
+
+class Register:
+    """`who` is a person's name, or their integer id."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._directory = session, Directory()
+
+    def __len__(self) -> int:
+        return self._session.store().state().people if self._session.exists() else 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, name: str) -> bool:
+        return self._session.exists() and self._session.store().find(names.tidy(name)) is not None
+
+    def person(self, who: Who) -> Person:
+        store = self._session.store()
+        with store.database.reading():
+            return people.described(store, store.require(who))
+
+    def people(self) -> list[Person]:
+        """Everyone, in order of their label or else their name."""
+        return list(self.find_people(limit=None).people)
+
+    def find_people(self, search: str = "", *, offset: int = 0, limit: int | None = 50) -> PeoplePage:
+        """A page of those whose name or label holds each word of `search`, whatever its case and accents."""
+        if offset < 0 or (limit or 0) < 0:
+            raise UsageError("bad_option", "A page's offset and limit cannot be negative.")
+        if not self._session.exists():
+            return PeoplePage((), 0)
+        store = self._session.store()
+        with store.database.reading():
+            found = self._directory.find(store, search)
+            return PeoplePage(tuple(map(self.person, found[offset:][:limit])), len(found))
+
+    def picture(self, who: Who, photo: int) -> bytes:
+        """The stored picture of one of this person's photos, as a PNG file."""
+        store = self._session.store()
+        with store.database.reading():
+            try:
+                return store.crop_row(people.require_photo(self.person(who), photo)).png
+            except Stale:
+                raise Damaged("The list of photos is damaged.") from None
+
+    def update(
+        self,
+        who: Who,
+        *,
+        name: str | _Keep = _KEEP,
+        label: str | _Keep | None = _KEEP,
+        consent: date | str | _Keep | None = _KEEP,
+        expires: date | str | _Keep | None = _KEEP,
+        merge: bool = False,
+    ) -> Person:
+        """Change what is given, all or nothing; None clears. With `merge`, a taken name joins the two."""
+        given = {"name": name, "label": label, "consent": consent, "expires": expires}
+        store = self._session.store()
+        with store.database.writing():
+            changes = {key: value for key, value in given.items() if value is not _KEEP}
+            return people.described(store, people.update(store, who, changes, merge))
+
+    def rename(self, old: Who, new: str, *, merge: bool = False) -> Person:
+        return self.update(old, name=new, merge=merge)
+
+    def remove(self, who: Who, *, photo: int | None = None, keep_person: bool = False) -> Erasure:
+        """Erase a person, or one of their photos. Their last photo takes them along, unless `keep_person`."""
+        erasure = people.remove(self._session.store(), who, photo, keep_person)
+        self._forget()
+        return erasure
+
+    def record(self, who: Who, time: datetime | None = None) -> CheckIn | None:
+        """Log that this person was recognised, now or at `time`. None if they are not in the gallery."""
+        return check_ins.record(self._session.store(), who, time)
+
+    def log(
+        self, person: Who | None = None, *, since: date | None = None, limit: int | None = None
+    ) -> list[CheckIn]:
+        """Oldest first; `limit` keeps the latest. `since` is a datetime, or a date in local time."""
+        return (
+            check_ins.entries(self._session.store(), person, since, limit) if self._session.exists() else []
+        )
+
+    @property
+    def log_days(self) -> int:
+        return check_ins.days_kept(self._session.store()) if self._session.exists() else schema.LOG_DAYS
+
+    def keep_log(self, days: int) -> None:
+        """Keep the log for so many days from now on, and erase what is older."""
+        check_ins.keep(self._session.store(), days)
+
+    def _forget(self) -> None:
+        """What was erased leaves this process's memory too."""
+        self._session.indexes.forget()
+        with self._session.store().database.reading():
+            self._directory.forget()

@@ -1,0 +1,144 @@
+"""Listing, changing, merging and erasing people."""
+
+from __future__ import annotations
+
+import logging
+import sqlite3
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Any
+
+from demiface.errors import GalleryError, UsageError
+from demiface.gallery.store import names, photos, rows
+from demiface.gallery.store.records import Store, Who, is_id, state_row, touch
+from demiface.gallery.store.rows import Damaged, LogRow, PersonRow, PhotoRow, TemplateRow
+from demiface.results import Erasure, Person
+
+DETAILS = ("label", "consent", "expires")
+
+
+def described(store: Store, row: PersonRow) -> Person:
+    listed = tuple(photo.listed() for photo in photos.of(store, row.id))
+    return Person(row.id, row.name, listed, row.label, day_of(row.consent), day_of(row.expires))
+
+
+def day_of(stored: str | None) -> date | None:
+    return None if stored is None else date.fromisoformat(stored)
+
+
+def everyone(store: Store) -> list[PersonRow]:
+    """A person whose row is damaged is left out, with a notice, so that the others can be listed."""
+    with store.database.reading() as connection:
+        found = list(rows.unverified(connection, PersonRow, ""))
+        if len(found) != state_row(connection).people:
+            raise Damaged("The list of people is damaged.")
+    whole = []
+    for raw in found:
+        try:
+            whole.append(rows.verified(PersonRow, raw))
+        except Damaged as error:
+            logging.getLogger("demiface").warning("%s They are left out.", error)
+    return whole
+
+
+def stored_details(details: Mapping[str, Any]) -> dict[str, str | None]:
+    """A label and dates as the file holds them. Raises UsageError."""
+    return {key: _label(value) if key == "label" else _day(key, value) for key, value in details.items()}
+
+
+def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = False) -> PersonRow:
+    """Change any of `name` and DETAILS. With `merge`, a taken name joins them to the person who has it."""
+    wanted: dict[str, Any] = stored_details({key: changes[key] for key in DETAILS if key in changes})
+    name = names.tidy(changes["name"]) if "name" in changes else None
+    with store.database.writing() as connection:
+        person = store.require(who)
+        if name and (other := store.named(name)) and other.id != person.id:
+            if not merge:
+                raise GalleryError(
+                    "name_taken", f"{other.name} is enrolled already.", person=person.name, other=other.name
+                )
+            person = _merged(store, connection, person, other)
+        elif name:
+            wanted |= {"name": name, "bucket": names.bucket(name)}
+        if any(getattr(person, key) != value for key, value in wanted.items()):
+            person = rows.update(connection, person, **wanted)
+            touch(connection, person.id)
+    return person
+
+
+def remove(store: Store, who: Who, photo: int | None = None, keep_person: bool = False) -> Erasure:
+    """Erase a person with their log, or one of their photos."""
+    with store.database.writing() as connection:
+        person = described(store, _even_if_damaged(store, connection, who))
+        theirs = [one.id for one in person.photos]
+        erased = theirs if photo is None else [require_photo(person, photo)]
+        whole = erased == theirs
+        if whole and keep_person:
+            raise GalleryError(
+                "last_photo",
+                f"This is the last photo of {person.name}, so the person would be erased with it.",
+                person=person.name,
+            )
+        connection.executemany("DELETE FROM photos WHERE id = ?", zip(erased))
+        if whole:
+            connection.execute("DELETE FROM people WHERE id = ?", (person.id,))
+        touch(connection, people=-whole, photos=-len(erased))
+    return Erasure.of(len(erased), person, whole)
+
+
+def require_photo(person: Person, photo: int) -> int:
+    if not is_id(photo) or all(photo != one.id for one in person.photos):
+        raise GalleryError("no_such_photo", f"{person.name} has no photo {photo}.")
+    return photo
+
+
+def _even_if_damaged(store: Store, connection: sqlite3.Connection, who: Who) -> PersonRow:
+    """A person whose row is damaged can still be erased by their id."""
+    if isinstance(who, int) and is_id(who):
+        for raw in rows.unverified(connection, PersonRow, "WHERE id = ?", who):
+            if raw[0] == who and rows.checksum(raw[:-1]) != raw[-1]:
+                return PersonRow(who, 0, f"the damaged record {who}")
+    return store.require(who)
+
+
+def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, into: PersonRow) -> PersonRow:
+    """The one who stays keeps their details, and takes those that they lack."""
+    held = {photo.digest for photo in photos.of(store, into.id)}
+    twice = 0
+    for photo in rows.select(connection, PhotoRow, "WHERE person = ?", person.id):
+        if photo.person != person.id:
+            raise Damaged("The list of photos is damaged.")
+        if photo.sha256 in held:
+            connection.execute("DELETE FROM photos WHERE id = ?", (photo.id,))
+            twice += 1
+            continue
+        rows.update(connection, photo, person=into.id)
+        for template in rows.select(connection, TemplateRow, "WHERE photo = ?", photo.id):
+            if template.photo == photo.id:
+                rows.update(connection, template, person=into.id)
+    for entry in rows.select(connection, LogRow, "WHERE person = ?", person.id):
+        if entry.person == person.id:
+            rows.update(connection, entry, person=into.id)
+    connection.execute("DELETE FROM people WHERE id = ?", (person.id,))
+    touch(connection, people=-1, photos=-twice)
+    return rows.update(
+        connection, into, **{key: getattr(into, key) or getattr(person, key) for key in DETAILS}
+    )
+
+
+def _label(label: str | None) -> str | None:
+    return (
+        None
+        if label is None or (isinstance(label, str) and not label.strip())
+        else names.tidy(label, "label")
+    )
+
+
+def _day(what: str, day: date | str | None) -> str | None:
+    if day is None:
+        return None
+    try:
+        day = day.date() if isinstance(day, datetime) else day
+        return (day if isinstance(day, date) else date.fromisoformat(day)).isoformat()
+    except (ValueError, TypeError):
+        raise UsageError("bad_date", f"Give {what} as a date such as 2027-12-31, not {day!r:.40}.") from None

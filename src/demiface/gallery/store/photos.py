@@ -1,0 +1,133 @@
+"""Storing a photo with its picture and template, and reading back what is known of it."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from demiface.gallery.store import codecs, names, rows
+from demiface.gallery.store.records import Stale, Store, state_row, template_row, touch
+from demiface.gallery.store.rows import CropRow, Damaged, PatchesRow, PersonRow, PhotoRow, TemplateRow
+from demiface.results import DAMAGED, EnrolledPhoto
+from demiface.scoring import conditions
+from demiface.types import PARTS, Box, Occlusion, Quality, Template
+
+
+@dataclass(frozen=True, eq=False)
+class NewPhoto:
+    source: str
+    digest: bytes
+    box: Box
+    template: Template
+
+
+@dataclass(frozen=True)
+class StoredPhoto:
+    id: int
+    person: int
+    source: str
+    digest: bytes
+    added: datetime
+    box: Box
+    occlusion: Occlusion
+    quality: Quality
+    reviewed: bool
+
+    @property
+    def is_damaged(self) -> bool:
+        return DAMAGED in self.quality.problems
+
+    def listed(self) -> EnrolledPhoto:
+        hidden = tuple(part for part in PARTS if part in self.occlusion.parts + self.occlusion.unseen)
+        return EnrolledPhoto(self.id, self.source, self.added, hidden, self.quality.problems)
+
+
+def of(store: Store, person: int) -> list[StoredPhoto]:
+    """This person's photos, oldest first. One whose rows are damaged has that as its problem."""
+    with store.database.reading() as connection:
+        version = state_row(connection).version
+        found = rows.unverified(connection, PhotoRow, "WHERE person = ? ORDER BY id", person)
+        return [_stored(connection, version, person, raw) for raw in found]
+
+
+def add(
+    store: Store, version: int, name: str, new: NewPhoto, replaces: int | None = None
+) -> tuple[StoredPhoto, bool]:
+    """Store a photo whole, unless this person has it, and erase the one that it `replaces`.
+
+    Gives it, and whether it was added.
+    """
+    placement, png = codecs.encode_crop(new.template.face.aligned.crop)
+    source = new.source.encode(errors="backslashreplace").decode()
+    with store.database.writing() as connection:
+        if state_row(connection).version != version:
+            raise Stale
+        known = store.named(name)
+        person = known or rows.insert(
+            connection, PersonRow(rows.next_id(connection, PersonRow), names.bucket(name), name)
+        )
+        theirs = of(store, person.id)
+        if same := next((one for one in theirs if one.digest == new.digest and not one.is_damaged), None):
+            return same, False
+        old = [one.id for one in theirs if one.id == replaces or one.digest == new.digest]
+        connection.executemany("DELETE FROM photos WHERE id = ?", zip(old))
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        photo = PhotoRow(
+            rows.next_id(connection, PhotoRow), person.id, 0, source, new.digest, now, json.dumps(new.box)
+        )
+        rows.insert(connection, photo)
+        rows.insert(connection, CropRow(photo.id, placement, png))
+        add_template(connection, version, photo.id, person.id, new.template)
+        touch(connection, None if old else person.id, people=known is None, photos=1 - len(old))
+    face = new.template.face
+    return _described(photo, face.map.occlusion, face.quality), True
+
+
+def add_template(
+    connection: sqlite3.Connection, version: int, photo: int, person: int, template: Template | None
+) -> None:
+    """None marks a photo from whose damaged picture no template could be made."""
+    number = rows.next_id(connection, TemplateRow)
+    if template is None:
+        vector, findings, patches = b"", codecs.DAMAGED_FINDINGS, b""
+    else:
+        vector = conditions.packed(template).astype(codecs.VECTOR_TYPE).tobytes()
+        findings, patches = codecs.encode_findings(template.face), template.patches
+    rows.insert(connection, TemplateRow(number, version, photo, person, vector, findings))
+    rows.insert(connection, PatchesRow(number, patches))
+
+
+def mark_reviewed(store: Store, photos: Sequence[int]) -> None:
+    if photos:
+        with store.database.writing() as connection:
+            for photo in photos:
+                if row := rows.get(connection, PhotoRow, photo):
+                    rows.update(connection, row, reviewed=1)
+
+
+def _stored(connection: sqlite3.Connection, version: int, person: int, raw: Sequence) -> StoredPhoto:
+    damaged = codecs.decode_findings(codecs.DAMAGED_FINDINGS)
+    try:
+        row = rows.verified(PhotoRow, raw)
+        photo = _described(row, *damaged)
+    except (Damaged, ValueError, TypeError):  # the last two from damage that a migration gave a checksum
+        if not isinstance(raw[0], int):
+            raise Damaged("The list of photos is damaged.") from None
+        return StoredPhoto(raw[0], person, "", b"", datetime.fromtimestamp(0, UTC), (0,) * 4, *damaged, False)
+    if row.person != person:
+        raise Damaged("The list of photos is damaged.")
+    try:
+        template = template_row(connection, version, row.id)
+        return _described(row, *codecs.decode_findings(template.findings)) if template else photo
+    except Damaged:
+        return photo
+
+
+def _described(row: PhotoRow, occlusion: Occlusion, quality: Quality) -> StoredPhoto:
+    added, box = datetime.fromisoformat(row.added), tuple(json.loads(row.box))
+    return StoredPhoto(
+        row.id, row.person, row.source, row.sha256, added, box, occlusion, quality, bool(row.reviewed)
+    )

@@ -1,0 +1,181 @@
+"""The rows of each table. Every one is written with a checksum, and verified when it is read."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
+
+from demiface.errors import GalleryError
+
+
+class StateRow(NamedTuple):
+    version: int
+    revision: int
+    identity: int
+    people: int
+    photos: int
+    log_days: int
+    backup_revision: int | None
+
+
+class VersionRow(NamedTuple):
+    id: int
+    recipe: str
+    fingerprint: str
+    network: str | None
+    stands_in: int
+    calibration: str | None
+
+
+class GrowthRow(NamedTuple):
+    id: int
+    revision: int
+    person: int
+
+
+class PersonRow(NamedTuple):
+    id: int
+    bucket: int
+    name: str
+    label: str | None = None
+    consent: str | None = None
+    expires: str | None = None
+
+
+class PhotoRow(NamedTuple):
+    id: int
+    person: int
+    reviewed: int
+    source: str
+    sha256: bytes
+    added: str
+    box: str
+
+
+class CropRow(NamedTuple):
+    photo: int
+    placement: str
+    png: bytes
+
+
+class TemplateRow(NamedTuple):
+    id: int
+    version: int
+    photo: int
+    person: int
+    vector: bytes
+    findings: str
+
+
+class PatchesRow(NamedTuple):
+    template: int
+    patches: bytes
+
+
+class LogRow(NamedTuple):
+    id: int
+    person: int
+    day: int
+    time: str
+
+
+class Table(NamedTuple):
+    """`columns` are in the order of the row's fields, the key first. `subject` names a row in a message."""
+
+    name: str
+    columns: tuple[str, ...]
+    subject: str
+
+
+TABLES: dict[Any, Table] = {
+    StateRow: Table("state", ("edition", *StateRow._fields[1:]), "The gallery's own record"),
+    VersionRow: Table("editions", VersionRow._fields, "The record of the gallery's recipe"),
+    GrowthRow: Table("growth", GrowthRow._fields, "The record of a recent change"),
+    PersonRow: Table("people", PersonRow._fields, "The record of the person with the id {0}"),
+    PhotoRow: Table("photos", PhotoRow._fields, "The record of photo {0}"),
+    CropRow: Table("crops", CropRow._fields, "The stored picture of photo {0}"),
+    TemplateRow: Table(
+        "vectors", ("id", "edition", "photo", "person", "vector", "occlusion"), "The template of photo {2}"
+    ),
+    PatchesRow: Table("cells", ("vector", "cells"), "A part of template {0}"),
+    LogRow: Table("log", LogRow._fields, "Entry {0} of the log"),
+}
+Row = TypeVar("Row", bound=tuple)
+
+
+class Damaged(GalleryError):
+    """`details["templates"]` is true if a rebuild would mend it."""
+
+    def __init__(self, message: str, templates: bool = False) -> None:
+        super().__init__("gallery_damaged", message, templates=templates)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Damaged, (self.message, self.details["templates"])
+
+
+def checksum(values: Iterable[object]) -> int:
+    """CRC-32, which detects every single flipped bit. The `ascii()` form tells a value's type as well."""
+    total = 0
+    for value in values:
+        total = crc32(value if type(value) is bytes else b"%a," % (value,), total)
+    return total
+
+
+def select(connection: sqlite3.Connection, kind: type[Row], clause: str = "", *values: object) -> list[Row]:
+    """The rows that `SELECT ... FROM table clause` gives. Raises Damaged."""
+    return [verified(kind, row) for row in unverified(connection, kind, clause, *values)]
+
+
+def get(connection: sqlite3.Connection, kind: type[Row], key: int) -> Row | None:
+    found = select(connection, kind, f"WHERE {TABLES[kind].columns[0]} = ?", key)
+    if found and found[0][0] != key:
+        raise Damaged(f"The table {TABLES[kind].name} is damaged.")
+    return found[0] if found else None
+
+
+def unverified(
+    connection: sqlite3.Connection, kind: type[Row], clause: str, *values: object
+) -> Iterator[Sequence[Any]]:
+    """Raw rows, each with its checksum last, for a caller that goes on past a damaged one."""
+    table = TABLES[kind]
+    query = f"SELECT {', '.join(table.columns)}, checksum FROM {table.name} {clause}"
+    return iter(connection.execute(query, values).fetchall())
+
+
+def verified(kind: type[Row], raw: Sequence[Any]) -> Row:
+    values = raw[:-1]
+    if checksum(values) != raw[-1]:
+        shown = [value if isinstance(value, int) else "?" for value in values]
+        raise Damaged(f"{TABLES[kind].subject.format(*shown)} is damaged.", kind in (TemplateRow, PatchesRow))
+    return tuple.__new__(kind, values)
+
+
+def next_id(connection: sqlite3.Connection, kind: type[Row]) -> int:
+    """Known before the row is written, since the checksum covers it. AUTOINCREMENT tables never reuse one."""
+    name = TABLES[kind].name
+    highest = connection.execute(f"SELECT max(id) FROM {name}").fetchone()[0]
+    used = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (name,)).fetchone()
+    return 1 + max(number for number in (0, highest, used and used[0]) if isinstance(number, int))
+
+
+def insert(connection: sqlite3.Connection, row: Row) -> Row:
+    table = TABLES[type(row)]
+    connection.execute(
+        f"INSERT INTO {table.name} ({', '.join(table.columns)}, checksum) VALUES ({'?, ' * len(row)}?)",
+        (*row, checksum(row)),
+    )
+    return row
+
+
+def update(connection: sqlite3.Connection, row: Row, **changes: object) -> Row:
+    """Change a row that was read and verified, so that damage never gets a fresh checksum."""
+    table, new = TABLES[type(row)], row._replace(**changes)  # type: ignore[attr-defined]
+    columns = [table.columns[new._fields.index(field)] for field in changes]
+    settings = ", ".join(f"{column} = ?" for column in (*columns, "checksum"))
+    connection.execute(
+        f"UPDATE {table.name} SET {settings} WHERE {table.columns[0]} = ?",
+        (*changes.values(), checksum(new), row[0]),
+    )
+    return new

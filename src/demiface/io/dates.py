@@ -1,0 +1,69 @@
+"""Dates as spreadsheets save them. One that could be either of two days is refused, never guessed."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Literal, TypeAlias
+
+from demiface.errors import UsageError
+from demiface.io.tables import Row
+
+Order: TypeAlias = Literal["dmy", "mdy"] | None
+"""Whether the day or the month comes first in a date such as 01/02/2027."""
+
+_TIME = re.compile(
+    r"(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([AP]M)?\s*(Z|UTC|[+-]\d\d:?\d\d)?$", re.IGNORECASE
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b", re.IGNORECASE)
+_MONTH_IN_WORDS = [
+    layout.format(month=month, year=year)
+    for layout in ("%d {month} {year}", "{month} %d {year}")
+    for month in ("%b", "%B")
+    for year in ("%Y", "%y")
+]
+# A date cell that has lost its format counts days from here. The range is 1954 to 2119, and holds no year.
+_SERIAL_ZERO, _SERIALS = date(1899, 12, 30), range(20_000, 80_000)
+
+
+def in_cell(row: Row, column: str, order: Order = None) -> date | None:
+    if not row[column]:
+        return None
+    try:
+        return parse(row[column], order)
+    except UsageError as error:
+        raise UsageError(error.code, f"{row.place}: in {column}, {error}", **error.details) from None
+
+
+def parse(text: str, order: Order = None) -> date:
+    """A time of day is passed over. Raises UsageError."""
+    if order not in (None, "dmy", "mdy"):
+        raise UsageError("bad_option", f"The order of a date is dmy or mdy, not {order!r}.")
+    found = sorted(_readings(_WEEKDAY.sub("", _TIME.sub("", text[:100].strip())), order))
+    if len(found) > 1:
+        raise UsageError(
+            "bad_date", f"{text} may be {found[0]} or {found[1]}. Write it as one of these.", ambiguous=True
+        )
+    if not found:
+        raise UsageError("bad_date", f"{text[:100]!r} is not a date. Write it as year-month-day: 2027-12-31.")
+    return found[0]
+
+
+def _readings(text: str, order: Order) -> set[date]:
+    if (serial := re.fullmatch(r"(\d{5})([.,]\d+)?", text)) and int(serial[1]) in _SERIALS:
+        return {_SERIAL_ZERO + timedelta(int(serial[1]))}
+    words = re.findall(r"[^\s,./\-年月日]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=Sep)t\b", "", text))
+    if re.fullmatch(r"\d{8}", text):
+        words = [text[:4], text[4:6], text[6:]]
+    layouts = ["%Y %m %d", "%Y %b %d", *_MONTH_IN_WORDS]
+    # Every locale that writes dates with dots puts the day first.
+    for first in [order] if order else ["dmy"] if text.count(".") >= 2 else ["dmy", "mdy"]:
+        layouts += [f"{'%d %m' if first == 'dmy' else '%m %d'} {year}" for year in ("%Y", "%y")]
+    found = set()
+    for layout in layouts:
+        with suppress(ValueError):
+            day = datetime.strptime(" ".join(words), layout).date()
+            # Spreadsheets disagree on the century of two digits, and 99 often stands for "never".
+            found |= {day, day.replace(day.year + 100)} if "%y" in layout and day.year < 2000 else {day}
+    return found

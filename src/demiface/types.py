@@ -163,13 +163,12 @@ class FaceAnalysis:
 class Template:
     """What is compared. It is a function of the crop alone.
 
-    `embeddings` (1, length) has unit length, and had `magnitude`. For enrolment it is (3, length): the face
-    as it is, in drawn sunglasses and in a drawn mask. `conditions` are those of `scoring.conditions`, and
+    `embeddings` (1, length) has unit length. For enrolment it is (3, length): a row for a probe that is
+    bare, that hides the eyes, and that hides the mouth. `conditions` are those of `scoring.conditions`, and
     `patches` are DICW's.
     """
 
     embeddings: Floats = field(repr=False)
-    magnitude: float
     conditions: Floats
     patches: bytes = field(repr=False)
     face: FaceAnalysis = field(repr=False)

@@ -17,6 +17,14 @@ class Embedder(Protocol):
     def grid_to_frame(self) -> Floats:
         """(2, 3): from (column, row) on the grid of `split` to the face frame."""
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it is made of local texture, as LBP is.
+
+        Such an embedder leaves hidden regions out, so it needs no drawn covers. It also says as much of the
+        camera as of the face, which the scoring must allow for.
+        """
+
     def embed(self, faces: Sequence[AlignedFace], hidden: Sequence[Floats]) -> Floats:
         """(faces, length), not yet of unit length. Each of `hidden` is a face's (64, 64) occlusion mask."""
 

@@ -41,6 +41,7 @@ class Whitening:
 
 
 class LbpEmbedder:
+    is_local = True
     grid_to_frame = texture.BLOCKS_TO_FRAME
 
     def __init__(self, folder: Path = assets.SHIPPED) -> None:

@@ -62,6 +62,7 @@ class NetworkFile:
 
 
 class NetworkEmbedder:
+    is_local = False
     grid_to_frame = geometry.resizing(FRAME_SIDE / GRID)
 
     def __init__(self, file: NetworkFile, scaling: str, fingerprint: str) -> None:

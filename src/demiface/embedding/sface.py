@@ -18,6 +18,7 @@ GRAPH_VERSION = 1
 
 
 class SFace:
+    is_local = False
     grid_to_frame = geometry.resizing(geometry.FRAME_SIDE / GRID)
     fingerprint = fingerprint(weights.SFACE.sha256, GRAPH_VERSION)
 

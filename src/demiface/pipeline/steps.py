@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from demiface.quality import measure_quality
 from demiface.scoring import conditions, reranking
 from demiface.scoring.vectors import unit
 from demiface.synthetic import covers
-from demiface.types import Crop, FaceAnalysis, Floats, Template
+from demiface.types import AlignedFace, Crop, FaceAnalysis, Floats, Template
 
 METHOD = 2
 """Part of the template fingerprint. Raise it when new code changes templates, so that galleries rebuild."""
-MATCHED_COVERS = {"sunglasses": (2, 13, 17), "mask": (0, 18, 19)}
+MATCHED_COVERS = {"sunglasses": (2, 13, 21), "mask": (0, 18, 19)}
 """The styles that are drawn on an enrolled face, in the order of `conditions.Cover`: plain, common ones."""
 
 
@@ -34,13 +35,10 @@ def make_templates(
     """A template for each face. One that is to be enrolled needs its `matched_covers`."""
     if not faces:
         return []
-    embeddings = embedder.embed([face.aligned for face in faces], [face.map.hidden for face in faces])
+    embeddings = unit(embedder.embed([face.aligned for face in faces], [face.map.hidden for face in faces]))
     return [
         Template(
-            embeddings=unit(
-                np.array([embedding, *(_under_covers(embedder, face) if matched_covers else ())])
-            ),
-            magnitude=float(np.linalg.norm(embedding)),
+            embeddings=_for_each_cover(embedder, face, embedding) if matched_covers else embedding[None],
             conditions=conditions.of(face),
             patches=reranking.patches_of(face),
             face=face,
@@ -49,11 +47,23 @@ def make_templates(
     ]
 
 
-def _under_covers(embedder: Embedder, face: FaceAnalysis) -> list[Floats]:
-    """The mean embedding under each kind of cover."""
-    means = []
+def _for_each_cover(embedder: Embedder, face: FaceAnalysis, own: Floats) -> Floats:
+    """(3, length): what a probe is compared with if it is bare, hides the eyes, or hides the mouth.
+
+    The last two are half the face as it is, and half the mean under drawn covers of that kind.
+    """
+    aligned, hidden = face.aligned, face.map.hidden
+    if embedder.is_local:
+        return np.array([own] * len(conditions.Cover))
+    own = unit(own + unit(embedder.embed([_mirrored(aligned)], [hidden[:, ::-1]]))[0])
+    rows = [own]
     for kind, styles in MATCHED_COVERS.items():
-        covered, masks = zip(*(covers.put_on(kind, style, face.aligned) for style in styles), strict=True)
-        hidden = [np.maximum(mask, face.map.hidden) for mask in masks]
-        means.append(unit(embedder.embed(covered, hidden)).mean(0))
-    return means
+        covered = [covers.put_on(kind, style, aligned)[0] for style in styles]
+        covered[1] = _mirrored(covered[1])
+        rows.append(own + unit(unit(embedder.embed(covered, [hidden] * len(covered))).mean(0)))
+    return unit(np.array(rows))
+
+
+def _mirrored(face: AlignedFace) -> AlignedFace:
+    """A network errs differently on the mirror image, so the mean of both is steadier."""
+    return replace(face, head=face.head[:, ::-1])

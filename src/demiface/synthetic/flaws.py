@@ -52,6 +52,15 @@ def barrel(pixels: Pixels, rng: Generator) -> Pixels:
     return _radial(pixels, rng, rng.uniform(0.15, 0.9))
 
 
+def bulged(pixels: Pixels, rng: Generator) -> Pixels:
+    """The middle, or any one feature, too large or too small: a milder lens, or a retouching filter."""
+    x, y = _grid(pixels)
+    across, down, width = rng.normal(0, 0.05), rng.uniform(-0.3, 0.55), rng.uniform(0.35, 0.9)
+    near = np.exp(-(((x - across) * rng.choice([1, 1, 0.4])) ** 2 + (y - down) ** 2) / width**2)
+    stretch = 1 + rng.choice([-0.55, -0.55, 0.7]) * rng.uniform(0.5, 1) * near
+    return _remapped(pixels, across + (x - across) * stretch, down + (y - down) * stretch)
+
+
 def pincushion(pixels: Pixels, rng: Generator) -> Pixels:
     return _radial(pixels, rng, -rng.uniform(0.12, 0.45))
 
@@ -204,7 +213,7 @@ def framed(pixels: Pixels, rng: Generator) -> Pixels:
     return np.where(outside[..., None], np.uint8(rng.choice([0, 128, 255])), pixels)
 
 
-LENSES: tuple[Flaw, ...] = (barrel, pincushion, stretched, keystone, sheared, rippled)
+LENSES: tuple[Flaw, ...] = (barrel, bulged, pincushion, stretched, keystone, sheared, rippled)
 FLAWS: dict[str, Flaw] = {
     flaw.__name__: flaw
     for flaw in (

@@ -44,7 +44,8 @@ def set_up(*extras):
     if not (PYTHON.exists() and stamps[0].exists()):
         make_environment()
     target = f".[{','.join(extras)}]" if extras else "."
-    install = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target]
+    pip = [PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    install = [*pip, "install", "--prefer-binary", "--editable", target]
     subprocess.run(install, cwd=ROOT, stdout=sys.stderr, check=True)
     for stamp in stamps:
         stamp.write_text(wanted)

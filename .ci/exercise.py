@@ -1,0 +1,85 @@
+"""Runs the demo, a clip and the service of the demiface that is installed beside this Python."""
+
+import argparse
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import tempfile
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+DEMIFACE = [sys.executable, "-m", "demiface"]
+# In the service a temporary file fails the request, so an upload that went to disk would show.
+SERVE_WITHOUT_DISK = """
+import sys, tempfile
+from demiface.cli import main
+tempfile.SpooledTemporaryFile.rollover = None
+main(sys.argv[1:])
+"""
+
+
+def command(*words: object) -> str:
+    done = subprocess.run([*DEMIFACE, *map(str, words)], capture_output=True, text=True)
+    assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}"
+    if options.prepared:
+        assert "one-time" not in done.stderr.lower(), f"`prepare` left work undone: {done.stderr}"
+    return done.stdout
+
+
+def demo() -> None:
+    printed = command("demo", "--recipe", options.recipe, "--keep", "sample", "--report", "demo.html")
+    assert re.search(r" [1-9]\d* got the right name and 0 a wrong one", printed), printed
+
+
+def clip() -> None:
+    (video,) = Path("sample").rglob("*.mp4")
+    visits = [json.loads(line) for line in command("watch", "a.db", video, "--json").splitlines()]
+    assert any(visit["outcome"] == "match" for visit in visits), visits
+
+
+def service() -> None:
+    token, boundary = secrets.token_urlsafe(24), secrets.token_hex()
+    photo = Path("sample/people/s10/1.png").read_bytes() + bytes(2_000_000)
+    head = f'--{boundary}\r\nContent-Disposition: form-data; name="photo"; filename="a.png"\r\n\r\n'
+    form = head.encode() + photo + f"\r\n--{boundary}--\r\n".encode()
+    headers = {
+        "Authorization": f"Bearer {token}",
+        "Content-Type": f"multipart/form-data; boundary={boundary}",
+    }
+    serve = [sys.executable, "-c", SERVE_WITHOUT_DISK, "serve", "a.db", "--port", "0"]
+    with subprocess.Popen(
+        serve, stdout=subprocess.PIPE, env=os.environ | {"DEMIFACE_TOKEN": token}
+    ) as server:
+        try:
+            port = urlsplit(server.stdout.readline().decode().strip()).port
+            assert port, "the service did not start"
+            connection = HTTPConnection("127.0.0.1", port, timeout=120)
+            for path in ("/", "/people", "/openapi.json", "/identify"):
+                upload = form if path == "/identify" else None
+                connection.request("POST" if upload else "GET", path, upload, headers)
+                response = connection.getresponse()
+                answer = response.read()
+                assert response.status == 200, (path, response.status, answer)
+            assert json.loads(answer)["faces"][0]["person"] == "s10", answer
+        finally:
+            server.terminate()
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("recipe")
+parser.add_argument("--prepared", action="store_true", help="fail if one-time work is done again")
+parser.add_argument("--demo-only", action="store_true")
+options = parser.parse_args()
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    demo()
+    if not options.demo_only:
+        command("enrol", "a.db", "sample/people", "--recipe", options.recipe)
+        service()
+        if options.recipe == "deep":
+            clip()
+print(f"{options.recipe} works.")

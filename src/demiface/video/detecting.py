@@ -9,9 +9,9 @@ from demiface.detection import Finder
 from demiface.detection.scanning import area, same_face, same_landmarks
 from demiface.types import Face, Pixels
 
-NEAR, FAR = (1 / 12, 300_000), (1 / 22, 1_000_000)
+NEAR, FAR = (1 / 12, 300_000), (1 / 24, 1_000_000)
 """Of each scan: the smallest face as a share of the frame's mean side, and the most pixels to scan."""
-FAR_EVERY = 4
+FAR_EVERY = 2
 LEAST_WIDTH = 28
 """A narrower face is too small for the quality gate."""
 SURELY_FOLLOWED = 0.95
@@ -19,7 +19,7 @@ MOST_FACES = 16
 
 
 class FrameDetector:
-    """Scans every frame for near faces, and some for far ones. The aligner follows those in between."""
+    """Scans for near faces, and in every other frame for far or well-covered ones. The aligner fills in."""
 
     def __init__(self, finder: Finder) -> None:
         self._finder = finder

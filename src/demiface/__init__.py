@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from demiface.errors import DemifaceError, GalleryError, ModelError, PhotoError, UsageError, VideoError
 from demiface.results import (
     Attempt,
+    Change,
     CheckIn,
     Clearance,
     Drawable,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attempt",
     "Candidate",
+    "Change",
     "CheckIn",
     "Clearance",
     "DemifaceError",

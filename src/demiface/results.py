@@ -324,6 +324,32 @@ class CheckIn:
         return {"time": time, "person": self.person, "label": self.label, "person_id": self.person_id}
 
 
+@dataclass(frozen=True)
+class Change:
+    """One line of `sync`.
+
+    `change` is joined, left, expired, photo_added, photo_replaced, photo_removed, label, consent, expires or
+    refused. `photo` is the id of a stored photo that goes.
+    """
+
+    change: str
+    person: str
+    label: str | None = None
+    path: str | None = None
+    before: str | None = None
+    after: str | None = None
+    photo: int | None = None
+    error: Problem | None = None
+    warnings: tuple[EnrolmentWarning, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"warnings": [asdict(warning) for warning in self.warnings]}
+
+
+def shown_name(person: str, label: str | None) -> str:
+    return f"{label} ({person})" if label else person
+
+
 def today() -> date:
     """The local date, by which people expire."""
     return date.today()

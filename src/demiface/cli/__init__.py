@@ -8,7 +8,18 @@ from typing import NoReturn
 
 import typer
 
-from demiface.cli import demo, evaluate, managing, output, searching, serve, watching
+from demiface.cli import (
+    demo,
+    enrolling,
+    evaluate,
+    hints,
+    keeping,
+    managing,
+    output,
+    searching,
+    serve,
+    watching,
+)
 from demiface.errors import DemifaceError
 
 app = typer.Typer(
@@ -33,15 +44,21 @@ Exit status:
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(managing.enrol)
-app.command("enroll", hidden=True)(managing.enrol)
+app.command()(enrolling.enrol)
+app.command("enroll", hidden=True)(enrolling.enrol)
+app.command()(enrolling.sync)
 app.command()(searching.identify)
 app.command()(searching.verify)
 app.command()(searching.check)
 app.command()(watching.watch)
 app.command("list")(managing.list_people)
 app.command()(managing.rename)
+app.command()(managing.update)
 app.command()(managing.remove)
+app.command()(keeping.log)
+app.command()(keeping.export)
+app.command()(keeping.backup)
+app.command()(keeping.restore)
 app.command()(managing.rebuild)
 app.command()(managing.calibrate)
 app.command()(managing.prepare)
@@ -77,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             warnings.filterwarnings("ignore", module="PIL")
             app(arguments, prog_name="demiface")
     except DemifaceError as error:
-        output.say(f"Error: {error}")
+        output.say(f"Error: {hints.for_error(error)}")
     except OSError as error:
         output.say(f"Error: {error.filename or 'The output'}: {error.strerror or error}.")
     sys.exit(output.Status.FAILED)

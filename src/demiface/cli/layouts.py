@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeAlias
 
 Record: TypeAlias = dict[str, Any]
@@ -9,12 +10,16 @@ Record: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class Layout:
-    """`shown` gives a record's rows under the table's `headings`, and `cells` under the CSV's `columns`."""
+    """`shown` gives a record's rows under the table's `headings`, and `cells` under the CSV's `columns`.
+
+    A short table goes without those `optional` headings that have nothing under them.
+    """
 
     headings: tuple[str, ...]
     shown: Callable[[Record], Iterator[dict[str, str]]]
     columns: tuple[str, ...]
     cells: Callable[[Record], Iterator[Record]]
+    optional: tuple[str, ...] = ()
 
 
 def _photo_cells(line: Record) -> Iterator[Record]:
@@ -30,6 +35,7 @@ def _photo_cells(line: Record) -> Iterator[Record]:
             **dict(zip(("left", "top", "right", "bottom"), face.get("box", ()), strict=False)),
             "parts": " ".join(occlusion.get("parts", [])),
             "unseen": " ".join(occlusion.get("unseen", [])),
+            "problems": " ".join(face.get("quality", {}).get("problems", [])),
             "candidate": best.get("person"),
             "score": best.get("score"),
             "error": line["error"] and line["error"]["code"],
@@ -46,6 +52,8 @@ def _photo_shown(line: Record) -> Iterator[dict[str, str]]:
         shown = {
             "photo": row["path"] + (f" at {row['left']},{row['top']}" if len(line["faces"]) > 1 else ""),
             "person": row.get("person") or "",
+            "label": row.get("label") or "",
+            "quality": _in_words(row["problems"].split()),
             "outcome": (row.get("outcome") or row["error"] or "").replace("_", " "),
             "score": _decimal(row["score"]),
             "needed": _decimal(row.get("threshold")),
@@ -61,6 +69,10 @@ def _photo_shown(line: Record) -> Iterator[dict[str, str]]:
         yield shown
 
 
+def _in_words(codes: list[str]) -> str:
+    return ", ".join(codes).replace("_", " ")
+
+
 def _decimal(number: float | None) -> str:
     return "" if number is None else f"{number:5.1f}"
 
@@ -68,16 +80,21 @@ def _decimal(number: float | None) -> str:
 def _person_cells(person: Record) -> Iterator[Record]:
     for photo in person["photos"]:
         yield {
+            **person,
             **photo,
-            "person": person["person"],
             "person_id": person["id"],
             "hidden": " ".join(photo["hidden"]),
+            "problems": " ".join(photo["problems"]),
             "never_seen": " ".join(person["never_seen"]),
         }
 
 
 def _person_shown(person: Record) -> Iterator[dict[str, str]]:
-    first = {"person": person["person"], "never seen": ", ".join(person["never_seen"])}
+    first = {
+        **{key: person[key] or "" for key in ("person", "label", "consent")},
+        "expires": (person["expires"] or "") + " (expired)" * person["expired"],
+        "never seen": ", ".join(person["never_seen"]),
+    }
     for number, photo in enumerate(person["photos"]):
         yield {
             **({} if number else first),
@@ -85,25 +102,83 @@ def _person_shown(person: Record) -> Iterator[dict[str, str]]:
             "added": photo["added"][:10],
             "hidden": ", ".join(photo["hidden"]),
             "source": photo["source"],
+            "supports no match": _in_words(photo["problems"]),
         }
+
+
+def _change_cells(change: Record) -> Iterator[Record]:
+    problems = [problem for problem in (change["error"], *change["warnings"]) if problem]
+    yield change | {
+        "error": change["error"] and change["error"]["code"],
+        "warnings": " ".join(warning["code"] for warning in change["warnings"]),
+        "message": " ".join(problem["message"] for problem in problems),
+    }
+
+
+def _change_shown(change: Record) -> Iterator[dict[str, str]]:
+    for row in _change_cells(change):
+        shown = {key: row[key] or "" for key in ("person", "label", "before", "after")}
+        yield shown | {
+            "change": _in_words([row["change"]]),
+            "photo": row["path"] or "",
+            "note": row["message"],
+        }
+
+
+def _check_in_shown(entry: Record) -> Iterator[dict[str, str]]:
+    local = datetime.fromisoformat(entry["time"]).astimezone()
+    yield {
+        "local time": f"{local:%Y-%m-%d %H:%M:%S}",
+        "person": entry["person"],
+        "label": entry["label"] or "",
+    }
 
 
 def _for_photos(headings: tuple[str, ...], own: tuple[str, ...]) -> Layout:
     face = ("covered", "fraction", "parts", "unseen", "left", "top", "right", "bottom")
-    columns = ("path", *own, *face, "recipe", "error", "message")
-    return Layout(("photo", *headings, "note"), _photo_shown, columns, _photo_cells)
+    columns = ("path", *own, *face, "recipe", "error", "message", *("label",) * ("person" in own), "problems")
+    return Layout(
+        ("photo", *headings, "quality", "note"), _photo_shown, columns, _photo_cells, ("label", "quality")
+    )
 
 
 SEARCH = _for_photos(
-    ("outcome", "person", "score", "needed", "covered"),
+    ("outcome", "person", "label", "score", "needed", "covered"),
     ("outcome", "person", "candidate", "score", "threshold", "reason"),
 )
 CHECK = _for_photos(("covered", "share", "outside"), ())
 GATE = _for_photos(("passed", "covered", "share"), ("passed", "reason"))
-ENROL = _for_photos(("person", "enrolled", "id", "covered"), ("person", "id", "added", "warnings"))
+ENROL = _for_photos(("person", "label", "enrolled", "id", "covered"), ("person", "id", "added", "warnings"))
+_DETAILS = ("label", "consent", "expires")
 PEOPLE = Layout(
-    ("person", "never seen", "photo", "added", "hidden", "source"),
+    ("person", *_DETAILS, "never seen", "photo", "added", "hidden", "supports no match", "source"),
     _person_shown,
-    ("person", "person_id", "never_seen", "id", "added", "hidden", "source"),
+    (
+        "person",
+        "person_id",
+        "never_seen",
+        "id",
+        "added",
+        "hidden",
+        "source",
+        *_DETAILS,
+        "expired",
+        "problems",
+    ),
     _person_cells,
+    (*_DETAILS, "supports no match"),
+)
+SYNC = Layout(
+    ("change", "person", "label", "photo", "before", "after", "note"),
+    _change_shown,
+    ("change", "person", "label", "path", "before", "after", "photo", "error", "warnings", "message"),
+    _change_cells,
+    ("label", "photo", "before", "after", "note"),
+)
+LOG = Layout(
+    ("local time", "person", "label"),
+    _check_in_shown,
+    ("time", "person", "label", "person_id"),
+    lambda entry: iter([entry]),
+    ("label",),
 )

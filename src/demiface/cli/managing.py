@@ -1,18 +1,17 @@
-"""enrol, list, rename, remove, rebuild and calibrate."""
+"""list, rename, update, remove, rebuild, prepare and calibrate."""
 
 from __future__ import annotations
 
 import json
-from collections import Counter
+import re
 from dataclasses import asdict, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import demiface
-from demiface.cli import layouts
+from demiface.cli import hints, layouts
 from demiface.cli.options import (
-    ClusterOption,
     CsvOption,
     FaceOption,
     FalseMatchOption,
@@ -20,96 +19,50 @@ from demiface.cli.options import (
     JsonOption,
     ModelsOption,
     NetworkOption,
+    PersonName,
     RecipeOption,
     ScalingOption,
-    executor_at,
     network_of,
 )
 from demiface.cli.output import Printer, Status, Table, counted, progress, say, say_problems
 from demiface.errors import UsageError
+from demiface.results import DAMAGED, shown_name
 from demiface.types import SEARCH_FALSE_MATCH
 
 
-def enrol(
+def list_people(
     gallery: GalleryPath,
-    photos: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FOLDER|CSV|PHOTOS",
-            help="A folder of <person>/* and <person>.jpg, a CSV with the columns person and path, "
-            "or one person's photos.",
-        ),
-    ],
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Whose photos these are.")
-    ] = None,
-    face: FaceOption = None,
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only those whose name or label holds these words.")
+    ] = "",
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
-    recipe: RecipeOption = None,
-    network: NetworkOption = None,
-    scaling: ScalingOption = None,
-    models: ModelsOption = None,
-    cluster: ClusterOption = None,
 ) -> None:
-    """Add people's photos to a gallery, and create it if need be.
-
-    The same photo twice changes nothing, so an interrupted run can simply be repeated.
+    """Show who is enrolled, who has expired, and which photos support no match.
 
     \b
     Examples:
-      demiface enrol staff.db people/
-      demiface enrol staff.db people.csv
-      demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
-    """
-    from demiface.gallery.store.names import tidy
-    from demiface.io.sources import gather
-    from demiface.io.staff_lists import read_list
-
-    printer = Printer(layouts.ENROL, as_json, as_csv)
-    if name is None:
-        pairs = [pair for place in photos for pair in read_list(place).entries]
-    else:
-        pairs = [demiface.Entry(tidy(name), source) for source in gather(photos)]
-    counts: Counter[str] = Counter()
-    with (
-        demiface.Gallery(
-            gallery, recipe=recipe, models=models, network=network_of(network, scaling)
-        ) as people,
-        executor_at(cluster, people.recipe, models, people.network) as people.executor,
-    ):
-        with printer:
-            for line in people.enrol_all(progress(pairs, "Enrolling"), face=face):
-                printer.add(line.to_dict())
-                counts["refused" if line.error else "added" if line.added else "enrolled already"] += 1
-                counts["with a warning"] += bool(line.warnings)
-                if line.warnings and (as_json or as_csv):
-                    say_problems(line)
-        summary = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()) if number)
-        summary = (
-            f"{counted(len(pairs), 'photo')}: {summary}"
-            if pairs
-            else f"There are no photos in {', '.join(photos)}"
-        )
-        say(f"{summary}. {gallery} holds {counted(len(people), 'person', 'people')}.")
-    raise typer.Exit(Status.SOME_REFUSED if counts["refused"] or not pairs else Status.DONE)
-
-
-def list_people(gallery: GalleryPath, as_json: JsonOption = False, as_csv: CsvOption = False) -> None:
-    """Show who is enrolled, and which parts of each face were never seen.
-
-    \b
-    Example:
       demiface list staff.db
+      demiface list staff.db --search lovelace
     """
+    printer = Printer(layouts.PEOPLE, as_json, as_csv)
     with demiface.Gallery(gallery, create=False) as opened:
-        people, recipe = opened.people(), opened.recipe
-    with Printer(layouts.PEOPLE, as_json, as_csv) as printer:
+        people, recipe, count = opened.find_people(search, limit=None).people, opened.recipe, len(opened)
+    with printer:
         for person in people:
             printer.add(person.to_dict())
-    photos = counted(sum(len(person.photos) for person in people), "photo")
-    held = f"holds {counted(len(people), 'person', 'people')} and {photos}" if people else "is empty"
+    photos = [photo for person in people for photo in person.photos]
+    held = f"holds {counted(count, 'person', 'people')}" if count else "is empty"
+    held += (
+        f", {len(people):,} of them listed"
+        if search
+        else f" and {counted(len(photos), 'photo')}" * bool(count)
+    )
     say(f"{gallery} {held}. It uses the {recipe} recipe.")
+    if expired := sum(person.expired for person in people):
+        say(f"Expired, and never named: {counted(expired, 'person', 'people')}.")
+    if poor := sum(bool(photo.problems) for photo in photos):
+        say(f"Poor or damaged, and supporting no match: {counted(poor, 'photo')}. Enrol better ones.")
 
 
 def rename(
@@ -126,27 +79,64 @@ def rename(
       demiface rename staff.db "A. Lovelace" "Ada Lovelace" --merge
     """
     with demiface.Gallery(gallery, create=False) as people:
-        people.rename(old, new, merge=merge)
-    say(f"{old} is now {new}.")
+        person = people.rename(old, new, merge=merge)
+    say(f"{old} is now {shown_name(person.name, person.label)}.")
+
+
+def update(
+    gallery: GalleryPath,
+    name: PersonName,
+    label: Annotated[str | None, typer.Option("--label", metavar="LABEL", help="The name to show.")] = None,
+    consent: Annotated[str | None, typer.Option(metavar="DATE", help="The day on which they agreed.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The last day on which they are named.")
+    ] = None,
+) -> None:
+    """Set a person's label or dates. An empty value clears one.
+
+    \b
+    Examples:
+      demiface update staff.db 004205 --label "Ada Lovelace" --expires 2027-12-31
+      demiface update staff.db 004205 --expires ""
+    """
+    from demiface.io.dates import parse
+
+    days = {"consent": consent, "expires": expires}
+    changes: dict[str, Any] = {
+        key: parse(day) if day else None for key, day in days.items() if day is not None
+    }
+    changes |= {} if label is None else {"label": label}
+    if not changes:
+        raise UsageError("bad_option", "Give --label, --consent or --expires.")
+    with demiface.Gallery(gallery, create=False) as people:
+        person = people.update(name, **changes)
+    ends = f"{'expired after' if person.expired else 'is named until'} {person.expires}"
+    say(f"{shown_name(person.name, person.label)} {ends if person.expires else 'does not expire'}.")
 
 
 def remove(
     gallery: GalleryPath,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The person.")],
+    name: PersonName,
     photo: Annotated[
         int | None, typer.Option(metavar="ID", help="Only this photo, as `list` numbers it.")
     ] = None,
+    by_id: Annotated[
+        bool, typer.Option("--by-id", help="NAME is the person's internal id, as for a damaged record.")
+    ] = False,
 ) -> None:
-    """Erase a person, or one of their photos, and leave no trace in the file.
+    """Erase a person with their log, or one of their photos, and leave no trace in the file.
 
     \b
     Examples:
       demiface remove staff.db Ada
       demiface remove staff.db Ada --photo 17
     """
+    if by_id and not re.fullmatch(r"[1-9][0-9]{0,18}", name):
+        raise UsageError("bad_option", f"{name} is no id. For a name or a staff number, leave --by-id out.")
     with demiface.Gallery(gallery, create=False) as people:
-        erased = counted(people.remove(name, photo=photo), "photo")
-        say(f"Erased {erased} of {name}." if name in people else f"Erased {name} and {erased}.")
+        erasure = people.remove(int(name) if by_id else name, photo=photo)
+    who, erased = shown_name(erasure.person.name, erasure.person.label), counted(erasure, "photo")
+    say(f"Erased {who} and {erased}." if erasure.whole else f"Erased {erased} of {who}.")
 
 
 def rebuild(
@@ -174,6 +164,10 @@ def rebuild(
             progress=lambda photos: progress(photos, "Rebuilding"),
         )
         say(f"Rebuilt {gallery} with the {people.recipe} recipe: {counted(len(people), 'person', 'people')}.")
+        problems = [photo.problems for person in people.people() for photo in person.photos if photo.problems]
+    if problems:
+        say(f"Kept, but supporting no match: {counted(len(problems), 'photo')}. See {hints.command('list')}.")
+    raise typer.Exit(Status.SOME_REFUSED if (DAMAGED,) in problems else Status.DONE)
 
 
 def prepare(

@@ -8,10 +8,20 @@ from typing import Annotated, Literal
 
 import typer
 
+from demiface.cli import hints
 from demiface.errors import UsageError
 from demiface.types import FaceNetwork
 
-GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.", readable=False)]
+
+def _noted(gallery: Path) -> Path:
+    hints.about(gallery)
+    return gallery
+
+
+GalleryPath = Annotated[
+    Path, typer.Argument(metavar="GALLERY", help="The gallery's file.", readable=False, callback=_noted)
+]
+PersonName = Annotated[str, typer.Argument(metavar="NAME", help="The person.")]
 Photos = Annotated[list[str], typer.Argument(metavar="PHOTOS", help="Photos, or folders of them.")]
 RecipeOption = Annotated[
     Literal["deep", "classic"] | None,

@@ -5,12 +5,16 @@ from __future__ import annotations
 import io
 import json
 import logging
+import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TextIO, TypeVar
 
+import typer
+
+from demiface.cli import hints
 from demiface.cli.layouts import Layout
 from demiface.errors import UsageError
 from demiface.io.tables import TableWriter
@@ -35,12 +39,21 @@ def prepare_streams() -> None:
 
 def say(text: str) -> None:
     """A message, on standard error."""
-    print(printable(text), file=sys.stderr)
+    try:
+        print(printable(text), file=sys.stderr)
+    except BrokenPipeError:
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """Its reader has gone. What is still buffered would fail again as Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say_problems(line: PhotoResult) -> None:
-    for problem in line.problems:
-        say(f"{line.path}: {problem.message}")
+    record = hints.with_ways_out(line.to_dict())
+    for problem in filter(None, [record["error"], *record.get("warnings", ())]):
+        say(f"{line.path}: {problem['message']}")
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:
@@ -87,9 +100,13 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
 
 
 class Table:
-    """Aligned columns. Nothing is wrapped or cut, so that a path or a name can be copied."""
+    """Aligned columns. Nothing is wrapped or cut, so that a path or a name can be copied.
 
-    def __init__(self, columns: Sequence[str]) -> None:
+    A table short enough to be seen whole goes without those `optional` columns that are empty.
+    """
+
+    def __init__(self, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
+        self._optional = optional
         self._held: list[Sequence[str]] = [columns]
         self._widths: list[int] | None = None
 
@@ -97,6 +114,13 @@ class Table:
         self._held.append([printable(cell) for cell in row])
         if self._widths or len(self._held) > _ROWS_MEASURED:
             self.flush()
+
+    def finish(self) -> None:
+        if not self._widths:
+            columns = zip(*self._held, strict=True)
+            kept = [column for column in columns if column[0] not in self._optional or any(column[1:])]
+            self._held = list(zip(*kept, strict=True))
+        self.flush()
 
     def flush(self) -> None:
         if len(self._held) <= (0 if self._widths else 1):
@@ -120,13 +144,18 @@ def _width(text: str) -> int:
 
 
 class Printer:
-    """Prints records as JSON Lines, as CSV or as a table. A layout turns a record into rows."""
+    """Prints records as JSON Lines, as CSV or as a table. A layout turns a record into rows.
 
-    def __init__(self, layout: Layout, as_json: bool, as_csv: bool) -> None:
+    When the reader goes, as `head` does, the command stops with the status FAILED. One that changes a gallery
+    `outlives_reader`, and finishes its job.
+    """
+
+    def __init__(self, layout: Layout, as_json: bool, as_csv: bool, outlives_reader: bool = False) -> None:
         if as_json and as_csv:
             raise UsageError("bad_option", "Choose --json or --csv, not both.")
         self._layout, self._as_json, self._as_csv = layout, as_json, as_csv
-        self._table = Table(layout.headings)
+        self._table = Table(layout.headings, layout.optional)
+        self._outlives_reader = outlives_reader
         self._sheet: TableWriter | None = None
 
     def __enter__(self) -> Self:
@@ -137,9 +166,24 @@ class Printer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._table.flush()
+        with self._while_read():
+            self._table.finish()
+            sys.stdout.flush()
 
-    def add(self, record: dict[str, Any]) -> None:
+    def add(self, record: Mapping[str, Any]) -> None:
+        with self._while_read():
+            self._print(dict(record))
+
+    @contextmanager
+    def _while_read(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            _silence(sys.stdout)
+            if not self._outlives_reader:
+                raise typer.Exit(Status.FAILED) from None
+
+    def _print(self, record: dict[str, Any]) -> None:
         if self._as_json:
             print(json.dumps(record), flush=True)
         elif self._sheet:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from demiface.cli import hints
 from demiface.cli.output import Printer, Status
 from demiface.errors import UsageError
 from demiface.results import Clearance, PhotoResult
@@ -25,6 +27,8 @@ class Drawings:
     pictures: Path | None = None
     report: Path | None = None
     masks: Path | None = None
+    gallery: str | None = None
+    false_match: float | None = None
 
     def __post_init__(self) -> None:
         if self.pictures and self.masks and self.pictures.resolve() == self.masks.resolve():
@@ -36,7 +40,7 @@ class Drawings:
     def wanted(self) -> bool:
         return bool(self.pictures or self.report or self.masks)
 
-    def photos_in(self, paths: Sequence[str]) -> list[Source]:
+    def photos_in(self, paths: Sequence[str], every_file: bool = False) -> list[Source]:
         """The photos to work on, without what an earlier run drew into a folder among them."""
         from demiface.io.images import EXTENSIONS
         from demiface.io.sources import gather
@@ -51,7 +55,16 @@ class Drawings:
             inside = (Path(os.path.realpath(path)).is_relative_to(folder) for folder in drawn)
             return bool(twice_suffixed) and source.name not in paths and any(inside)
 
-        sources = [source for source in gather(paths) if not (drawn and was_drawn(source))]
+        def was_written(source: Source) -> bool:
+            if (
+                self.report
+                and source.name not in paths
+                and os.path.realpath(source.name) == os.path.realpath(self.report)
+            ):
+                return True
+            return bool(drawn) and was_drawn(source)
+
+        sources = [source for source in gather(paths, every_file) if not was_written(source)]
         if not sources:
             raise UsageError("no_photos", f"There are no photos in {', '.join(paths)}.")
         return sources
@@ -82,7 +95,7 @@ def present(
                     _save_mask(line, drawings.masks / name)
             if report is not None:
                 report.add(line)
-            printer.add(line.to_dict())
+            printer.add(hints.with_ways_out(line.to_dict()))
             if isinstance(line, Clearance) and not line.passed:
                 status = Status.DENIED
             elif line.error:
@@ -96,11 +109,16 @@ def _free_name(under: str, taken: set[str]) -> str:
     while len(os.fsencode(stem)) > _LONGEST_FILE_NAME - len(".png"):
         stem = stem[:-10]
     name, copy = f"{folder}{slash}{stem}.png", 1
-    while name in taken:
+    while _folded(name) in taken:
         copy += 1
         name = f"{folder}{slash}{stem[:200]}.{copy}.png"
-    taken.add(name)
+    taken.add(_folded(name))
     return name
+
+
+def _folded(name: str) -> str:
+    """As a file system that ignores case and Unicode composition sees it."""
+    return unicodedata.normalize("NFD", name).upper().casefold()
 
 
 def _save_mask(line: PhotoResult, target: Path) -> None:

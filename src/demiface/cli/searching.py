@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import demiface
-from demiface.cli import layouts
+from demiface.cli import hints, layouts
 from demiface.cli.options import (
     ClusterOption,
     CsvOption,
@@ -62,7 +62,8 @@ def identify(
       demiface identify people/ photo.jpg
       demiface identify staff.db frame1.jpg frame2.jpg frame3.jpg --together --json
     """
-    printer, drawings = Printer(layouts.SEARCH, as_json, as_csv), Drawings("identify", pictures, report)
+    printer = Printer(layouts.SEARCH, as_json, as_csv)
+    drawings = Drawings("identify", pictures, report, gallery=gallery, false_match=false_match)
     sources = drawings.photos_in(photos)
     people, status = _people_at(gallery, recipe, models, network_of(network, scaling), face)
     with people, executor_at(cluster, people.recipe, models, people.network) as people.executor:
@@ -108,7 +109,10 @@ def verify(
       demiface verify staff.db camera.jpg --name Ada
       demiface verify staff.db burst/ --name Ada --together
     """
-    printer, drawings = Printer(layouts.SEARCH, as_json, as_csv), Drawings("verify", pictures, report)
+    printer = Printer(layouts.SEARCH, as_json, as_csv)
+    drawings = Drawings(
+        "verify", pictures, report, gallery=None if name is None else known, false_match=false_match
+    )
     sources = drawings.photos_in(photos)
     if len(sources) > 1 and not together:
         raise UsageError(
@@ -175,7 +179,7 @@ def check(
 
     printer = Printer(layouts.GATE if require_clear else layouts.CHECK, as_json, as_csv)
     drawings = Drawings("check", pictures, report, masks)
-    sources = drawings.photos_in(photos)
+    sources = drawings.photos_in(photos, every_file=require_clear)
     chosen = choose(recipe, models, network_of(network, scaling), fall_back=not require_clear).spec
     with executor_at(cluster, chosen.name, models, chosen.network) as executor:
         lines = demiface.check_all(
@@ -195,6 +199,7 @@ def _people_at(
     place: str, recipe: str | None, models: Path | None, network: FaceNetwork | None, face: FaceOption
 ) -> tuple[demiface.Gallery, Status]:
     """A gallery's file, or a folder of people enrolled in memory."""
+    hints.about(place)
     if not os.path.isdir(place):  # noqa: PTH112
         return demiface.Gallery(
             place, recipe=recipe, models=models, network=network, create=False

@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import pipeline
-from demiface.gallery import deciding, enrolling
+from demiface.errors import UsageError
+from demiface.gallery import comparing, deciding, enrolling, syncing
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
 from demiface.gallery.listed import consistent
 from demiface.gallery.rebuilding import Progress
 from demiface.gallery.register import Register
 from demiface.gallery.session import Session, log
-from demiface.gallery.store import names
+from demiface.gallery.store import backups, names
 from demiface.gallery.store.files import path_of
 from demiface.gallery.store.people import stored_details
 from demiface.gallery.store.records import State, Store
@@ -28,7 +29,7 @@ from demiface.io.staff_lists import Entry, read_list
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
-from demiface.results import Attempt, Enrolment, PhotoResult, Result, Results
+from demiface.results import Attempt, Change, Enrolment, PhotoResult, Result, Results
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoice, FaceNetwork, NetworkChoice
 
 if TYPE_CHECKING:
@@ -84,6 +85,18 @@ class Gallery(Register):
         for line in gallery.enrol_all(read_list(folder).entries, face=face):
             _log_problems(line)
         return gallery
+
+    @classmethod
+    def restore(
+        cls,
+        backup: str | os.PathLike[str],
+        path: str | os.PathLike[str],
+        *,
+        models: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Make the gallery at `path` hold what a backup does, and open it. Those who have it open notice."""
+        backups.restore(path_of(backup), path_of(path))
+        return cls(path, models=models, create=False)
 
     def __enter__(self) -> Self:
         return self
@@ -161,6 +174,43 @@ class Gallery(Register):
         self.create()
         entries = (pair if isinstance(pair, Entry) else Entry(*pair) for pair in pairs)
         return self._enrolment_batch(face).enrol(entries)
+
+    def sync(
+        self,
+        people: str | os.PathLike[str],
+        *,
+        erase: bool | Callable[[list[Change]], bool] = False,
+        dry_run: bool = False,
+        many_leavers: bool = False,
+        columns: Mapping[str, str] | None = None,
+        dates: Order = None,
+        face: FaceChoice = None,
+        on_change: Callable[[Change], None] = lambda _: None,
+        progress: Callable[[list[Entry]], Iterable[Entry]] = iter,
+    ) -> list[Change]:
+        """Make the gallery match a table or a folder of people, and give what changed.
+
+        If anyone would be erased it raises UsageError and changes nothing, unless `erase` is true or, as a
+        function of those erasures, gives true.
+        """
+        listed = consistent(read_list(people, columns, dates))
+        found = comparing.compare(
+            self._session.store() if self._session.exists() else None, listed, many_leavers or dry_run
+        )
+        if dry_run:
+            changes: Iterable[Change] = found.changes
+        elif found.erasures and not (erase(found.erasures) if callable(erase) else erase):
+            raise UsageError("not_confirmed", "Erasing was not confirmed, so nothing was changed.")
+        else:
+            store = self._session.store(create=True)
+            changes = syncing.apply(store, found, lambda: self._enrolment_batch(face), progress)
+        done = []
+        for change in changes:
+            done.append(change)
+            on_change(change)
+        if found.erasures and not dry_run:
+            self._forget()
+        return done
 
     def identify(
         self,

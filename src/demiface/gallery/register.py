@@ -1,15 +1,17 @@
-"""The part of a Gallery that needs no models: who is in it, their details, and the log."""
+"""The part of a Gallery that needs no models: who is in it, their details, the log, and copies."""
 
 from __future__ import annotations
 
+import os
 from datetime import date, datetime
 from enum import Enum
-from typing import Final
+from typing import BinaryIO, Final
 
 from demiface.errors import UsageError
+from demiface.gallery import exporting
 from demiface.gallery.directory import Directory
 from demiface.gallery.session import Session
-from demiface.gallery.store import check_ins, names, people, schema
+from demiface.gallery.store import backups, check_ins, files, names, people, schema
 from demiface.gallery.store.records import Stale, Who
 from demiface.gallery.store.rows import Damaged
 from demiface.results import CheckIn, Erasure, PeoplePage, Person
@@ -111,6 +113,14 @@ class Register:
     def keep_log(self, days: int) -> None:
         """Keep the log for so many days from now on, and erase what is older."""
         check_ins.keep(self._session.store(), days)
+
+    def export(self, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
+        """Write all that is stored about this person as a zip file."""
+        return exporting.export(self._session.store(), who, file)
+
+    def backup(self, file: str | os.PathLike[str]) -> None:
+        """Write a verified copy. An existing file is replaced only if it is an earlier backup."""
+        backups.back_up(self._session.store().database, files.path_of(file))
 
     def _forget(self) -> None:
         """What was erased leaves this process's memory too."""

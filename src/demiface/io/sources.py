@@ -167,15 +167,11 @@ def people_in(folder: str | os.PathLike[str]) -> list[tuple[str, Source]]:
         suffix = Path(first).suffix
         named_by_file = not rest and suffix.lower() in images.EXTENSIONS
         found.append((first.removesuffix(suffix) if named_by_file else first, source))
-    for name in folders_without_photos(Path(folder), found):
-        logging.getLogger("demiface").warning("%s holds no photos.", Path(folder, name))
-    return found
-
-
-def folders_without_photos(folder: Path, found: Iterable[tuple[str, Source]]) -> tuple[str, ...]:
     holding = {source.under.partition("/")[0] for _, source in found}
-    inside = sorted(inner.name for inner in folder.glob("*/"))
-    return tuple(name for name in inside if name not in holding and not _is_clutter(name))
+    for inner in sorted(Path(folder).glob("*/")):
+        if inner.name not in holding and not _is_clutter(inner.name):
+            logging.getLogger("demiface").warning("%s holds no photos.", inner)
+    return found
 
 
 def _is_clutter(name: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from demiface.errors import UsageError
 from demiface.io import dates, images
-from demiface.io.sources import Photo, Source, folders_without_photos, people_in, source_of
+from demiface.io.sources import Photo, Source, people_in, source_of
 from demiface.io.tables import Row, read_table
 from demiface.types import Box, Problem
 
@@ -43,7 +43,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class StaffList:
-    """`details` are those that have a column. `without_photos` are the people with an empty folder."""
+    """`details` are those that have a column. `without_photos` name a folder's other files and folders."""
 
     place: Path
     entries: list[Entry]
@@ -65,7 +65,7 @@ def read_list(
         found = people_in(path)
         _require_flat(path, [source for _, source in found])
         entries = [Entry(name, source, listed_in="folder") for name, source in found]
-        return StaffList(path, entries, (), folders_without_photos(path, found))
+        return StaffList(path, entries, (), _others_in(path, {name for name, _ in found}))
     if path.suffix.lower() in images.EXTENSIONS or images.has_photo_header(path):
         raise UsageError("no_name", f"{path} is a photo, and not a list of people.", photo=str(place))
     rows = list(read_table(path, REQUIRED, DETAILS, columns))
@@ -80,6 +80,14 @@ def _entry(row: Row, date_order: dates.Order) -> Entry:
         photo = Source(row.place, Problem("not_found", "The path is empty. Fill it in."))
     consent, expires = (dates.in_cell(row, key, date_order) for key in ("consent", "expires"))
     return Entry(row["person"], photo, row["label"] or None, consent, expires, listed_in="table", row=row)
+
+
+def _others_in(folder: Path, people: set[str]) -> tuple[str, ...]:
+    """An empty folder, a broken link or `Ada.pdf` still says that its person belongs."""
+    try:
+        return tuple({name for path in folder.iterdir() for name in (path.name, path.stem)} - people)
+    except OSError as error:
+        raise UsageError("not_found", f"The folder {folder} cannot be read: {error.strerror}.") from None
 
 
 def _require_flat(folder: Path, sources: list[Source]) -> None:

@@ -28,13 +28,16 @@ _FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|NUM|NULL|SPILL|DIV/0)!|NAME\?)")
 class Row:
     """One line of a table. `row[column]` is the cell's trimmed text, empty if the column is absent.
 
-    `is_unfinished` marks a last line without its end and with fewer cells than the line above it.
+    The rest tell a file that was cut short: whether the line has its end, whether it has fewer cells than the
+    one above it, and the column in which it stops.
     """
 
     file: Path
     line: int
     cells: dict[str, str]
-    is_unfinished: bool = False
+    is_ended: bool = True
+    is_short: bool = False
+    last_column: str | None = None
 
     @property
     def place(self) -> str:
@@ -144,13 +147,14 @@ class _Header:
             missing=self._missing,
         )
 
-    def row(self, line: int, raw: Sequence[str], is_unfinished: bool = False) -> Row | None:
+    def row(self, line: int, raw: Sequence[str], is_ended: bool = True, is_short: bool = False) -> Row | None:
         """None for an empty row, a comment, or the header once more."""
         cells = [_typed(cell.strip()) for cell in raw]
         if not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
             return None
         named = {name: cells[at] if at < len(cells) else "" for name, at in self._places.items()}
-        row = Row(self.file, line, named, is_unfinished)
+        last = next((name for name, at in self._places.items() if at == len(cells) - 1), None)
+        row = Row(self.file, line, named, is_ended, is_short, last)
         if any("\0" in cell for cell in cells):
             raise row.error("it holds a NUL character, so the file is damaged.")
         if failed := next(filter(_FORMULA_ERROR.fullmatch, named.values()), None):
@@ -181,8 +185,8 @@ def _rows_of_text(header: _Header, text: TextIO) -> Iterator[Row]:
     line = header_line + 1
     try:
         for cells in reader:
-            is_unfinished = len(cells) < min(above, header.width) and not last_read.endswith(("\n", "\r"))
-            if row := header.row(line, cells, is_unfinished):
+            is_ended, is_short = last_read.endswith(("\n", "\r")), len(cells) < min(above, header.width)
+            if row := header.row(line, cells, is_ended, is_short):
                 if any(cell.strip() for cell in cells[header.width :]):
                     raise row.error(
                         f"it has more cells than the header. Quote any text that holds {separator!r}."

@@ -95,16 +95,20 @@ def translated_errors(title: object) -> Iterator[None]:
         raise GalleryError(code, f"{title} cannot be written: {error.strerror}.") from error
 
 
+def peek(path: Path) -> sqlite3.Connection:
+    """A connection that takes no lock and recovers no journal, for a file that may be somebody else's."""
+    connection = sqlite3.connect(f"{uri_of(path.absolute())}?mode=ro&immutable=1", uri=True)
+    # Lets the header be read from a file that a killed writer left shorter than it says.
+    connection.execute("PRAGMA writable_schema = ON")
+    return connection
+
+
 def require_gallery(path: Path) -> None:
-    """Reads the header as immutable, so that SQLite recovers no journal of a file that is somebody else's."""
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise GalleryError("no_gallery", f"There is no gallery at {path}. Check the path, or enrol someone.")
     with suppress(sqlite3.Error, UnicodeError):
         if path.is_file():
-            address = f"{uri_of(path.absolute())}?mode=ro&immutable=1"
-            with closing(sqlite3.connect(address, uri=True)) as connection:
-                # Lets the header be read from a file that a killed writer left shorter than it says.
-                connection.execute("PRAGMA writable_schema = ON")
+            with closing(peek(path)) as connection:
                 if connection.execute("PRAGMA application_id").fetchone()[0] == schema.APPLICATION_ID:
                     return
     if not os.access(path, os.R_OK):
@@ -127,6 +131,32 @@ def place(path: Path, image: bytes) -> None:
                 os.link(draft.name, path)
     if is_blank(path):
         touch_private(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A private draft, which takes the place of `path` once it is whole and on disk.
+
+    Its name is fixed, so that the next run removes what a killed one left.
+    """
+    path = Path(os.path.realpath(path))
+    draft = path.with_name(f".{path.name[:200]}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.unlink(missing_ok=True)
+    try:
+        touch_private(draft)
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+        with suppress(OSError):  # Windows cannot open a folder
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def touch_private(path: Path) -> None:

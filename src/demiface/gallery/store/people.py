@@ -29,7 +29,7 @@ def day_of(stored: str | None) -> date | None:
 def everyone(store: Store) -> list[PersonRow]:
     """A person whose row is damaged is left out, with a notice, so that the others can be listed."""
     with store.database.reading() as connection:
-        found = list(rows.unverified(connection, PersonRow, ""))
+        found = rows.unverified(connection, PersonRow, "")
         if len(found) != state_row(connection).people:
             raise Damaged("The list of people is damaged.")
     whole = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
@@ -137,11 +137,13 @@ def get(connection: sqlite3.Connection, kind: type[Row], key: int) -> Row | None
 
 def unverified(
     connection: sqlite3.Connection, kind: type[Row], clause: str, *values: object
-) -> Iterator[Sequence[Any]]:
+) -> list[Sequence[Any]]:
     """Raw rows, each with its checksum last, for a caller that goes on past a damaged one."""
-    table = TABLES[kind]
-    query = f"SELECT {', '.join(table.columns)}, checksum FROM {table.name} {clause}"
-    return iter(connection.execute(query, values).fetchall())
+    return connection.execute(f"{query(kind)} {clause}", values).fetchall()
+
+
+def query(kind: type[Row]) -> str:
+    return f"SELECT {', '.join(TABLES[kind].columns)}, checksum FROM {TABLES[kind].name}"
 
 
 def verified(kind: type[Row], raw: Sequence[Any]) -> Row:

@@ -1,0 +1,114 @@
+"""All that is stored about one person, as a zip file that needs no demiface to read."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import sqlite3
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from demiface.errors import GalleryError
+from demiface.gallery.store import check_ins, codecs, files, people, rows
+from demiface.gallery.store.records import Store, Who
+from demiface.gallery.store.rows import (
+    CropRow,
+    Damaged,
+    LogRow,
+    PatchesRow,
+    PhotoRow,
+    TemplateRow,
+    VersionRow,
+)
+from demiface.io.tables import TableWriter
+from demiface.results import Person
+
+_README = """All that a demiface gallery stores about one person.
+
+person.json      Their name, label and dates, and for each photo its path, the SHA-256 of its file, when it
+                 was enrolled, and where the face was in it.
+photos/N.png     The face that was cut from photo N. The original photo is not stored.
+templates/*.json The numbers that were computed from that picture, to compare it with other faces, and what was
+                 found to be covered or of poor quality.
+templates/*.bin  Small patches of the picture, a byte for each value.
+log.csv          When they were recognised, in UTC, if a log is kept.
+"""
+
+
+def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
+    check_ins.drop_old(store)
+    with store.database.reading() as connection:
+        person = people.described(store, store.require(who))
+        members = dict(_members(connection, person))
+    if not isinstance(file, str | os.PathLike):
+        _write(file, members)
+        return person
+    path = files.path_of(file)
+    if not files.is_blank(path) and not _is_zip(path):
+        raise GalleryError("file_exists", f"{path} exists, and is no zip file. It was left as it is.")
+    with files.translated_errors(path), files.replacing(path) as draft:
+        _write(draft, members)
+    return person
+
+
+def _members(connection: sqlite3.Connection, person: Person) -> Iterator[tuple[str, str | bytes]]:
+    """File names hold ids alone, so that no name chooses a path."""
+    record = person.to_dict()
+    for listed in record["photos"]:
+        photo, crop = (rows.get(connection, kind, listed["id"]) for kind in (PhotoRow, CropRow))
+        if not isinstance(photo, PhotoRow) or not isinstance(crop, CropRow):
+            raise Damaged(f"The stored picture of photo {listed['id']} is missing.")
+        picture = f"photos/{photo.id}.png"
+        listed |= {"picture": picture, "sha256": photo.sha256.hex(), "box": json.loads(photo.box)}
+        listed |= {"reviewed": bool(photo.reviewed), **json.loads(crop.placement)}
+        yield picture, crop.png
+        for template in rows.select(connection, TemplateRow, "WHERE photo = ?", photo.id):
+            if template.photo == photo.id and template.vector:
+                yield from _template(connection, template)
+    yield "person.json", _json(record)
+    yield "log.csv", _log(connection, person)
+    yield "README.txt", _README
+
+
+def _template(connection: sqlite3.Connection, template: TemplateRow) -> Iterator[tuple[str, str | bytes]]:
+    stem, version = (
+        f"templates/{template.photo}-{template.version}",
+        rows.get(connection, VersionRow, template.version),
+    )
+    record = {
+        "photo": template.photo,
+        "recipe": version and version.recipe,
+        "fingerprint": version and version.fingerprint,
+        "findings": json.loads(template.findings),
+        "values": codecs.decode_vectors([template.vector])[0].tolist(),
+    }
+    yield f"{stem}.json", _json(record)
+    if patches := rows.get(connection, PatchesRow, template.id):
+        yield f"{stem}.bin", patches.patches
+
+
+def _log(connection: sqlite3.Connection, person: Person) -> bytes:
+    text = io.StringIO(newline="")
+    sheet = TableWriter(text, ("time", "person", "label"))
+    for row in rows.select(connection, LogRow, "WHERE person = ? ORDER BY time", person.id):
+        if row.person == person.id:
+            sheet.write((row.time.replace("+00:00", "Z"), person.name, person.label))
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _json(record: Any) -> str:
+    return json.dumps(record, indent=1, ensure_ascii=False)
+
+
+def _write(file: Path | BinaryIO, members: dict[str, str | bytes]) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def _is_zip(path: Path) -> bool:
+    """By its name first: closing any handle on the gallery's own file would drop this process's locks."""
+    return path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)

@@ -1,0 +1,77 @@
+"""Carrying out the differences from a staff list. Each step is a commit, so the next run finishes a killed one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+
+from demiface.errors import GalleryError
+from demiface.gallery.comparing import Differences
+from demiface.gallery.enrolling import Batch
+from demiface.gallery.store import check_ins, names, people
+from demiface.gallery.store.records import Store
+from demiface.io.staff_lists import Entry
+from demiface.results import Change
+
+
+def apply(
+    store: Store,
+    found: Differences,
+    batch: Callable[[], Batch],
+    progress: Callable[[list[Entry]], Iterable[Entry]],
+) -> Iterator[Change]:
+    """Each change, once it is on disk. `batch` loads the models, so it is called only for new photos."""
+    enrolment = batch() if found.new_photos else None  # before anything is erased, since it may fail
+    check_ins.drop_old(store)
+    yield from found.refused
+    for person, change in found.leavers.items():
+        with _unless_gone():
+            people.remove(store, person)
+            yield change
+    for person, changed in groupby(found.details, lambda pair: pair[0]):
+        changes = [change for _, change in changed]
+        with _unless_gone():
+            people.update(store, person, {change.change: change.after for change in changes})
+            yield from changes
+    refused: set[str] = set()
+    for change in _enrolled(enrolment, found, progress) if enrolment else ():
+        refused |= {names.key(change.person)} if change.error else set()
+        yield change
+    for person, change in found.old_photos:
+        if names.key(change.person) not in refused:
+            with _unless_gone():
+                people.remove(store, person, change.photo, keep_person=True)
+                yield change
+
+
+def _enrolled(
+    batch: Batch, found: Differences, progress: Callable[[list[Entry]], Iterable[Entry]]
+) -> Iterator[Change]:
+    planned = found.new_photos
+    outdated = [*planned.values(), *(change for _, change in found.old_photos)]
+    batch.outdated = frozenset(change.photo for change in outdated if change.photo)
+    batch.replaced = lambda entry: planned[entry].photo
+    waiting: set[str] = set()  # joiners of whom no photo is stored yet
+    for line, change in zip(batch.enrol(progress(list(planned))), planned.values(), strict=True):
+        key = names.key(change.person)
+        if change.change == "joined":
+            waiting.add(key)
+        if line.error:
+            yield replace(change, change="refused", before=None, photo=None, error=line.error)
+        else:
+            yield replace(
+                change, change="joined" if key in waiting else change.change, warnings=line.warnings
+            )
+            waiting.discard(key)
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    """Somebody else may have erased the person or the photo since the comparison."""
+    try:
+        yield
+    except GalleryError as error:
+        if error.code not in ("no_such_person", "no_such_photo", "last_photo"):
+            raise

@@ -100,7 +100,7 @@ def test_without_a_network_classic_stands_in_and_says_so_in_one_line(tmp_path):
     assert (done.returncode, json.loads(done.stdout)["recipe"]) == (0, "classic")
     (notice,) = done.stderr.splitlines()
     assert "classic" in notice
-    assert "--models" in notice
+    assert "DEMIFACE_MODELS" in notice
 
 
 def test_a_folder_outranks_the_variable_and_is_checked(models, tmp_path):
@@ -123,5 +123,5 @@ def test_only_a_new_gallery_or_none_falls_back(run, staff_of, tmp_path):
     gate = run("check", face("s22", 1), "--require-clear", *without)
     assert (gate.status, gate.out) == (2, "")
     search = run("identify", staff_of("deep"), face("s22", 1), *without)
-    assert (search.status, "rebuild --recipe classic" in search.err) == (2, True)
+    assert (search.status, " --recipe classic`" in search.err) == (2, True)
     assert run("list", staff_of("deep")).status == 0

@@ -85,7 +85,7 @@ def enrol(
       demiface enrol staff.db staff.xlsx --column person="Staff No" --column label=Name
       demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
     """
-    from demiface.gallery.listed import consistent
+    from demiface.gallery.listed import joined
     from demiface.gallery.store.names import tidy
     from demiface.io.dates import parse
     from demiface.io.sources import gather
@@ -103,8 +103,7 @@ def enrol(
             "bad_option", "--label, --consent and --expires go with --name. A table has columns."
         )
     else:
-        lists = [consistent(read_list(place, _headings(columns), dates)) for place in photos]
-        entries = [entry for listed in lists for entry in listed.entries]
+        entries = joined([read_list(place, _headings(columns), dates) for place in photos])
     counts: Counter[str] = Counter()
     with (
         demiface.Gallery(

@@ -58,7 +58,7 @@ def _way_out_of(code: str, details: Mapping[str, Any]) -> str:
             return f"To enrol those, run {command('enrol', *folders)}." if len(folders) <= 10 else ""
         case "bad_table", {"missing": [column, *_]} if column in ("person", "path"):
             return f'To enrol or sync from another heading, give it as --column {column}="Its heading".'
-        case "bad_date", {"ambiguous": True}:
+        case "bad_date", {"ambiguous": True, "column": _}:
             return "Or say which comes first, with --dates dmy or --dates mdy."
         case "many_leavers", _:
             return "If they have all left, add --many-leavers."
@@ -79,14 +79,11 @@ def _way_out_of(code: str, details: Mapping[str, Any]) -> str:
                 "If that file has moved, give its new place once with --network. To use another, give it to "
                 f"`rebuild` with --network; for the default, run {default}."
             )
-        case (("models_missing" | "models_altered"), _):
-            classic = ("--recipe", "classic")
-            how = (
-                f"run {command('rebuild', options=classic)}"
-                if details.get("in_gallery")
-                else "add --recipe classic"
-            )
-            return f"--models names a folder with the model files. To do without them, {how}."
+        case _, {"in_gallery": True}:
+            classic = command("rebuild", options=("--recipe", "classic"))
+            return f"--models names a folder with the files. To do without them, run {classic}."
+        case (("models_missing" | "models_altered"), {"recipe": "deep"}):
+            return "--models names a folder with the files. Or use --recipe classic, which needs none."
         case (("several_faces" | "too_many_faces"), _):
             return _CHOOSE_A_FACE
     return ""

@@ -63,9 +63,8 @@ def export(
     """
     with demiface.Gallery(gallery, create=False) as people:
         person = people.export(name, file)
-    say(
-        f"{file} holds all about {shown_name(person.name, person.label)}, with {counted(len(person.photos), 'photo')}."
-    )
+    who, photos = shown_name(person.name, person.label), counted(len(person.photos), "photo")
+    say(f"{file} holds all that is stored about {who}, with {photos}.")
 
 
 def backup(

@@ -1,4 +1,4 @@
-"""How a gallery differs from a staff list. It reads the list's files only to hash them, and changes nothing."""
+"""How a gallery differs from a staff list. It only hashes the list's files, and changes nothing."""
 
 from __future__ import annotations
 

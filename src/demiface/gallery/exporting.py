@@ -31,8 +31,8 @@ _README = """All that a demiface gallery stores about one person.
 person.json      Their name, label and dates, and for each photo its path, the SHA-256 of its file, when it
                  was enrolled, and where the face was in it.
 photos/N.png     The face that was cut from photo N. The original photo is not stored.
-templates/*.json The numbers that were computed from that picture, to compare it with other faces, and what was
-                 found to be covered or of poor quality.
+templates/*.json The numbers that were computed from that picture, to compare it with other faces, and
+                 what was found to be covered or of poor quality.
 templates/*.bin  Small patches of the picture, a byte for each value.
 log.csv          When they were recognised, in UTC, if a log is kept.
 """

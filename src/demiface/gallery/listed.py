@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,15 @@ def by_person(entries: list[Entry]) -> dict[str, list[Entry]]:
     for entry in entries:
         people[names.key(entry.name[: 4 * names.MAX_NAME_LENGTH])].append(entry)
     return dict(people)
+
+
+def joined(lists: list[StaffList]) -> list[Entry]:
+    """A name in two lists, as in two teams' folders, may be that of namesakes: it is judged as in a table."""
+    holders = Counter(key for listed in lists for key in by_person(listed.entries))
+    entries = [entry for listed in lists for entry in listed.entries]
+    shared = {entry for key, theirs in by_person(entries).items() if holders[key] > 1 for entry in theirs}
+    entries = [replace(entry, listed_in="table") if entry in shared else entry for entry in entries]
+    return consistent(replace(lists[0], entries=entries)).entries
 
 
 def consistent(listed: StaffList) -> StaffList:

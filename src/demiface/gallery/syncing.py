@@ -1,4 +1,4 @@
-"""Carrying out the differences from a staff list. Each step is a commit, so the next run finishes a killed one."""
+"""Carrying out the differences from a staff list. Each is a commit, so a later run finishes the job."""
 
 from __future__ import annotations
 

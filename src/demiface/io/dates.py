@@ -33,7 +33,9 @@ def in_cell(row: Row, column: str, order: Order = None) -> date | None:
     try:
         return parse(row[column], order)
     except UsageError as error:
-        raise UsageError(error.code, f"{row.place}: in {column}, {error}", **error.details) from None
+        raise UsageError(
+            error.code, f"{row.place}: in {column}, {error}", column=column, **error.details
+        ) from None
 
 
 def parse(text: str, order: Order = None) -> date:

@@ -113,6 +113,6 @@ def _require_flat(folder: Path, sources: list[Source]) -> None:
             raise UsageError(
                 "nested_folders",
                 f"{folder / first} holds further folders, such as {names[0]}, and everyone in them would be "
-                f"named {first}. Give the folders that hold one folder for each person, or a table.",
+                f"named '{first}'. Give the folders that hold one folder for each person, or a table.",
                 folders=[str(folder / name) for name in inner],
             )

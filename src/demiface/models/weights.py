@@ -115,7 +115,7 @@ def _from_hub(model: ModelFile, ask: Asking) -> Path:
     if not model.is_at(path):
         raise ModelError(
             "models_altered",
-            f"The hub's {model.name} has the wrong SHA-256. Name a folder with the right file by --models.",
+            f"The hub's {model.name} has the wrong SHA-256. Name a folder with the right file in DEMIFACE_MODELS.",
         )
     return path
 
@@ -139,7 +139,7 @@ def _download(model: ModelFile, again: bool, ask: Asking) -> Path:
         raise ModelError(
             "models_missing",
             f"{model.name} could not be downloaded: {_cause(error, hub.constants.HF_HUB_CACHE)} "
-            "Or name a folder with the model files by --models or DEMIFACE_MODELS.",
+            "Or name a folder with the model files in DEMIFACE_MODELS.",
         ) from error
 
 

@@ -161,7 +161,7 @@ def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
         raise PhotoError(
             "no_face", "No face was found. Use a photo in which it is larger, upright and well lit."
         )
-    way_out = "Crop the photo, or choose a face (--face central or --face largest)."
+    way_out = "Crop the photo to the person who is meant."
     if plan.one:
         rivals = sum(_side(face) >= BYSTANDER_SIZE * _side(faces[0]) for face in faces)
         if rivals > 1:

@@ -101,7 +101,7 @@ def choose(
         if network:
             raise
         if name or not fall_back:
-            raise ModelError(error.code, f"{error} Or use --recipe classic, which needs no files.") from error
+            raise ModelError(error.code, error.message, recipe="deep") from error
         logging.getLogger("demiface").warning(CLASSIC_NOTICE, error)
         return load(replace(spec, name="classic"))
 

@@ -81,7 +81,7 @@ def _overwrite(source: sqlite3.Connection, target: Path) -> None:
 
 
 def _keep_ids_unused(connection: sqlite3.Connection, used: list[tuple[object, object]]) -> None:
-    """An id that was given out since the backup may stand in an open page, and must not come to mean another."""
+    """An id given out since the backup may stand in an open page, and must not come to mean another."""
     for highest, table in used:
         if isinstance(highest, int) and table in ("people", "photos"):
             connection.execute(

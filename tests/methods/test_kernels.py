@@ -78,8 +78,8 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
     probe, sequences, owners = values[0] * rng.choice([1, 3]).item(), values[1:], rng.integers(400, size=600)
     sequences[1:3] = sequences[0] if seed % 3 else probe
     everyone = WarpingGallery(sequences, owners)
-    search, exact = BoundedSearch(sequences, owners, everyone), everyone.distances(probe, 3)
-    assert (search.bounds(probe, 3) <= exact).all()
+    search, exact = BoundedSearch(everyone, owners, 7), everyone.distances(probe, 3)
+    assert (search.bounds(probe[None], 3) <= exact).all()
     for count in (1, 5, 40, 1000):
         order = np.argsort(exact, kind="stable")[: min(count, len(set(owners)))]
         for people, distances in (search.nearest(probe, 3, count), nearest_of(exact, count)):

@@ -10,70 +10,63 @@ import math
 
 import numpy as np
 
-from demiface.methods._kernels import LANES
-from demiface.methods._warping import WarpingGallery, distances
+from demiface.methods._layout import squared_norms
+from demiface.methods._warping import WarpingGallery
 from demiface.types import Floats, Integers
 
-_COMPONENTS = 7
-# The most that eight integers may be for their squared distance to fit in 32 bits.
-_LARGEST = 8191
+# The longest sketch, such that it still fits the kernel's 16 bits after rounding.
+_LONGEST = 16_000
 _PHOTOS_AT_ONCE = 64
-# Well above the rounding of a few hundred float32 sums.
-_ROUNDING = 1e-4
-# Laying a photo out and warping it takes some five times as long as warping it where it lies.
-_WORTH_PICKING_OUT = 0.2
+# Well above the error of a rough square root, and the rounding of a few hundred float32 sums.
+_ROUNDING = 2e-4
+# Laying a photo out and warping it takes about twice as long as warping it where it lies.
+_WORTH_PICKING_OUT = 0.4
 
 
 class BoundedSearch:
-    """`everyone` is the gallery of these same sequences and owners. None of the three is copied."""
+    """`owners` are those of the gallery. A sketch has `components` values, and the norm of the rest."""
 
-    def __init__(self, sequences: np.ndarray, owners: Integers, everyone: WarpingGallery) -> None:
-        self._sequences, self._owners, self._everyone = sequences, owners, everyone
-        sample = sequences[:: 1 + len(sequences) // _PHOTOS_AT_ONCE].reshape(-1, sequences.shape[2])
-        sample = sample.astype(np.float64)
-        self._axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :_COMPONENTS].copy()
-        self._scale = _LARGEST / (np.linalg.norm(sample, axis=1).max() or 1)
-        sketches = np.empty((*sequences.shape[:2], self._axes.shape[1] + 1), np.int16)
-        for first in range(0, len(sequences), _PHOTOS_AT_ONCE):
-            some = slice(first, first + _PHOTOS_AT_ONCE)
-            sketches[some] = self._sketched(sequences[some])
-        self._sketches = WarpingGallery(sketches, owners)
+    def __init__(self, gallery: WarpingGallery, owners: Integers, components: int) -> None:
+        self._gallery, values = gallery, gallery.values
+        sample = values[:: 1 + len(values) // _PHOTOS_AT_ONCE].reshape(-1, gallery.depth).astype(np.float64)
+        self._axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :components].copy()
+        self._scale = _LONGEST / (np.linalg.norm(sample, axis=1).max() or 1)
+        batches = np.split(values, range(_PHOTOS_AT_ONCE, len(values), _PHOTOS_AT_ONCE))
+        self._sketches = WarpingGallery(np.concatenate([self._sketched(some) for some in batches]), owners)
 
-    def bounds(self, probe: np.ndarray, window: int) -> Floats:
-        """For each person, a value that their distance is not below."""
-        sketch = self._sketched(probe)
+    def bounds(self, probe: Integers, window: int) -> Floats:
+        """For each person, a value that their distance to the gallery's `integers` (1, M, D) is not below."""
+        sketches = self._sketches
+        rough = sketches.warped(sketches.packed(self._sketched(probe)), window, rough=True)[0]
         # Rounding moves each value by a half at most, on both sides, and a path has under 2M steps.
-        slack = 2 * len(sketch) * math.sqrt(sketch.shape[1])
-        return (self._sketches.distances(sketch, window) * (1 - _ROUNDING) - slack) / self._scale
+        slack = 2 * sketches.length * (math.sqrt(sketches.depth) + 1)
+        return (rough * (1 - _ROUNDING) - slack) / (self._scale * self._gallery.scale)
 
     def nearest(self, probe: np.ndarray, window: int, count: int) -> tuple[Integers, Floats]:
         """The `count` nearest people and their distances, as `nearest_of` the exact search gives them."""
-        bounds = self.bounds(probe, window)
-        likely = np.argsort(bounds)[: np.isfinite(bounds).sum()]
-        first, rest = np.split(likely, [max(count, LANES)])
-        exact = np.full(len(bounds), np.inf, np.float32)
-        exact[first] = self._exact(probe, window, first)
-        rest = rest[bounds[rest] <= np.sort(exact[first])[:count][-1]]
-        if len(rest) > _WORTH_PICKING_OUT * len(likely):
-            exact = self._everyone.distances(probe, window)
+        gallery = self._gallery
+        probe = gallery.integers(probe)
+        bounds, packed = self.bounds(probe, window), gallery.packed(probe)
+        enrolled = int(np.count_nonzero(bounds < np.inf))
+        tried = min(max(count, gallery.packing.lanes), enrolled)
+        first = bounds.argpartition(tried - 1)[:tried]
+        exact = gallery.warped(packed, window, first)[0]
+        bounds[first] = np.inf
+        rest = np.flatnonzero(bounds <= np.sort(exact[first])[:count][-1])
+        if len(rest) > _WORTH_PICKING_OUT * enrolled:
+            exact = gallery.warped(packed, window)[0]
         elif len(rest):
-            exact[rest] = self._exact(probe, window, rest)
+            exact[rest] = gallery.warped(packed, window, rest)[0, rest]
         return nearest_of(exact, count)
 
-    def _exact(self, probe: np.ndarray, window: int, people: Integers) -> Floats:
-        places = np.full(self._everyone.people, -1)
-        places[people] = np.arange(len(people))
-        owners = places[self._owners]
-        photos = np.flatnonzero(owners >= 0)
-        return distances(probe, self._sequences[photos], owners[photos], window)
-
-    def _sketched(self, sequences: np.ndarray) -> Integers:
-        """Clipping, like the projection, only brings sketches closer together."""
+    def _sketched(self, sequences: Integers) -> Integers:
+        """Shortening the longest sketches, like the projection, only brings them closer together."""
         patches = sequences.reshape(-1, sequences.shape[-1]).astype(np.float64)
-        leading = patches @ self._axes
-        rest = np.einsum("pd,pd->p", patches, patches) - np.einsum("pd,pd->p", leading, leading)
-        sketch = np.column_stack([leading, np.sqrt(np.maximum(rest, 0))]) * self._scale
-        return np.rint(sketch).clip(-_LARGEST, _LARGEST).astype(np.int16).reshape(*sequences.shape[:-1], -1)
+        norms, leading = squared_norms(patches, np.float64), patches @ self._axes
+        sketch = np.empty((len(patches), leading.shape[1] + 1))
+        sketch[:, :-1], sketch[:, -1] = leading, np.sqrt(np.abs(norms - squared_norms(leading, np.float64)))
+        sketch *= np.minimum(self._scale, _LONGEST / np.sqrt(norms + 1e-9))[:, None]
+        return np.rint(sketch).astype(np.int16).reshape(*sequences.shape[:-1], -1)
 
 
 def nearest_of(found: Floats, count: int) -> tuple[Integers, Floats]:

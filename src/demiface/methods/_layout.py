@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from demiface.methods._kernels import LANES, Packing
+from demiface.methods._kernels import Packing
 from demiface.methods._native import has_feature, kernel
 from demiface.types import Floats, Integers
 
@@ -34,53 +36,64 @@ class LaneGallery:
         owners = np.arange(photos) if owners is None else np.asarray(owners)
         if owners.shape != (photos,):
             raise ValueError(f"There are {photos} sequences but {owners.size} owners.")
-        self._dtype, self._least_norm = sequences.dtype, (unit or 0) ** 2
+        self._dtype, self._unit, self._least_norm = sequences.dtype, unit, (unit or 0) ** 2
         self.scale = scale_of(sequences, unit)
         values = as_integers(sequences, sequences.dtype)
-        self._packing = _packing_of(self.depth, values.dtype == np.int8)
-        counts = np.bincount(owners)
-        self.people = len(counts)
-        self._groups, self._lane_people, members = _plan(counts, owners)
-        self._photos = aligned(members.size * self.length * self._packing.words, np.int32)
-        if values.strides[2] != values.itemsize:
-            values = np.ascontiguousarray(values)
-        strides = (stride // values.itemsize for stride in values.strides[:2])
-        kernel("layout.lay_out_for", self._packing, values.dtype.name)(
-            values,
-            *strides,
-            self.length,
-            self._least_norm,
-            len(self._groups),
-            self._groups,
-            members,
-            self._photos,
-        )
+        self.values = values if values.strides[2] == values.itemsize else np.ascontiguousarray(values)
+        self.packing = _packing_of(self.depth, values.dtype == np.int8)
+        self._counts, self._by_person = np.bincount(owners), owners.argsort(kind="stable")
+        self._starts, self.people = self._counts.cumsum() - self._counts, len(self._counts)
+        self._everyone = self._laid_out(np.flatnonzero(self._counts))
 
-    def _searched(self, name: str, probe: np.ndarray, *settings: object) -> Floats:
-        """A kernel's result for each person, before scaling. A number with no photo is infinitely far."""
+    def photos_of(self, person: int) -> Integers:
+        return self._by_person[self._starts[person] :][: self._counts[person]]
+
+    def integers(self, probe: np.ndarray) -> Integers:
+        """A probe (M, D), or several, as (probes, M, D) in the scale of `values`."""
         if probe.shape[-2:] != (self.length, self.depth):
             raise ValueError(f"The probe is {probe.shape[-2:]}, but the gallery {self.length, self.depth}.")
-        probes = self._packed(as_integers(probe.reshape(-1, self.length, self.depth), self._dtype))
-        found = np.full((len(probes), self.people), np.inf, np.float32)
-        gallery = self.length, self._photos, len(self._groups), self._groups, self._lane_people
-        kernel(name, self._packing)(probes, len(probes), *gallery, found, self.people, *settings)
-        return found.reshape(*probe.shape[:-2], self.people)
+        return as_integers(probe.reshape(-1, self.length, self.depth), self._dtype)
 
-    def _packed(self, probes: Integers) -> Integers:
-        """(probes, M + rows, words), since a tile may run past the last patch.
-
-        Int16 values are stored times −2. With bytes, the norm also takes back the gallery's offset of 128.
-        """
-        per_word = self._packing.per_word
-        words = np.zeros((len(probes), self.length + self._packing.rows, self._packing.words), np.int32)
-        values = words.view(f"i{4 // per_word}")[:, : self.length, per_word : per_word + self.depth]
-        wide = probes.astype(np.int32)
-        norms = np.maximum(squared_norms(wide), self._least_norm)
-        if per_word == 2:
-            values[...], words[:, : self.length, 0] = -2 * wide, norms
-        else:
-            values[...], words[:, : self.length, 0] = probes, norms + 2 * 128 * np.einsum("...d->...", wide)
+    def packed(self, probes: Integers) -> Integers:
+        """`integers` as (probes, M + rows, words), since a tile may run past the last patch."""
+        words = np.zeros((len(probes), self.length + self.packing.rows, self.packing.words), np.int32)
+        pack = kernel("layout.pack_for", self.packing, self.values.dtype.name)
+        pack(np.ascontiguousarray(probes), len(probes), self.length, self._least_norm, words)
         return words
+
+    def _laid_out(self, people: Integers) -> _Layout:
+        """These people's photos. Each must own one."""
+        lanes, counts = self.packing.lanes, self._counts[people]
+        most_first = people[(-counts).argsort(kind="stable")]
+        groups, lane_people = np.zeros((len(people), 3), np.intp), np.empty((len(people), lanes), np.intp)
+        members = np.empty((counts.sum(), lanes), np.intp)
+        everyone = self._counts, self._starts, self._by_person
+        kernel("layout.plan")(len(people), lanes, most_first, *everyone, groups, lane_people, members)
+        used, slots = int(np.count_nonzero(groups[:, 1])), groups[:, 1].sum()
+        photos = aligned(slots * lanes * self.length * self.packing.words, np.int32)
+        strides = (stride // self.values.itemsize for stride in self.values.strides[:2])
+        lay_out = kernel("layout.lay_out_for", self.packing, self.values.dtype.name)
+        lay_out(self.values, *strides, self.length, self._least_norm, used, groups, members, photos)
+        return _Layout(photos, used, groups[:used].copy(), lane_people[:used].copy())
+
+    def _searched(
+        self, search: Callable[..., None], packed: Integers, among: Integers | None, *settings: object
+    ) -> Floats:
+        """A kernel's result (probes, people), unscaled. It is infinite for whoever is not `among` those
+        asked for, and for a number that owns no photo."""
+        layout = self._everyone if among is None else self._laid_out(among)
+        found = np.full((len(packed), self.people), np.inf, np.float32)
+        search(packed, len(packed), self.length, *layout, found, self.people, *settings)
+        return found
+
+
+class _Layout(NamedTuple):
+    """See `_kernels.layout`."""
+
+    photos: Integers
+    group_count: int
+    groups: Integers
+    lane_people: Integers
 
 
 def scale_of(sequences: np.ndarray, unit: int | None) -> int:
@@ -120,24 +133,12 @@ def squared_norms(patches: np.ndarray, dtype: type = np.int32) -> np.ndarray:
 
 def aligned(words: int, dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    spare: np.ndarray = np.empty(words + LANES, dtype)
+    spare: np.ndarray = np.empty(words + 16, dtype)
     return spare[-spare.ctypes.data % 64 // 4 :][:words]
 
 
 @functools.cache
 def _packing_of(depth: int, of_bytes: bool) -> Packing:
-    wide = has_feature("avx512f")
-    byte_products = has_feature("avx512vnni" if wide else "avxvnni")
-    return Packing(depth, 4 if of_bytes and byte_products else 2, 8 if wide else 4, 512 if wide else 256)
-
-
-def _plan(counts: Integers, owners: Integers) -> tuple[Integers, Integers, Integers]:
-    """Each group's (first slot, slots, span), each lane's person, and each slot's photo in each lane."""
-    people = np.count_nonzero(counts)
-    groups, lane_people = np.zeros((people, 3), np.intp), np.empty((people, LANES), np.intp)
-    members = np.empty((len(owners), LANES), np.intp)
-    order = (-counts).argsort(kind="stable"), owners.argsort(kind="stable")
-    kernel("layout.plan")(people, counts, counts.cumsum() - counts, *order, groups, lane_people, members)
-    slots = groups[:, 1]
-    used = np.count_nonzero(slots)
-    return groups[:used], lane_people[:used], members[: slots.sum()]
+    wide = has_feature("avx512bw")
+    per_word = 4 if of_bytes and has_feature("avx512vnni" if wide else "avxvnni") else 2
+    return Packing(depth, per_word, rows=5, lanes=32 if wide else 16)

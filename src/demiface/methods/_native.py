@@ -119,14 +119,27 @@ def _compiled(name: str, constants: tuple[object, ...]) -> bytes:
     return json.dumps([entry, kinds]).encode() + b"\n" + _machine().emit_object(module)
 
 
+class _Address:
+    """An array as an argument, in half the time of NumPy's `ndpointer`."""
+
+    def __init__(self, dtype: str) -> None:
+        self._dtype = np.dtype(dtype)
+
+    def from_param(self, array: np.ndarray) -> ctypes.c_void_p:
+        if array.dtype != self._dtype:
+            raise TypeError(f"The kernel takes {self._dtype}, not {array.dtype}.")
+        return ctypes.c_void_p(array.ctypes.data)
+
+
 def _linked(stored: bytes) -> Callable[..., None]:
     header, _, code = stored.partition(b"\n")
     entry, kinds = json.loads(header)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    arguments: list[Any] = [_SCALARS.get(kind) or np.ctypeslib.ndpointer(kind) for kind in kinds]
-    function: Any = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address(entry))
+    arguments: list[Any] = [_SCALARS.get(kind) or _Address(kind) for kind in kinds]
+    function: Any = ctypes.CFUNCTYPE(None)(engine.get_function_address(entry))
+    function.argtypes = arguments
     # The engine owns the code's memory. Never freed, since a daemon thread may be in it at exit.
     engine.detach()
     return function

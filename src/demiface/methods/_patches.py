@@ -25,13 +25,14 @@ def plain_patches(grey: Pixels, patch: tuple[int, int], normalise: bool = False)
 
 def difference_patches(grey: Pixels, patch: tuple[int, int], normalise: bool = False) -> Integers | Floats:
     """Each plain patch minus the one before it, so one fewer than there are plain patches."""
-    differences = np.diff(plain_patches(grey, patch), axis=-2)
+    plain = plain_patches(grey, patch)
+    differences = plain[..., 1:, :] - plain[..., :-1, :]
     return normalised(differences) if normalise else differences
 
 
 def normalised(patches: Integers | Floats) -> Floats:
     """Each patch less its mean, at about unit length, which takes out local brightness and contrast."""
     centred = patches.astype(np.float32)
-    centred -= centred.mean(axis=-1, keepdims=True)
+    centred -= np.einsum("...d->...", centred)[..., None] / centred.shape[-1]
     centred /= np.sqrt(np.einsum("...d,...d->...", centred, centred) + _CONTRAST_FLOOR**2)[..., None]
     return centred

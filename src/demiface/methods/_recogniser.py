@@ -69,12 +69,15 @@ class Recogniser(ClassifierMixin, OverCrops, ABC):
         return people, np.take_along_axis(distances, people, axis=1)
 
     def _probes(self, X: Any) -> Pixels:
-        check_is_fitted(self, "classes_")
+        if not hasattr(self, "classes_"):  # Scikit-learn's check takes a fiftieth of a search.
+            check_is_fitted(self, "classes_")
         return as_crops(X, self.crop_shape_)
 
     def _in_batches(self, work: Callable[[Pixels], T], X: Any) -> list[T]:
         """Batches bound the memory. The kernels release the GIL, so threads share one gallery."""
         crops = self._probes(X)
+        if len(crops) == 1:
+            return [work(crops)]
         threads = min(effective_n_jobs(self.n_jobs), len(crops))
         batches = np.array_split(crops, threads * -(-len(crops) // (threads * _PROBES_AT_ONCE)))
         if threads == 1:

@@ -1,7 +1,7 @@
 """Dynamic image-to-class warping (Wei, Li and Hu, equations 1 and 2).
 
 Equation 2 takes the best photo at every step, so it is banded time warping on the least cost over a person's
-photos, and needs no third dimension. Sixteen photos are warped at once, one in each lane of a vector.
+photos, and needs no third dimension. Many photos are warped at once, one in each lane of a vector.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demiface.methods._kernels import LANES
 from demiface.methods._layout import LaneGallery, aligned, as_integers, scale_of, squared_norms
 from demiface.methods._native import kernel
 from demiface.types import Floats, Integers
@@ -34,11 +33,30 @@ def window_width(share: float, patches: int) -> int:
 class WarpingGallery(LaneGallery):
     def distances(self, probe: np.ndarray, window: int) -> Floats:
         """Equation 1 to each person, for a probe (M, D) or several (probes, M, D). `window` is its l."""
+        found = self.warped(self.packed(self.integers(probe)), window)
+        return found.reshape(*probe.shape[:-2], self.people)
+
+    def warped(
+        self, packed: Integers, window: int, among: Integers | None = None, rough: bool = False
+    ) -> Floats:
+        """`distances` from `packed` probes, to everyone or only to some.
+
+        With `rough`, a step's cost may be off by 2⁻¹⁴ of itself, and by one unit of `values`.
+        """
         if window < 0:
             raise ValueError(f"The window cannot be {window}.")
-        window = min(int(window), self.length - 1)
-        band = aligned((2 * window + self._packing.rows + 2) * LANES, np.float32)
-        return self._searched("patches.warp_for", probe, window, band) / self.scale
+        window, packing = min(int(window), self.length - 1), self.packing
+        if rough and packing.wide:
+            packing, packed = packing._replace(rough_roots=True), packed.copy()
+            packed[..., 0] += 1
+        band = aligned((2 * window + packing.rows + 4) * packing.lanes, np.float32)
+        return self._searched(kernel("patches.warp_for", packing), packed, among, window, band) / self.scale
+
+    def path(self, probe: np.ndarray, person: int, window: int) -> WarpingPath:
+        """The best path from a probe (M, D) to one person. Its `k` numbers the gallery's photos."""
+        photos = self.photos_of(person)
+        path = warping_path(self.integers(probe)[0], self.values[photos], window, self._unit)
+        return path._replace(k=photos[path.k], costs=path.costs * (self._unit or 1) / self.scale)
 
 
 def distances(

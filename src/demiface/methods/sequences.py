@@ -15,12 +15,16 @@ from demiface.methods._checks import require_number, require_pair
 from demiface.methods._nearest_patches import PatchBag
 from demiface.methods._patches import difference_patches, plain_patches
 from demiface.methods._recogniser import Recogniser, least_by_person
-from demiface.methods._warping import WarpingGallery, WarpingPath, warping_path, window_width
+from demiface.methods._warping import WarpingGallery, WarpingPath, window_width
 from demiface.types import Floats, Integers, Pixels
 
 _PHOTOS_AT_ONCE = 256
+# A larger patch's squared distance could overflow 32 bits.
+_MOST_PIXELS = 8192
 # Below this, warping everyone is quicker than bounding first.
 _PEOPLE_WORTH_BOUNDING = 500
+# Normalised patches vary more evenly in every direction, so a close bound takes more of their components.
+_COMPONENTS, _NORMALISED_COMPONENTS = 7, 13
 
 
 class _OverPatches(Recogniser):
@@ -29,9 +33,14 @@ class _OverPatches(Recogniser):
     difference = True
 
     def _sequences(self, crops: Pixels) -> np.ndarray:
-        require_pair("patch", self.patch, crops.shape[1:])
         cut = difference_patches if self.difference else plain_patches
-        one = cut(crops[0], self.patch, self.normalise)
+        return cut(crops, self.patch, self.normalise)
+
+    def _enrolled_sequences(self, crops: Pixels) -> np.ndarray:
+        require_pair("patch", self.patch, crops.shape[1:])
+        if self.patch[0] * self.patch[1] > _MOST_PIXELS:
+            raise UsageError("bad_setting", f"patch={self.patch!r} has more than {_MOST_PIXELS} pixels.")
+        one = self._sequences(crops[0])
         if not len(one):
             raise UsageError(
                 "bad_setting", f"patch={self.patch!r} fills the crop, so there is no difference."
@@ -39,7 +48,7 @@ class _OverPatches(Recogniser):
         sequences = np.empty((len(crops), *one.shape), one.dtype)
         for first in range(0, len(crops), _PHOTOS_AT_ONCE):
             some = slice(first, first + _PHOTOS_AT_ONCE)
-            sequences[some] = cut(crops[some], self.patch, self.normalise)
+            sequences[some] = self._sequences(crops[some])
         return sequences
 
 
@@ -68,18 +77,15 @@ class DICW(_OverPatches):
         probe = self._sequences(self._probes([crop]))[0]
         if person not in self.classes_.tolist():
             raise UsageError("no_such_person", f"{person!r} is not among the fitted people.")
-        photos = np.flatnonzero(self.owners_ == self.classes_.tolist().index(person))
-        path = warping_path(probe, self.sequences_[photos], self.window_width_)
-        return path._replace(k=photos[path.k])
+        return self._gallery.path(probe, self.classes_.tolist().index(person), self.window_width_)
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
         require_number("window", self.window, 0, 1)
-        self.sequences_, self.owners_ = self._sequences(crops), owners
-        self.window_width_ = window_width(self.window, self.sequences_.shape[1])
-        self._gallery = WarpingGallery(self.sequences_, owners)
-        # Normalised patches vary about equally in every direction, so a few components bound them loosely.
-        bounded = not self.normalise and self._gallery.people >= _PEOPLE_WORTH_BOUNDING
-        self._search = BoundedSearch(self.sequences_, owners, self._gallery) if bounded else None
+        self._gallery = WarpingGallery(self._enrolled_sequences(crops), owners)
+        self.window_width_ = window_width(self.window, self._gallery.length)
+        components = _NORMALISED_COMPONENTS if self.normalise else _COMPONENTS
+        bounded = self._gallery.people >= _PEOPLE_WORTH_BOUNDING and self._gallery.depth > components + 1
+        self._search = BoundedSearch(self._gallery, owners, components) if bounded else None
 
     def _distances(self, crops: Pixels) -> Floats:
         return self._gallery.distances(self._sequences(crops), self.window_width_)
@@ -110,7 +116,7 @@ class DTW(_OverPatches):
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
         require_number("window", self.window, 0, 1)
-        self._gallery, self.owners_ = WarpingGallery(self._sequences(crops)), owners
+        self._gallery, self.owners_ = WarpingGallery(self._enrolled_sequences(crops)), owners
         self.window_width_ = window_width(self.window, self._gallery.length)
 
     def _distances(self, crops: Pixels) -> Floats:
@@ -135,7 +141,7 @@ class NBNN(_OverPatches):
         self.patch, self.difference, self.normalise, self.n_jobs = patch, difference, normalise, n_jobs
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
-        self._gallery = PatchBag(self._sequences(crops), owners)
+        self._gallery = PatchBag(self._enrolled_sequences(crops), owners)
 
     def _distances(self, crops: Pixels) -> Floats:
         return self._gallery.distances(self._sequences(crops))

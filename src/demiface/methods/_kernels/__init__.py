@@ -8,7 +8,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-LANES = 16
+MOST_SPAN = 16
+"""The most lanes over which one person's photos are spread."""
 
 Int32s = Annotated[np.ndarray, np.int32]
 Indices = Annotated[np.ndarray, np.intp]
@@ -21,17 +22,24 @@ class Packing(NamedTuple):
     """How a patch lies in 32-bit words: its squared norm, then its `depth` values, `per_word` to a word.
 
     Two to a word are int16. Four are bytes, for x86's VNNI, which multiplies unsigned by signed ones: the
-    gallery's are stored plus 128. `rows` probe patches are compared at once, as many as fit in the registers.
+    gallery's are stored plus 128. `rows` probe patches meet `lanes` photos at once, two registers a row.
+    With `rough_roots`, AVX-512 estimates each square root within 2⁻¹⁴ of it, and no square may be zero.
     """
 
     depth: int
     per_word: int
     rows: int
-    vector_bits: int
+    lanes: int
+    rough_roots: bool = False
 
     @property
     def words(self) -> int:
         return 1 + -(-self.depth // self.per_word)
+
+    @property
+    def wide(self) -> bool:
+        """Whether it is for AVX-512, with 32 registers of 16 words."""
+        return self.lanes == 32
 
     @property
     def offsets(self) -> int:

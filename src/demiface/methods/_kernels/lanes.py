@@ -1,25 +1,21 @@
 """The vector instructions of the patch kernels, as LLVM IR.
 
-A vector holds one value for each of LANES gallery photos. A tile is `Packing.rows` such vectors, for
-consecutive probe patches against one gallery patch; it stays in registers from its first product to its last
-sum. Indices count 32-bit words. All is portable but the product of bytes, which is used only with VNNI.
+A vector holds one value for each of `Packing.lanes` gallery photos. A tile is `Packing.rows` such vectors,
+for consecutive probe patches against one gallery patch; it stays in registers from its first product to its
+last sum. Indices count 32-bit words. All is portable but two x86 instructions, which a `Packing` asks for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
 
-from demiface.methods._kernels import LANES, Packing
+from demiface.methods._kernels import Packing
 
-_WORD = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_WORDS = ir.VectorType(_WORD, LANES)
-_HALF_WORDS = ir.VectorType(ir.IntType(16), 2 * LANES)
-_PRODUCTS = ir.VectorType(_WORD, 2 * LANES)
-_INFINITY = _FLOATS([float("inf")] * LANES)
+_WORD, _INDEX = ir.IntType(32), ir.IntType(64)
+_MOST_UNROLLED = 32
 _NEVER_NAN = ("nnan", "nsz")
 
 Lowered = tuple[Any, Callable[..., Any]]
@@ -28,214 +24,274 @@ intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class _Tile(types.Type):
-    def __init__(self, rows: int) -> None:
-        super().__init__(f"demiface.Tile{rows}")
-        self.rows = rows
+    def __init__(self, packing: Packing) -> None:
+        super().__init__(f"demiface.Tile{tuple(packing)}")
+        self.packing = packing
 
 
 @register_model(_Tile)
 class _TileModel(models.PrimitiveModel):
     def __init__(self, manager: Any, tile: _Tile) -> None:
-        super().__init__(manager, tile, ir.ArrayType(_FLOATS, tile.rows))
+        floats = ir.VectorType(ir.FloatType(), tile.packing.lanes)
+        super().__init__(manager, tile, ir.ArrayType(floats, tile.packing.rows))
 
 
 class _Emitter:
-    """Short names for the IR that the intrinsics below share."""
+    """The IR that the intrinsics below share."""
 
-    def __init__(self, builder: ir.IRBuilder) -> None:
-        self.builder = builder
+    def __init__(self, builder: ir.IRBuilder, packing: Packing) -> None:
+        self.builder, self.packing, self.lanes = builder, packing, packing.lanes
+        self.floats, self.words = (ir.VectorType(kind, self.lanes) for kind in (ir.FloatType(), _WORD))
 
     def step(self, address: ir.Value, words: ir.Value | int) -> ir.Value:
         return self.builder.gep(address, [_WORD(words) if isinstance(words, int) else words])
 
-    def load(self, address: ir.Value, kind: ir.VectorType) -> ir.Value:
-        return self.builder.load(self.builder.bitcast(address, kind.as_pointer()), align=4)
+    def load(self, address: ir.Value, vector: int, kind: ir.VectorType) -> ir.Value:
+        pointer = self.builder.bitcast(self.step(address, vector * self.lanes), kind.as_pointer())
+        return self.builder.load(pointer, align=4)
 
-    def store(self, vector: ir.Value, address: ir.Value) -> None:
-        self.builder.store(vector, self.builder.bitcast(address, vector.type.as_pointer()), align=4)
+    def store(self, value: ir.Value, address: ir.Value, vector: int = 0) -> None:
+        pointer = self.builder.bitcast(self.step(address, vector * self.lanes), value.type.as_pointer())
+        self.builder.store(value, pointer, align=4)
 
-    def pick(self, lanes: Any, vector: ir.Value, other: ir.Value | None = None) -> ir.Value:
-        order = ir.VectorType(_WORD, len(lanes))(list(lanes))
-        return self.builder.shuffle_vector(vector, vector if other is None else other, order)
+    def pick(self, lanes: Iterable[int], *vectors: ir.Value) -> ir.Value:
+        order = list(lanes)
+        return self.builder.shuffle_vector(vectors[0], vectors[-1], ir.VectorType(_WORD, len(order))(order))
 
     def broadcast(self, value: ir.Value) -> ir.Value:
-        first = self.builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _WORD(0))
-        return self.pick([0] * LANES, first)
+        empty = ir.VectorType(value.type, self.lanes)(ir.Undefined)
+        return self.pick([0] * self.lanes, self.builder.insert_element(empty, value, _WORD(0)))
 
-    def call(self, name: str, *vectors: ir.Value) -> ir.Value:
-        module, kind = self.builder.module, vectors[0].type
-        if name not in module.globals:
-            ir.Function(module, ir.FunctionType(kind, [kind] * len(vectors)), name)
-        return self.builder.call(module.globals[name], vectors)
+    def call_by_halves(self, name: str, vectors: list[ir.Value], *rest: ir.Value) -> ir.Value:
+        """An x86 instruction takes one register, which is half of a vector."""
+        halves = range(self.lanes // 2), range(self.lanes // 2, self.lanes)
+        results = (
+            _call(self.builder, name, *(self.pick(half, v) for v in vectors), *rest) for half in halves
+        )
+        return self.pick(range(self.lanes), *results)
 
     def least(self, one: ir.Value, other: ir.Value) -> ir.Value:
         return self.builder.select(self.builder.fcmp_ordered("<", one, other, flags=_NEVER_NAN), one, other)
 
-    def add_products(self, packing: Packing, total: ir.Value, gallery: ir.Value, probe: ir.Value) -> ir.Value:
+    def root(self, square: ir.Value) -> ir.Value:
+        if not self.packing.rough_roots:
+            return _call(self.builder, f"llvm.sqrt.v{self.lanes}f32", square)
+        every_lane = ir.IntType(16)(-1)
+        reciprocal = self.call_by_halves("llvm.x86.avx512.rsqrt14.ps.512", [square, square], every_lane)
+        return self.builder.fmul(square, reciprocal)
+
+    def add_products(self, total: ir.Value, gallery: ir.Value, probe: ir.Value) -> ir.Value:
         """The dot product of the values in each lane's word, added to the total."""
         builder = self.builder
-        if packing.per_word == 2:
-            # LLVM turns this shape into pmaddwd or vpdpwssd on x86, and smull on Arm.
-            wide = (builder.sext(builder.bitcast(v, _HALF_WORDS), _PRODUCTS) for v in (gallery, probe))
-            products = builder.mul(*wide)
-            even, odd = (self.pick(range(first, 2 * LANES, 2), products) for first in (0, 1))
-            return builder.add(total, builder.add(even, odd))
-        name = f"llvm.x86.avx512.vpdpbusd.{packing.vector_bits}"
-        if packing.vector_bits == 32 * LANES:
-            return self.call(name, total, gallery, probe)
-        halves = range(LANES // 2), range(LANES // 2, LANES)
-        sums = [self.call(name, *(self.pick(half, v) for v in (total, gallery, probe))) for half in halves]
-        return self.pick(range(LANES), *sums)
+        if self.packing.per_word == 4:
+            return self.call_by_halves(f"llvm.x86.avx512.vpdpbusd.{16 * self.lanes}", [total, gallery, probe])
+        # LLVM turns this shape into pmaddwd or vpdpwssd on x86, and smull on Arm.
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * self.lanes) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in (gallery, probe)))
+        even, odd = (self.pick(range(first, 2 * self.lanes, 2), products) for first in (0, 1))
+        return builder.add(total, builder.add(even, odd))
+
+    def squared_costs(self, probe: ir.Value, gallery: ir.Value, meanwhile: Iterator[None]) -> ir.Value:
+        """‖p‖² + ‖g‖² − 2 p·g, from a probe's (rows, words) to a gallery's (words, lanes).
+
+        The steps of `meanwhile` are emitted too. With AVX-512 they are spread among the products, which the
+        processor then overlaps with them; fewer registers cannot hold both.
+        """
+        builder, rows, words = self.builder, self.packing.rows, self.packing.words
+        unrolled = self.packing.wide and words <= _MOST_UNROLLED
+        if not unrolled:
+            list(meanwhile)
+
+        def operands(word: ir.Value) -> Iterator[tuple[ir.Value, ir.Value]]:
+            theirs = self.load(self.step(gallery, builder.mul(word, word.type(self.lanes))), 0, self.words)
+            for row in range(rows):
+                yield theirs, self.broadcast(builder.load(self.step(self.step(probe, word), row * words)))
+
+        self.fence()
+        norms = [builder.add(*pair) for pair in operands(_INDEX(0))]
+        sums = norms.copy() if self.packing.per_word == 2 else [self.words(None)] * rows
+        if unrolled:
+            for word in range(1, words):
+                for row, pair in enumerate(operands(_INDEX(word))):
+                    sums[row] = self.add_products(sums[row], *pair)
+                    if ((word - 1) * rows + row) % (words - 1) == 0:
+                        next(meanwhile, None)
+                        self.fence()
+        else:
+            sums = self.loop(
+                1,
+                words,
+                sums,
+                lambda word, sums: map(self.add_products, sums, *zip(*operands(word), strict=True)),
+            )
+        if self.packing.per_word == 4:
+            sums = [builder.sub(norm, builder.add(dot, dot)) for norm, dot in zip(norms, sums, strict=True)]
+        return self.tile(builder.sitofp(total, self.floats) for total in sums)
+
+    def fence(self) -> None:
+        """Binds only the compiler, which would otherwise move loads far ahead and then spill them."""
+        self.builder.fence("acquire", "singlethread")
+
+    def loop(
+        self, first: int, end: int, values: list[ir.Value], turn: Callable[..., Iterable[ir.Value]]
+    ) -> list[ir.Value]:
+        """`values = turn(index, values)` for each index in a range that is not empty."""
+        builder, before = self.builder, self.builder.block
+        body, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
+        index, *carried = (builder.phi(value.type) for value in (_INDEX(first), *values))
+        following, results = builder.add(index, _INDEX(1)), list(turn(index, carried))
+        for phi, start, result in zip(
+            (index, *carried), (_INDEX(first), *values), (following, *results), strict=True
+        ):
+            phi.add_incoming(start, before)
+            phi.add_incoming(result, body)
+        builder.cbranch(builder.icmp_signed("<", following, _INDEX(end)), body, after)
+        builder.position_at_end(after)
+        return results
+
+    def recurrence(self, squares: ir.Value, cells: ir.Value) -> Iterator[None]:
+        """Equation 2 in place, a cell at each step.
+
+        The band moves down a row with each column, so a cell's predecessors are the new value before it, its
+        own old value, and the old value after it.
+        """
+        above, diagonal = self.load(cells, -1, self.floats), self.load(cells, 0, self.floats)
+        for row, square in enumerate(self.rows(squares)):
+            left = self.load(cells, row + 1, self.floats)
+            above = self.builder.fadd(self.least(self.least(diagonal, left), above), self.root(square))
+            self.store(above, cells, row)
+            diagonal = left
+            yield
 
     def rows(self, tile: ir.Value) -> list[ir.Value]:
-        return [self.builder.extract_value(tile, row) for row in range(tile.type.count)]
+        return [self.builder.extract_value(tile, row) for row in range(self.packing.rows)]
 
-    def tile(self, rows: list[ir.Value]) -> ir.Value:
-        tile = ir.ArrayType(_FLOATS, len(rows))(ir.Undefined)
+    def tile(self, rows: Iterable[ir.Value]) -> ir.Value:
+        tile = ir.ArrayType(self.floats, self.packing.rows)(ir.Undefined)
         for number, row in enumerate(rows):
             tile = self.builder.insert_value(tile, row, number)
         return tile
 
 
-def squared_costs_for(packing: Packing) -> Any:
+def _call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
+    if name not in builder.module.globals:
+        ir.Function(builder.module, ir.FunctionType(arguments[0].type, [a.type for a in arguments]), name)
+    return builder.call(builder.module.globals[name], arguments)
+
+
+def _lowered(signature: Any, packing: Packing, emitted: Callable[..., ir.Value | None]) -> Lowered:
+    """Numba's form of an intrinsic, from a function of an `_Emitter` and the arguments."""
+
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> ir.Value:
+        result = emitted(_Emitter(builder, packing), *arguments)
+        return context.get_dummy_value() if result is None else result
+
+    return signature, lower
+
+
+def blank_tile_for(packing: Packing) -> Any:
     @intrinsic
-    def squared_costs(_: Any, probe: Any, start: Any, photos: Any, at: Any) -> Lowered:
-        """‖p‖² + ‖g‖² − 2 p·g, from the patches at `probe[start]` onwards to the LANES at `photos[at]`.
+    def blank_tile(_: Any) -> Lowered:
+        """A tile of ones. Its type carries the packing to the other intrinsics."""
+        return _lowered(_Tile(packing)(), packing, lambda emit: emit.tile([emit.floats(1.0)] * packing.rows))
 
-        The probe is (patches, words) and the gallery's patches are (words, LANES). See `LaneGallery._packed`.
-        """
-
-        def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-            emit = _Emitter(builder)
-            # A compiler's fence only, or LLVM spills the probe's broadcasts to keep them for the next slot.
-            builder.fence("acquire", "singlethread")
-            ours, theirs = emit.step(*arguments[:2]), emit.step(*arguments[2:])
-
-            def operands(word: int) -> list[tuple[ir.Value, ir.Value]]:
-                gallery = emit.load(emit.step(theirs, word * LANES), _WORDS)
-                starts = (emit.step(ours, row * packing.words + word) for row in range(packing.rows))
-                return [(gallery, emit.broadcast(builder.load(start))) for start in starts]
-
-            norms = [builder.add(*pair) for pair in operands(0)]
-            sums = norms if packing.per_word == 2 else [_WORDS(None)] * packing.rows
-            for word in range(1, packing.words):
-                pairs = zip(sums, operands(word), strict=True)
-                sums = [emit.add_products(packing, total, *pair) for total, pair in pairs]
-            if packing.per_word == 4:
-                sums = [
-                    builder.sub(norm, builder.add(dot, dot)) for norm, dot in zip(norms, sums, strict=True)
-                ]
-            return emit.tile([builder.sitofp(total, _FLOATS) for total in sums])
-
-        return _Tile(packing.rows)(probe, types.intp, photos, types.intp), lower
-
-    return squared_costs
+    return blank_tile
 
 
-def write_norms_for(packing: Packing) -> Any:
-    bits = 32 // packing.per_word
+@intrinsic
+def squared_costs(_: Any, like: Any, probes: Any, start: Any, photos: Any, at: Any) -> Lowered:
+    """The tile from the patches at `probes[start]` onwards to those at `photos[at]`."""
 
-    @intrinsic
-    def write_norms(_: Any, photos: Any, at: Any, least: Any) -> Lowered:
-        """Set the vector at `photos[at]` to the squared norms of the patches after it, or to `least`."""
+    def emitted(emit: _Emitter, like: ir.Value, *arrays: ir.Value) -> ir.Value:
+        return emit.squared_costs(emit.step(*arrays[:2]), emit.step(*arrays[2:]), iter(()))
 
-        def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-            emit, total = _Emitter(builder), _WORDS(None)
-            norms = emit.step(*arguments[:2])
-            for word in range(1, packing.words):
-                packed = builder.xor(
-                    emit.load(emit.step(norms, word * LANES), _WORDS), _WORDS(packing.offsets)
-                )
-                for above in range(0, 32, bits):
-                    value = builder.ashr(builder.shl(packed, _WORDS(above)), _WORDS(32 - bits))
-                    total = builder.add(total, builder.mul(value, value))
-            least = emit.broadcast(builder.trunc(arguments[2], _WORD))
-            emit.store(builder.select(builder.icmp_signed("<", total, least), least, total), norms)
-            return context.get_dummy_value()
+    return _lowered(like(like, probes, types.intp, photos, types.intp), like.packing, emitted)
 
-        return types.void(photos, types.intp, types.intp), lower
 
-    return write_norms
+@intrinsic
+def accumulate_and_fetch(
+    _: Any, squares: Any, band: Any, cell: Any, probes: Any, start: Any, photos: Any, at: Any
+) -> Lowered:
+    """Take one tile into the table from `band[cell]` on, while computing the next one's `squared_costs`."""
+
+    def emitted(emit: _Emitter, squares: ir.Value, *arrays: ir.Value) -> ir.Value:
+        cells, probe, gallery = (emit.step(*arrays[first : first + 2]) for first in (0, 2, 4))
+        return emit.squared_costs(probe, gallery, emit.recurrence(squares, cells))
+
+    signature = squares(squares, band, types.intp, probes, types.intp, photos, types.intp)
+    return _lowered(signature, squares.packing, emitted)
+
+
+@intrinsic
+def close_cell(_: Any, like: Any, band: Any, at: Any) -> Lowered:
+    """Set the vector at `band[at]` to infinity, so that no path goes through it."""
+
+    def emitted(emit: _Emitter, like: ir.Value, *place: ir.Value) -> None:
+        emit.store(emit.floats(float("inf")), emit.step(*place))
+
+    return _lowered(types.void(like, band, types.intp), like.packing, emitted)
 
 
 @intrinsic
 def least_of(_: Any, one: Any, other: Any) -> Lowered:
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, tiles: list[ir.Value]) -> ir.Value:
-        emit = _Emitter(builder)
-        return emit.tile(list(map(emit.least, *map(emit.rows, tiles))))
+    def emitted(emit: _Emitter, *tiles: ir.Value) -> ir.Value:
+        return emit.tile(map(emit.least, *map(emit.rows, tiles)))
 
-    return one(one, other), lower
+    return _lowered(one(one, other), one.packing, emitted)
 
 
 @intrinsic(prefer_literal=True)
 def least_with_lane(_: Any, tile: Any, apart: Any) -> Lowered:
     """Lanes i and i XOR `apart`, a constant, both take the lesser of the two."""
-    partners = [lane ^ apart.literal_value for lane in range(LANES)]
+    partners = [lane ^ apart.literal_value for lane in range(tile.packing.lanes)]
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-        emit = _Emitter(builder)
-        return emit.tile([emit.least(row, emit.pick(partners, row)) for row in emit.rows(arguments[0])])
+    def emitted(emit: _Emitter, tile: ir.Value, _: ir.Value) -> ir.Value:
+        return emit.tile(emit.least(row, emit.pick(partners, row)) for row in emit.rows(tile))
 
-    return tile(tile, apart), lower
-
-
-@intrinsic
-def accumulate(_: Any, squares: Any, band: Any, at: Any) -> Lowered:
-    """Equation 2 for the cells from `band[at]` on, in place.
-
-    The band moves down a row with each column, so a cell's predecessors are the new value before it, its own
-    old value, and the old value after it.
-    """
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-        emit = _Emitter(builder)
-        cell = emit.step(*arguments[1:])
-        above, diagonal = emit.load(emit.step(cell, -LANES), _FLOATS), emit.load(cell, _FLOATS)
-        for square in emit.rows(arguments[0]):
-            following = emit.step(cell, LANES)
-            left = emit.load(following, _FLOATS)
-            cost = emit.call(f"llvm.sqrt.v{LANES}f32", square)
-            above = builder.fadd(emit.least(emit.least(diagonal, left), above), cost)
-            emit.store(above, cell)
-            cell, diagonal = following, left
-        return context.get_dummy_value()
-
-    return types.void(squares, band, types.intp), lower
-
-
-@intrinsic
-def close_cell(_: Any, band: Any, at: Any) -> Lowered:
-    """Set the vector at `band[at]` to infinity, so that no path goes through it."""
-
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-        emit = _Emitter(builder)
-        emit.store(_INFINITY, emit.step(*arguments))
-        return context.get_dummy_value()
-
-    return types.void(band, types.intp), lower
+    return _lowered(tile(tile, apart), tile.packing, emitted)
 
 
 @intrinsic
 def keep_least(_: Any, tile: Any, penalties: Any, nearest: Any, m: Any) -> Lowered:
     """Lower vector m of `nearest`, and those after it, to the tile's plus their penalty if that is less."""
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-        emit, m = _Emitter(builder), arguments[3]
-        penalty, first = emit.step(arguments[1], m), emit.step(arguments[2], builder.mul(m, m.type(LANES)))
-        for row, squares in enumerate(emit.rows(arguments[0])):
-            cell = emit.step(first, row * LANES)
-            cost = builder.fadd(squares, emit.broadcast(builder.load(emit.step(penalty, row))))
-            emit.store(emit.least(emit.load(cell, _FLOATS), cost), cell)
-        return context.get_dummy_value()
+    def emitted(emit: _Emitter, tile: ir.Value, penalties: ir.Value, nearest: ir.Value, m: ir.Value) -> None:
+        builder = emit.builder
+        penalties, nearest = emit.step(penalties, m), emit.step(nearest, builder.mul(m, m.type(emit.lanes)))
+        for row, squares in enumerate(emit.rows(tile)):
+            cost = builder.fadd(squares, emit.broadcast(builder.load(emit.step(penalties, row))))
+            emit.store(emit.least(emit.load(nearest, row, emit.floats), cost), nearest, row)
 
-    return types.void(tile, penalties, nearest, types.intp), lower
+    return _lowered(types.void(tile, penalties, nearest, types.intp), tile.packing, emitted)
+
+
+@intrinsic
+def write_norms(_: Any, like: Any, photos: Any, at: Any, least: Any) -> Lowered:
+    """Set the vector at `photos[at]` to the squared norms of the patches after it, or to `least`."""
+    packing = like.packing
+    bits = 32 // packing.per_word
+
+    def emitted(emit: _Emitter, like: ir.Value, photos: ir.Value, at: ir.Value, least: ir.Value) -> None:
+        builder, words = emit.builder, emit.words
+        norms, total = emit.step(photos, at), words(None)
+        for word in range(1, packing.words):
+            packed = builder.xor(emit.load(norms, word, words), words(packing.offsets))
+            for above in range(0, 32, bits):
+                value = builder.ashr(builder.shl(packed, words(above)), words(32 - bits))
+                total = builder.add(total, builder.mul(value, value))
+        least = emit.broadcast(builder.trunc(least, _WORD))
+        emit.store(builder.select(builder.icmp_signed("<", total, least), least, total), norms)
+
+    return _lowered(types.void(like, photos, types.intp, types.intp), packing, emitted)
 
 
 @intrinsic
 def square_root(_: Any, value: Any) -> Lowered:
     """Numba's own calls the C library."""
 
-    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
-        return _Emitter(builder).call("llvm.sqrt.f64", arguments[0])
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> ir.Value:
+        return _call(builder, "llvm.sqrt.f64", *arguments)
 
     return types.float64(types.float64), lower

@@ -6,42 +6,40 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from demiface.methods._kernels import LANES, Float32s, Float64s, Indices, Int32s, Packing
+from demiface.methods._kernels import Float32s, Float64s, Indices, Int32s, Packing
 from demiface.methods._kernels.lanes import (
-    accumulate,
+    accumulate_and_fetch,
+    blank_tile_for,
     close_cell,
     keep_least,
     least_of,
     least_with_lane,
     square_root,
-    squared_costs_for,
+    squared_costs,
 )
 
 
-def _least_costs_for(packing: Packing) -> Any:
-    squared_costs, stride = squared_costs_for(packing), packing.words * LANES
-
-    @njit(inline="always")
-    def least_costs(probes: Int32s, start: int, photos: Int32s, at: int, slots: int, span: int) -> Any:
-        """A tile of squared costs, each the least over a person's photos."""
-        tile = squared_costs(probes, start, photos, at)
-        for slot in range(1, slots):
-            tile = least_of(tile, squared_costs(probes, start, photos, at + slot * stride))
-        if span > 1:
-            tile = least_with_lane(tile, 1)
-            if span > 2:
-                tile = least_with_lane(tile, 2)
-            if span > 4:
-                tile = least_with_lane(tile, 4)
-            if span > 8:
-                tile = least_with_lane(tile, 8)
-        return tile
-
-    return least_costs
+@njit(inline="always")
+def _least_by_person(
+    tile: Any, probes: Int32s, start: int, photos: Int32s, at: int, stride: int, slots: int, span: int
+) -> Any:
+    """From the first slot's tile, each squared cost's least over all of a person's slots and lanes."""
+    for slot in range(1, slots):
+        tile = least_of(tile, squared_costs(tile, probes, start, photos, at + slot * stride))
+    if span > 1:
+        tile = least_with_lane(tile, 1)
+        if span > 2:
+            tile = least_with_lane(tile, 2)
+        if span > 4:
+            tile = least_with_lane(tile, 4)
+        if span > 8:
+            tile = least_with_lane(tile, 8)
+    return tile
 
 
 def warp_for(packing: Packing) -> Callable[..., None]:
-    least_costs, rows, words = _least_costs_for(packing), packing.rows, packing.words
+    rows, words, lanes, blank_tile = packing.rows, packing.words, packing.lanes, blank_tile_for(packing)
+    stride = words * lanes
 
     def warp(
         probes: Int32s,
@@ -56,33 +54,36 @@ def warp_for(packing: Packing) -> Callable[..., None]:
         window: int,
         band: Float32s,
     ) -> None:
-        """DICW. `band` is one column of the table: a closed cell, then rows n − window to n + window."""
-        corner = (1 + window) * LANES
+        """DICW. `band` is one column of the table: a closed cell, rows n − window to n + window, a closed
+        cell, and `rows + 1` spare ones for a tile to run into."""
+        corner, edge = (1 + window) * lanes, (2 + 2 * window) * lanes
         for group in range(group_count):
             first, slots, span = groups[3 * group], groups[3 * group + 1], groups[3 * group + 2]
             # Probes are the inner loop, so that they all meet a group while it is in the cache.
             for probe in range(probe_count):
-                for cell in range(2 * window + rows + 2):
-                    close_cell(band, cell * LANES)
-                for lane in range(LANES):
-                    band[corner + lane] = 0
+                # A tile enters the table one turn after it is computed. The blank goes to spare cells.
+                tile, cell = blank_tile(), edge + lanes
+                for index in range(edge + (rows + 2) * lanes):
+                    band[index] = 0 if corner <= index < corner + lanes else np.inf
                 for n in range(length):
-                    at = (first * length + n * slots) * words * LANES
+                    at = (first * length + n * slots) * stride
                     m, end = max(0, n - window), min(length, n + window + 1)
                     while m < end:
                         start = (probe * (length + rows) + m) * words
-                        tile = least_costs(probes, start, photos, at, slots, span)
-                        accumulate(tile, band, corner + (m - n) * LANES)
-                        m += rows
-                    close_cell(band, corner + (window + 1) * LANES)
-                for lane in range(LANES):
-                    found[probe * people + lane_people[group * LANES + lane]] = band[corner + lane]
+                        tile = accumulate_and_fetch(tile, band, cell, probes, start, photos, at)
+                        close_cell(tile, band, edge)
+                        tile = _least_by_person(tile, probes, start, photos, at, stride, slots, span)
+                        cell, m = corner + (m - n) * lanes, m + rows
+                accumulate_and_fetch(tile, band, cell, probes, 0, photos, 0)
+                for lane in range(lanes):
+                    found[probe * people + lane_people[group * lanes + lane]] = band[corner + lane]
 
     return warp
 
 
 def sum_nearest_for(packing: Packing) -> Callable[..., None]:
-    least_costs, rows, words = _least_costs_for(packing), packing.rows, packing.words
+    rows, words, lanes, blank_tile = packing.rows, packing.words, packing.lanes, blank_tile_for(packing)
+    stride = words * lanes
 
     def sum_nearest(
         probes: Int32s,
@@ -102,23 +103,25 @@ def sum_nearest_for(packing: Packing) -> Callable[..., None]:
         for group in range(group_count):
             first, slots, span = groups[3 * group], groups[3 * group + 1], groups[3 * group + 2]
             for probe in range(probe_count):
-                for m in range(length + rows):
-                    close_cell(nearest, m * LANES)
+                for index in range((length + rows) * lanes):
+                    nearest[index] = np.inf
                 for n in range(length):
                     row, column = places[n], places[length + n]
                     for m in range(length):
                         down, across = places[m] - row, places[length + m] - column
                         penalties[m] = down * down + across * across
-                    at, m = (first * length + n * slots) * words * LANES, 0
+                    at, m = (first * length + n * slots) * stride, 0
                     while m < length:
                         start = (probe * (length + rows) + m) * words
-                        keep_least(least_costs(probes, start, photos, at, slots, span), penalties, nearest, m)
+                        tile = squared_costs(blank_tile(), probes, start, photos, at)
+                        tile = _least_by_person(tile, probes, start, photos, at, stride, slots, span)
+                        keep_least(tile, penalties, nearest, m)
                         m += rows
-                for lane in range(LANES):
+                for lane in range(lanes):
                     total = 0.0
                     for m in range(length):
-                        total += nearest[m * LANES + lane]
-                    found[probe * people + lane_people[group * LANES + lane]] = total
+                        total += nearest[m * lanes + lane]
+                    found[probe * people + lane_people[group * lanes + lane]] = total
 
     return sum_nearest
 

@@ -4,7 +4,7 @@ from sklearn.metrics import roc_curve
 
 from demiface.evaluation import metrics, recognition
 from demiface.evaluation.metrics import Searches
-from demiface.evaluation.protocols import Shot
+from demiface.evaluation.protocols import Sample
 from demiface.evaluation.resampling import Resamples
 from demiface.evaluation.scores import NOBODY, Trial
 
@@ -12,7 +12,7 @@ nan = np.nan
 
 
 def trial(who, people, scores, groups=None, named=None):
-    probes = [Shot(f"{at}.jpg", None, name, groups[at] if groups else "") for at, name in enumerate(who)]
+    probes = [Sample(f"{at}.jpg", None, name, groups[at] if groups else "") for at, name in enumerate(who)]
     return Trial("m", "", "1", probes, list(people), np.array(scores, float), [""] * len(who), named)
 
 

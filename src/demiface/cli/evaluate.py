@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from demiface.cli.experiments import experiment
 
 if TYPE_CHECKING:
-    from demiface.evaluation import Report, Setup
+    from demiface.evaluation import Evaluation, Setup
 
 # Options whose value may also be the name of a folder.
 _NOT_DATA = ("--out", "--root", "--models", "--method", "--recipe", "--finder")
@@ -67,7 +67,7 @@ def protocol(
         typer.Option("--scores", metavar="FILE", help="Columns: probe, person, candidate, score."),
     ] = None,
     root: Root = None,
-) -> "Report":
+) -> "Evaluation":
     """The searches that a CSV lists, or scores made elsewhere."""
     from demiface import evaluation
 
@@ -86,7 +86,7 @@ def split(
     ] = 0.0,
     repeats: Repeats = 1,
     seed: Seed = 0,
-) -> "Report":
+) -> "Evaluation":
     """A seeded random split of a folder of people."""
     from demiface import evaluation
 
@@ -100,7 +100,7 @@ def detection(
     file: Annotated[Path, typer.Argument(metavar="FILE.csv", help="Columns: person, path, truth; group.")],
     root: Root = None,
     seed: Seed = 0,
-) -> "Report":
+) -> "Evaluation":
     """A cover detector's block accuracy, against true masks."""
     from demiface import evaluation
 
@@ -109,7 +109,7 @@ def detection(
 
 @app.command()
 @experiment(without=["recipes", "size"], aligned=True)
-def blocks(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Report":
+def blocks(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Evaluation":
     """Preset: the DICW paper's figure 2, black squares."""
     from demiface import evaluation
 
@@ -118,7 +118,7 @@ def blocks(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0)
 
 @app.command()
 @experiment(without=["size"], aligned=True)
-def realistic(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Report":
+def realistic(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Evaluation":
     """Preset: the DICW paper's table 3, eight photos and two."""
     from demiface import evaluation
 
@@ -127,7 +127,7 @@ def realistic(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed =
 
 @app.command()
 @experiment(without=["size"], aligned=True)
-def ar_recognition(setup: "Setup", folder: ArFolder) -> "Report":
+def ar_recognition(setup: "Setup", folder: ArFolder) -> "Evaluation":
     """Preset: the DICW paper's table 2, on AR."""
     from demiface import evaluation
 
@@ -142,7 +142,7 @@ def ar_detection(
     masks: Annotated[
         Path | None, typer.Option("--masks", metavar="DIR", help="True covers, named as the photos are.")
     ] = None,
-) -> "Report":
+) -> "Evaluation":
     """Preset: the detection paper's figures, on AR."""
     from demiface import evaluation
 

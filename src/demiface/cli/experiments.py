@@ -25,7 +25,7 @@ from demiface.cli.options import (
 from demiface.errors import UsageError
 
 if TYPE_CHECKING:
-    from demiface.evaluation import Report, Setup
+    from demiface.evaluation import Evaluation, Setup
 
 _FAILURES_SHOWN = 5
 
@@ -96,13 +96,15 @@ class _Options:
         )
 
 
-def experiment(without: Collection[str] = (), **defaults: object) -> Callable[[Callable[..., "Report"]], Any]:
+def experiment(
+    without: Collection[str] = (), **defaults: object
+) -> Callable[[Callable[..., "Evaluation"]], Any]:
     """Makes a command of `function(setup, its own options)`, by adding the shared options after its own.
 
     `without` names those that do not apply, and `defaults` changes theirs.
     """
 
-    def command_of(function: Callable[..., "Report"]) -> Callable[..., None]:
+    def command_of(function: Callable[..., "Evaluation"]) -> Callable[..., None]:
         own = dict(list(inspect.signature(function).parameters.items())[1:])
         shared = {
             name: option.replace(default=defaults.get(name, option.default))
@@ -121,7 +123,7 @@ def experiment(without: Collection[str] = (), **defaults: object) -> Callable[[C
     return command_of
 
 
-def _run(options: _Options, evaluated: Callable[["Setup"], "Report"]) -> None:
+def _run(options: _Options, evaluated: Callable[["Setup"], "Evaluation"]) -> None:
     setup = options.setup()
     recipe = None if options.cluster is None else _recipe_for_workers(setup)
     folder = _results_folder(options.out)
@@ -161,7 +163,7 @@ def _results_folder(asked: Path | None) -> Path:
     return folder
 
 
-def _show(report: "Report", as_json: bool) -> None:
+def _show(report: "Evaluation", as_json: bool) -> None:
     def tell(text: str) -> None:
         output.say(text) if as_json else print(output.printable(text))
 

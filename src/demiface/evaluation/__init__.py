@@ -3,13 +3,13 @@
 from demiface.evaluation.experiments import detection, protocol, split
 from demiface.evaluation.presets import ar_detection, ar_recognition, blocks, realistic
 from demiface.evaluation.protocols import Split
-from demiface.evaluation.report import Report
+from demiface.evaluation.report import Evaluation
 from demiface.evaluation.resampling import Figure
 from demiface.evaluation.setup import Setup
 
 __all__ = [
+    "Evaluation",
     "Figure",
-    "Report",
     "Setup",
     "Split",
     "ar_detection",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from demiface.errors import UsageError
 from demiface.evaluation.detecting import DetectionFold, DetectionProtocol
-from demiface.evaluation.protocols import Fold, Protocol, Shot, require_folder
+from demiface.evaluation.protocols import Fold, Protocol, Sample, require_folder
 from demiface.io import sources
 
 BARE = (1, 2, 3, 4, 14, 15, 16, 17)
@@ -22,7 +22,7 @@ _TABLE_TWO = {
     "scarf gallery, sunglasses": (SCARF, SUNGLASSES),
     "sunglasses gallery, scarf": (SUNGLASSES, SCARF),
 }
-Index = dict[tuple[str, int], Shot]
+Index = dict[tuple[str, int], Sample]
 
 
 def index(folder: Path, but_not: Path | None = None) -> Index:
@@ -33,7 +33,7 @@ def index(folder: Path, but_not: Path | None = None) -> Index:
         path = Path(source.name)
         parts = _NAME.fullmatch(path.name)
         if parts and not (but_not and path.resolve().is_relative_to(but_not.resolve())):
-            shot = Shot(source.under, path, f"{parts[1].lower()}-{parts[2]}")
+            shot = Sample(source.under, path, f"{parts[1].lower()}-{parts[2]}")
             if (earlier := found.setdefault((shot.person, int(parts[3])), shot)) is not shot:
                 raise UsageError("bad_folder", f"{earlier.path} and {path} are the same AR shot. Keep one.")
     if not found:
@@ -75,7 +75,7 @@ def detection_sets(shots: Index, masks: Index | None) -> DetectionProtocol:
                         "bad_mask", f"{shot.path} has no mask. Add one, or give no masks at all."
                     )
                 truths[shot.path] = kind if masks is None else masks[key].path
-                tested.append(Shot(shot.name, shot.path, shot.person, kind))
+                tested.append(Sample(shot.name, shot.path, shot.person, kind))
     fold = DetectionFold("1", _numbered(shots, [1]), _numbered(shots, [14]), tested)
     if not (fold.training and fold.validation and tested):
         raise UsageError(
@@ -87,5 +87,5 @@ def detection_sets(shots: Index, masks: Index | None) -> DetectionProtocol:
     return DetectionProtocol([fold], truths, [note])
 
 
-def _numbered(shots: Index, numbers: Collection[int]) -> list[Shot]:
+def _numbered(shots: Index, numbers: Collection[int]) -> list[Sample]:
     return [shots[key] for key in sorted(shots) if key[1] in numbers]

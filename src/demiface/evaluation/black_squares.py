@@ -12,7 +12,7 @@ import numpy as np
 from demiface.errors import UsageError
 from demiface.evaluation.plots import Line, draw_lines
 from demiface.evaluation.protocols import Fold, Protocol
-from demiface.evaluation.report import Report, TextTable
+from demiface.evaluation.report import Evaluation, TextTable
 from demiface.evaluation.resampling import Figure
 from demiface.types import Pixels
 
@@ -41,15 +41,15 @@ def covered_crops(seed: int, fold: Fold, crops: Mapping[Path, Pixels]) -> dict[P
     """As in the paper, the three cases draw on one covered set: a photo's square is the same in each."""
     case, _, share = fold.condition.partition(" ")
     percent, covered = int(share.removesuffix("%")), dict(crops)
-    for side, (shots, name) in enumerate(((fold.enrolled, "gallery"), (fold.probes, "probe"))):
-        for at, shot in enumerate(shots):
-            if case in (name, "both") and shot.path in crops:
+    for side, (samples, name) in enumerate(((fold.enrolled, "gallery"), (fold.probes, "probe"))):
+        for at, sample in enumerate(samples):
+            if case in (name, "both") and sample.path in crops:
                 rng = np.random.default_rng([seed, int(fold.name), percent, side, at])
-                covered[shot.path] = with_square(crops[shot.path], percent, rng)
+                covered[sample.path] = with_square(crops[sample.path], percent, rng)
     return covered
 
 
-def as_figure_two(report: Report) -> Report:
+def as_figure_two(report: Evaluation) -> Evaluation:
     """Rank-1 against the covered share, in place of the general tables and plots."""
     first = {
         (figure.method, figure.condition): figure for figure in report.figures if figure.name == "rank-1"

@@ -12,7 +12,7 @@ import numpy as np
 
 from demiface.evaluation.detecting import VALIDATION, Blocks
 from demiface.evaluation.plots import COLOURS, panels
-from demiface.evaluation.report import Failure, Report, tables_of
+from demiface.evaluation.report import Evaluation, Failure, tables_of
 from demiface.evaluation.resampling import Estimate, Figure, Resamples
 from demiface.io.tables import write_table
 from demiface.types import Floats, Mask
@@ -22,7 +22,7 @@ Groups = Mapping[str, Sequence[Blocks]]
 
 def report_of(
     title: str, method: str, photos: Sequence[Blocks], notes: Sequence[str], failures: Sequence[Failure]
-) -> Report:
+) -> Evaluation:
     groups: dict[str, list[Blocks]] = defaultdict(list)
     for photo in photos:
         groups[photo.group].append(photo)
@@ -46,12 +46,12 @@ def report_of(
         "thresholds.png": partial(_draw_accuracy, groups=groups, thresholds=thresholds),
     }
     note = f"Threshold, as a squared distance: {', '.join(f'{threshold:g}' for threshold in thresholds)}."
-    return Report(title, figures, tables, [*notes, note], failures, files)
+    return Evaluation(title, figures, tables, [*notes, note], failures, files)
 
 
 def _estimates(photos: Sequence[Blocks]) -> dict[str, Estimate]:
     """A failed photo has as many blocks as the others have on average, and all of them are wrong."""
-    resamples = Resamples([photo.shot.person for photo in photos])
+    resamples = Resamples([photo.sample.person for photo in photos])
     failed = np.array([not len(photo.distances) for photo in photos])
     found = {"failed": resamples.share(failed, np.ones(len(photos)))}
     distances, covered = _pooled(photos)
@@ -94,7 +94,7 @@ def _accuracy(distances: Floats, covered: Mask, thresholds: Floats) -> Floats:
 def _write_blocks(file: Path, photos: Sequence[Blocks]) -> None:
     def rows() -> Iterator[tuple[object, ...]]:
         for photo in photos:
-            about = photo.fold, photo.group, photo.shot.name, photo.shot.person, photo.threshold
+            about = photo.fold, photo.group, photo.sample.name, photo.sample.person, photo.threshold
             if not len(photo.distances):
                 yield *about, None, None, None
             for block, distance in enumerate(photo.distances.tolist()):

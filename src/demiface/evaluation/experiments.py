@@ -11,7 +11,7 @@ from demiface.evaluation import crops, detection_report, recognition, searching
 from demiface.evaluation.detecting import DetectionProtocol, detect, read_covers
 from demiface.evaluation.estimators import methods_of
 from demiface.evaluation.protocols import Fold, Protocol, Split, random_split, read_protocol
-from demiface.evaluation.report import Report, failures_of
+from demiface.evaluation.report import Evaluation, failures_of
 from demiface.evaluation.scores import Trial, read_scores
 from demiface.evaluation.setup import Setup
 from demiface.methods import LocalDistanceDetector
@@ -22,7 +22,7 @@ Alteration = Callable[[Fold, Mapping[Path, Pixels]], Mapping[Path, Pixels]]
 
 def protocol(
     file: Path | str | None, setup: Setup | None = None, root: Path | None = None, scores: Path | None = None
-) -> Report:
+) -> Evaluation:
     """A protocol CSV, whose paths start at `root`; or `scores` made elsewhere, with or without one."""
     setup = setup or Setup()
     if file is None and (scores is None or setup.methods or setup.recipes):
@@ -34,14 +34,14 @@ def protocol(
     return replace(recognise(str(file or scores), listed, setup, given=given), given_scores=Path(scores))
 
 
-def split(folder: Path | str, setup: Setup | None = None, how: Split | None = None) -> Report:
+def split(folder: Path | str, setup: Setup | None = None, how: Split | None = None) -> Evaluation:
     """Seeded random splits of a folder that holds a folder for each person."""
     return recognise(str(folder), random_split(Path(folder), how or Split()), with_default(setup or Setup()))
 
 
 def detection(
     file: Path | str, setup: Setup | None = None, root: Path | None = None, seed: int = 0
-) -> Report:
+) -> Evaluation:
     """A cover detector's block accuracy on a CSV of photos and their true masks."""
     return find_covers(str(file), read_covers(Path(file), root and Path(root), seed), setup or Setup())
 
@@ -62,7 +62,7 @@ def recognise(
     patch: tuple[int, int] | None = None,
     altered: Alteration = lambda fold, crops: crops,
     given: Sequence[Trial] = (),
-) -> Report:
+) -> Evaluation:
     """`altered` gives the crops that the methods get in a fold. `given` are scores made elsewhere."""
     methods, recipes = methods_of(setup.methods, patch), list(dict.fromkeys(setup.recipes))
     if clash := {trial.method for trial in given} & {*recipes, *(method.name for method in methods)}:
@@ -93,7 +93,7 @@ def recognise(
     return recognition.report_of(title, trials, notes, failures)
 
 
-def find_covers(title: str, listed: DetectionProtocol, setup: Setup) -> Report:
+def find_covers(title: str, listed: DetectionProtocol, setup: Setup) -> Evaluation:
     if setup.recipes or len(setup.methods) > 1:
         raise UsageError(
             "bad_method", "Cover detection is evaluated for one detector at a time, and no recipe."

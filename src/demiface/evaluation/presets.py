@@ -11,13 +11,13 @@ from demiface.evaluation import ar, black_squares
 from demiface.evaluation.experiments import find_covers, recognise
 from demiface.evaluation.protocols import Split, random_split
 from demiface.evaluation.recognition import NO_STRANGERS
-from demiface.evaluation.report import Report
+from demiface.evaluation.report import Evaluation
 from demiface.evaluation.setup import Setup
 
 COMPARED = ("nn", "src", "dtw", "dtw-plain", "nbnn", "nbnn-plain", "dicw", "dicw-normalised")
 
 
-def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Report:
+def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
     """Wei, Li and Hu, section 3.1: a black square over 0 to 50% of the probe, the gallery or both."""
     setup, departures = _as_in_wei(setup, (80, 65))
     if setup.recipes:
@@ -33,7 +33,7 @@ def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, see
     return _closed_set(black_squares.as_figure_two(report), own + departures)
 
 
-def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Report:
+def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Evaluation:
     """Wei, Li and Hu, table 2: real sunglasses and scarves in the probe, the gallery or both."""
     setup, departures = _as_in_wei(setup, (83, 60))
     shots = ar.index(Path(folder))
@@ -44,7 +44,7 @@ def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Report:
     return _closed_set(report, own + departures)
 
 
-def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Report:
+def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
     """Wei, Li and Hu, table 3: eight photos of each person enrolled and two searched with, covers and all."""
     setup, departures = _as_in_wei(setup, (80, 60))
     listed = random_split(Path(folder), Split(8, 2, 0, repeats, seed))
@@ -56,7 +56,7 @@ def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, 
     return _closed_set(report, own + departures)
 
 
-def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | None = None) -> Report:
+def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | None = None) -> Evaluation:
     """López Sánchez and González Arrieta, section 4: block accuracy under sunglasses and scarves."""
     setup, masks = setup or Setup(), masks and Path(masks)
     if setup.aligned and masks is None:
@@ -81,7 +81,7 @@ def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | N
     return replace(report, departures=departures)
 
 
-def _closed_set(report: Report, departures: list[str]) -> Report:
+def _closed_set(report: Evaluation, departures: list[str]) -> Evaluation:
     return replace(
         report, notes=[note for note in report.notes if note != NO_STRANGERS], departures=departures
     )

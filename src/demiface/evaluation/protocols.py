@@ -19,7 +19,7 @@ _SEARCHED = ("probe", "query")
 
 
 @dataclass(frozen=True)
-class Shot:
+class Sample:
     """A photo of a person. `name` is its path as the user wrote it."""
 
     name: str
@@ -33,13 +33,13 @@ class Fold:
     """One gallery and its probes. The folds of a condition are pooled; conditions are reported apart."""
 
     name: str
-    enrolled: Sequence[Shot]
-    probes: Sequence[Shot]
+    enrolled: Sequence[Sample]
+    probes: Sequence[Sample]
     condition: str = ""
 
     @property
     def people(self) -> list[str]:
-        return sorted({shot.person for shot in self.enrolled})
+        return sorted({sample.person for sample in self.enrolled})
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Protocol:
     @property
     def paths(self) -> list[Path]:
         return list(
-            dict.fromkeys(shot.path for fold in self.folds for shot in (*fold.enrolled, *fold.probes))
+            dict.fromkeys(sample.path for fold in self.folds for sample in (*fold.enrolled, *fold.probes))
         )
 
 
@@ -94,18 +94,20 @@ def read_protocol(file: Path, root: Path | None = None) -> Protocol:
     root = root or root_of(file, rows)
     person, group, fold_name = Spellings(), Spellings(), Spellings()
     has_folds = any(row["fold"] for row in rows)
-    folds: dict[str, dict[Path, tuple[Shot, bool, int]]] = defaultdict(dict)
+    folds: dict[str, dict[Path, tuple[Sample, bool, int]]] = defaultdict(dict)
     for row in rows:
         role = names.key(row.filled("role"))
         if role not in _ENROLLED + _SEARCHED:
             raise row.error(f"its role is {row['role']!r}. Write enrol or probe.")
-        shot = Shot(row["path"], row.path("path", root), person(row.filled("person")), group(row["group"]))
+        sample = Sample(
+            row["path"], row.path("path", root), person(row.filled("person")), group(row["group"])
+        )
         fold = folds[fold_name(row.filled("fold")) if has_folds else "1"]
-        earlier, enrolled, line = fold.setdefault(shot.path, (shot, role in _ENROLLED, row.line))
+        earlier, enrolled, line = fold.setdefault(sample.path, (sample, role in _ENROLLED, row.line))
         if enrolled != (role in _ENROLLED):
-            raise row.error(f"{shot.name} is both enrolled and a probe (line {line}). Keep one.")
-        if (earlier.person, earlier.group) != (shot.person, shot.group):
-            raise row.error(f"{shot.name} has another person or group on line {line}. Keep one.")
+            raise row.error(f"{sample.name} is both enrolled and a probe (line {line}). Keep one.")
+        if (earlier.person, earlier.group) != (sample.person, sample.group):
+            raise row.error(f"{sample.name} has another person or group on line {line}. Keep one.")
     if not folds:
         raise UsageError("bad_table", f"{file} has no rows.")
     return Protocol([_fold(file, name, fold.values()) for name, fold in folds.items()])
@@ -120,16 +122,18 @@ def root_of(file: Path, rows: Sequence[Row]) -> Path:
     return file.parent
 
 
-def _fold(file: Path, name: str, entries: Iterable[tuple[Shot, bool, int]]) -> Fold:
-    enrolled: list[Shot] = []
-    probes: list[Shot] = []
-    for shot, is_enrolled, _ in entries:
-        (enrolled if is_enrolled else probes).append(shot)
+def _fold(file: Path, name: str, entries: Iterable[tuple[Sample, bool, int]]) -> Fold:
+    enrolled: list[Sample] = []
+    probes: list[Sample] = []
+    for sample, is_enrolled, _ in entries:
+        (enrolled if is_enrolled else probes).append(sample)
     if not enrolled or not probes:
         raise UsageError("bad_table", f"{file}: fold {name} has no {'probe' if enrolled else 'enrol'} row.")
-    groups = {shot.person: shot.group for shot in enrolled if shot.group}
+    groups = {sample.person: sample.group for sample in enrolled if sample.group}
     return Fold(
-        name, enrolled, [replace(shot, group=shot.group or groups.get(shot.person, "")) for shot in probes]
+        name,
+        enrolled,
+        [replace(sample, group=sample.group or groups.get(sample.person, "")) for sample in probes],
     )
 
 
@@ -137,11 +141,11 @@ def random_split(folder: Path, split: Split) -> Protocol:
     """A fold for each repeat, from `folder/<person>/*`."""
     require_folder(folder)
     person = Spellings()
-    photos: dict[str, list[Shot]] = defaultdict(list)
+    photos: dict[str, list[Sample]] = defaultdict(list)
     for name, source in sources.people_in(folder):
-        photos[person(name)].append(Shot(source.under, Path(source.name), person(name)))
+        photos[person(name)].append(Sample(source.under, Path(source.name), person(name)))
     needed = split.enrolled + split.probes
-    people = [shots for shots in photos.values() if len(shots) >= needed]
+    people = [samples for samples in photos.values() if len(samples) >= needed]
     strangers = int(np.ceil(split.strangers * len(people) - 1e-9))
     if len(people) - strangers < 2:
         raise UsageError(
@@ -153,11 +157,15 @@ def random_split(folder: Path, split: Split) -> Protocol:
     folds = []
     for repeat in range(split.repeats):
         rng = np.random.default_rng([split.seed, repeat])
-        drawn = [[shots[at] for at in rng.permutation(len(shots))[:needed]] for shots in people]
+        drawn = [[samples[at] for at in rng.permutation(len(samples))[:needed]] for samples in people]
         known = sorted(rng.permutation(len(people))[strangers:])
-        enrolled = [shot for at in known for shot in drawn[at][: split.enrolled]]
+        enrolled = [sample for at in known for sample in drawn[at][: split.enrolled]]
         folds.append(
-            Fold(str(repeat + 1), enrolled, [shot for shots in drawn for shot in shots[split.enrolled :]])
+            Fold(
+                str(repeat + 1),
+                enrolled,
+                [sample for samples in drawn for sample in samples[split.enrolled :]],
+            )
         )
     notes = [
         f"People: {len(people)}, of whom strangers: {strangers}. Photos of each: {split.enrolled} enrolled, "

@@ -12,7 +12,7 @@ import numpy as np
 from demiface.evaluation import metrics
 from demiface.evaluation.metrics import Searches
 from demiface.evaluation.plots import Line, draw_lines
-from demiface.evaluation.report import Failure, Report, tables_of
+from demiface.evaluation.report import Evaluation, Failure, tables_of
 from demiface.evaluation.resampling import Figure
 from demiface.evaluation.scores import Trial, write_scores
 from demiface.io.tables import write_table
@@ -30,7 +30,7 @@ Curves = dict[tuple[str, str, str, str], tuple[np.ndarray, np.ndarray]]
 
 def report_of(
     title: str, trials: Sequence[Trial], notes: Sequence[str], failures: Sequence[Failure]
-) -> Report:
+) -> Evaluation:
     pooled: dict[tuple[str, str], list[Trial]] = defaultdict(list)
     conditions = list(dict.fromkeys(trial.condition for trial in trials))
     for trial in sorted(trials, key=lambda trial: conditions.index(trial.condition)):
@@ -59,7 +59,7 @@ def report_of(
         *tables_of("Each group at the threshold set for all together", figures, shared),
         *tables_of("What the default decision gave", figures, metrics.DECISION_NAMES),
     ]
-    return Report(title, figures, tables, list(dict.fromkeys(notes)), failures, _files(trials, curves))
+    return Evaluation(title, figures, tables, list(dict.fromkeys(notes)), failures, _files(trials, curves))
 
 
 def _groups(everyone: Searches) -> Iterator[tuple[str, Searches]]:

@@ -31,7 +31,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Report:
+class Evaluation:
     """`departures` are from the paper, for a preset. `files` has a writer for each raw table and plot."""
 
     title: str

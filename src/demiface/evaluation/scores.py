@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from demiface.errors import UsageError
-from demiface.evaluation.protocols import Fold, Protocol, Shot, Spellings
+from demiface.evaluation.protocols import Fold, Protocol, Sample, Spellings
 from demiface.io.tables import Row, read_table, write_table
 from demiface.types import Floats, Integers
 
@@ -35,7 +35,7 @@ class Trial:
     method: str
     condition: str
     fold: str
-    probes: Sequence[Shot]
+    probes: Sequence[Sample]
     people: Sequence[str]
     scores: Floats = field(repr=False)
     errors: Sequence[str] = field(repr=False)
@@ -89,13 +89,13 @@ class _Numbers:
 class _Sheet:
     """A trial as its rows arrive."""
 
-    probes: dict[str, Shot] = field(default_factory=dict)
+    probes: dict[str, Sample] = field(default_factory=dict)
     people: dict[str, int] = field(default_factory=dict)
     scores: dict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     errors: dict[str, str] = field(default_factory=dict)
     named: dict[str, int] = field(default_factory=dict)
 
-    def add(self, row: Row, probe: Shot, candidate: str, score: float) -> None:
+    def add(self, row: Row, probe: Sample, candidate: str, score: float) -> None:
         if self.probes.setdefault(probe.name, probe) != probe:
             raise row.error(f"{probe.name} has another person or group on an earlier line.")
         if row["error"]:
@@ -157,7 +157,7 @@ def read_scores(file: Path, protocol: Protocol | None = None) -> list[Trial]:
         sheet, name, candidate = sheets[key], row.filled("probe"), person(row["candidate"])
         if not protocol:
             sheet.add(
-                row, Shot(name, Path(), person(row.filled("person")), group(row["group"])), candidate, score
+                row, Sample(name, Path(), person(row.filled("person")), group(row["group"])), candidate, score
             )
         elif name in sheet.probes and (not candidate or candidate in sheet.people):
             sheet.add(row, sheet.probes[name], candidate, score)

@@ -72,7 +72,7 @@ def watch(
     from demiface.video.devices import is_address, public_name
 
     # A list, since the parser's own complaint about an extra argument would print a URL's password.
-    if len(source) > 1 or (is_address(str(gallery)) and not gallery.exists()):
+    if len(source) > 1 or is_address(str(gallery)):
         raise UsageError("bad_option", "Give the gallery, and then one source. Run a watch for each camera.")
     name = public_name(source[0]) if is_address(source[0]) else source[0]
     printer = Printer(VISITS, as_json, as_csv)

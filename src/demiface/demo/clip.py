@@ -65,7 +65,7 @@ def write(
     frames = iter(frames)
     first = next(frames)
     with av.open(f"file:{os.fspath(path)}", "w", options=dict(options or {})) as container:
-        stream = container.add_stream(codec, fps)
+        stream = container.add_stream(codec, fps, dict(options or {}))
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.shape[:2]
         stream.pix_fmt, stream.bit_rate = "yuv420p", stream.width * stream.height * fps // 8

@@ -7,12 +7,14 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from datetime import date
 
+from demiface import results
 from demiface.errors import PhotoError, UsageError, VideoError
 from demiface.gallery import deciding
 from demiface.gallery.deciding import Question
+from demiface.gallery.index import has_expired
 from demiface.gallery.session import Session
+from demiface.gallery.store import check_ins
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
@@ -44,9 +46,11 @@ class Watcher:
         # Slow the first time, which must not fall within a visit.
         with suppress(Stale):
             session.indexes.current(store, self._recipe, state)
-        self._as_of = state, date.today()
+        self._as_of = state, results.today()
         self._detect = FrameDetector(self._recipe.detector)
         self._visits = VisitDecider(self._judge, is_live=True)
+        self._waiting: list[Visit] = []
+        self._recorded = 0
 
     def feed(self, frame: Photo, seconds: float) -> View:
         """Take in the next frame, timed by any clock that does not go back. Five a second are enough."""
@@ -59,6 +63,7 @@ class Watcher:
     def end(self) -> list[Visit]:
         """End every visit and forget its face. Gives the lines of those that were still undecided."""
         with self._lock:
+            self._detect = FrameDetector(self._recipe.detector)
             return self._logged(self._visits.end())
 
     def visits_in(
@@ -106,8 +111,8 @@ class Watcher:
         if recipe is not self._recipe:
             ended = self._visits.end()
             self._recipe, self._detect = recipe, FrameDetector(recipe.detector)
-        if (as_of := (state, date.today())) != self._as_of:
-            self._visits.reconsider(lambda visit: _as_it_stands(store, visit))
+        if (as_of := (state, results.today())) != self._as_of:
+            self._visits.reconsider(lambda visit: _as_it_stands(store, self._as_of[0].identity, visit))
             self._as_of = as_of
         return ended
 
@@ -127,8 +132,23 @@ class Watcher:
         return self._session.attempt([Analysis("", faces=tuple(frames))], plan, work)
 
     def _logged(self, visits: list[Visit]) -> list[Visit]:
+        """If the log cannot be written, these visits wait for the next call."""
+        self._waiting += visits
+        for visit in self._waiting[self._recorded :]:
+            if self._log and visit.person_id is not None:
+                check_ins.record(self._session.store(), visit.person_id, visit.time)
+            self._recorded += 1
+        visits, self._waiting, self._recorded = self._waiting, [], 0
         return visits
 
 
-def _as_it_stands(store: Store, visit: Visit) -> Visit | None:
-    return visit if visit.person and store.find(visit.person) == visit.person_id else None
+def _as_it_stands(store: Store, identity: int, visit: Visit) -> Visit | None:
+    """A match under the person's present name. None after their erasure or expiry, or a restore."""
+    assert visit.person_id is not None
+    try:
+        person = store.person(visit.person_id, identity)
+    except Stale:
+        return None
+    if has_expired(person):
+        return None
+    return replace(visit, result=replace(visit.result, person=person.name, label=person.label))

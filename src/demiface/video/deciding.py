@@ -123,6 +123,9 @@ class VisitDecider:
             # The same person after a change that the tracker could not follow, such as a new cover.
             self._tracker.merge(track, named)
             return None
+        if track.seen < named.start:
+            self._tracker.drop(track)
+            return None
         track.answer = _unnamed(track.answer, NAMED_TWICE)
         return None if track.has_line else self._line(track, track.answer)
 
@@ -140,6 +143,10 @@ class VisitDecider:
     def _line(self, track: Track, answer: Result | None, person_id: int | None = None) -> Visit | None:
         if answer is None:
             return None
+        if earlier := track.continued:
+            if earlier.has_line and person_id is None:
+                return None
+            earlier.has_line = True
         if track.has_line:
             # Named after all, or enrolled while in view. A line is never taken back, so this is a new visit.
             track.start = track.seen
@@ -155,7 +162,7 @@ class VisitDecider:
     def _shown(self, track: Track) -> FaceInView:
         hint = None
         if track.person_id is None:
-            hint = track.frames.kept[0].face.analysis.quality.reason
+            hint = track.frames.kept[0].refusal
             if track.answer is not None:
                 hint = track.answer.reason or UNMATCHED
         return FaceInView(

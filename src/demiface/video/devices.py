@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import ssl
 import sys
@@ -33,8 +34,9 @@ _CAMERA_MODES: tuple[dict[str, str], ...] = (
 
 
 def is_address(text: str) -> bool:
-    """Whether this looks like a URL, perhaps a mistyped one with a password in it."""
-    return bool(re.match(r"\s*[A-Za-z][\w+.-]+:(/|.*@)", text, re.DOTALL))
+    """Whether this is no file but a URL, perhaps a mistyped one with a password in it."""
+    looks_so = re.search(r"^\s*[A-Za-z][\w+.-]+:(/|.*@)|[?&]\w+=|password=", text, re.DOTALL | re.IGNORECASE)
+    return bool(looks_so) and not os.path.exists(text)  # noqa: PTH110 (this one never raises)
 
 
 def public_name(url: str) -> str:

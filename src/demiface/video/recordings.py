@@ -63,12 +63,14 @@ def frames_of(container: InputContainer, name: str) -> Generator[Frame, None, No
         stream = video_stream(container, name)
         display, pace, clock = Display(stream), Pace(), _Clock(float(stream.guessed_rate or _USUAL_RATE))
         damaged_at: float | None = None
-        reached = 0.0
+        reached, ends_in_part = 0.0, False
         try:
             # Every stream is read, since the stated length is that of the longest.
             for packet in container.demux():
-                if packet.pts is not None and packet.time_base:
-                    reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if stamp is not None and packet.time_base:
+                    reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
+                ends_in_part = packet.is_corrupt if packet.size else ends_in_part
                 if packet.stream is not stream:
                     continue
                 try:
@@ -91,8 +93,10 @@ def frames_of(container: InputContainer, name: str) -> Generator[Frame, None, No
         )
     if not clock.has_started:
         raise VideoError("not_a_video", f"{name} holds no frame that can be decoded.")
-    if damaged_at is not None:
-        raise VideoError("cut_short", f"{name} is damaged or cut short at {damaged_at:.1f} s.")
+    if damaged_at is not None or ends_in_part:
+        raise VideoError(
+            "cut_short", f"{name} is damaged or cut short at {damaged_at or clock.seconds:.1f} s."
+        )
 
 
 class _Clock:
@@ -105,7 +109,7 @@ class _Clock:
     def time_of(self, frame: av.VideoFrame) -> float:
         stamp = None if frame.pts is None else frame.time
         if self.has_started:
-            is_known = stamp is not None and self._stamp is not None and stamp > self._stamp
-            self.seconds += stamp - self._stamp if is_known else self.step  # type: ignore[operator]
+            elapsed = 0.0 if stamp is None or self._stamp is None else stamp - self._stamp
+            self.seconds += elapsed if elapsed > 0 else self.step
         self._stamp, self.has_started = stamp, True
         return self.seconds

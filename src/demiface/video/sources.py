@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -57,12 +57,15 @@ def open_source(source: VideoSource, fps: float) -> OpenSource:
     return OpenSource("The frames", "frames", _given(source, fps))
 
 
-def read_ahead(items: Iterator[T], frames_ahead: int = FRAMES_AHEAD) -> Generator[T, None, None]:
+def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
     """The items, none of which is None, made by another thread while the caller works on earlier ones."""
     pool = ThreadPoolExecutor(1, thread_name_prefix="demiface-video")
-    following: Callable[[], T | None] = lambda: next(items, None)  # noqa: E731
+
+    def following() -> T | None:
+        return next(items, None)
+
     try:
-        waiting = deque(pool.submit(following) for _ in range(frames_ahead))
+        waiting = deque(pool.submit(following) for _ in range(FRAMES_AHEAD))
         while (item := waiting.popleft().result()) is not None:
             waiting.append(pool.submit(following))
             yield item
@@ -71,7 +74,7 @@ def read_ahead(items: Iterator[T], frames_ahead: int = FRAMES_AHEAD) -> Generato
 
 
 def _open_named(text: str) -> OpenSource:
-    if not devices.is_address(text) or os.path.exists(text):  # noqa: PTH110 (this one never raises)
+    if not devices.is_address(text):
         return OpenSource(
             text, "recording", recordings.frames_of(recordings.open_file(Path(text), text), text)
         )

@@ -20,6 +20,8 @@ from demiface.video.visits import Visit
 
 GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""
+LONGEST_DOUBT = 60.0
+"""Seconds for which it may come back while a provisional face stands in its place, as if turned away."""
 SAME_PLACE, UNMOVED = 0.2, 0.6
 """Of the intersection over union of two boxes."""
 POSITION_WEIGHT = 0.2
@@ -45,6 +47,7 @@ class Track:
     anchors: list[Sample] = field(default_factory=list)
     checked: float = 0.0
     differing: int = 0
+    was_alike: bool = False
     answer: Result | None = None
     has_line: bool = False
     decision: Visit | None = None
@@ -53,8 +56,15 @@ class Track:
     def person_id(self) -> int | None:
         return None if self.decision is None else self.decision.person_id
 
+    @property
+    def continued(self) -> Track | None:
+        """The predecessor, if this is likely the same face: enough to share a line, but never a name."""
+        return self.predecessor if self.was_alike else None
+
     def similarity(self, sample: Sample) -> float:
-        return max(sample.similarity(one) for one in (self.last, *self.frames.kept, *self.anchors))
+        # Poor frames of different faces are alike, so they are left out.
+        kept = (one for one in self.frames.kept if one.usable)
+        return max(sample.similarity(one) for one in (self.last, *kept, *self.anchors))
 
     def accepts(self, sample: Sample) -> bool:
         if not self.anchors and overlap(self.box, sample.face.box) >= SAME_PLACE:
@@ -73,8 +83,11 @@ class Track:
         if sample.usable:
             self.anchors = self.anchors or [sample]
             if self.predecessor:
-                differs = self.predecessor.similarity(sample) < DIFFERENT
-                self.differing = self.differing + 1 if differs else 0
+                similarity = self.predecessor.similarity(sample)
+                self.differing = self.differing + 1 if similarity < DIFFERENT else 0
+                self.was_alike |= similarity >= (SAME + DIFFERENT) / 2
+        elif self.predecessor:
+            self.was_alike |= sample.resembles(self.predecessor.last)
 
 
 def overlap(one: Box, other: Box) -> float:
@@ -139,7 +152,7 @@ class Tracker:
         """The tracks whose face has been gone too long. A provisional track keeps its predecessor waiting."""
         gone = [track for track in self.tracks if seconds - track.seen > GRACE]
         awaited = [track.predecessor for track in self.tracks if track not in gone]
-        return [track for track in gone if track not in awaited]
+        return [track for track in gone if track not in awaited or seconds - track.seen > LONGEST_DOUBT]
 
     def _begin(self, sample: Sample) -> None:
         seconds, box = sample.seconds, sample.face.box

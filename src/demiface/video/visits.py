@@ -44,7 +44,7 @@ class Visit:
 
     @property
     def label(self) -> str | None:
-        return getattr(self.result, "label", None)
+        return self.result.label
 
     @property
     def reason(self) -> Problem | None:
@@ -61,7 +61,7 @@ class Visit:
             "start": round(self.start, 2),
             "decided": round(self.decided, 2),
             "time": self.time and self.time.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            **{key: face.get(key) for key in ("box", "outcome", "person", "label", "reason", "occlusion")},
+            **{key: face[key] for key in ("box", "outcome", "person", "label", "reason", "occlusion")},
         }
 
     def to_json(self) -> str:

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, cast
 
 from demiface.errors import PhotoError
+from demiface.io import lines
 from demiface.types import (
     PARTS,
     Box,
@@ -46,8 +47,8 @@ class _NeitherTrueNorFalse:
         )
 
 
-def _problem(problem: Problem | None) -> dict[str, str] | None:
-    return asdict(problem) if problem else None
+def problem_line(problem: Problem | None) -> lines.Problem | None:
+    return {"code": problem.code, "message": problem.message} if problem else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,29 +97,35 @@ class Result(Drawable, _NeitherTrueNorFalse):
     crop: Crop | None = field(default=None, repr=False, compare=False)
     support: Support | None = field(default=None, repr=False, compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        face: dict[str, Any] = {"box": list(self.box)}
-        if self.outcome is not None:
-            face |= {
-                "outcome": self.outcome.value,
-                "person": self.person,
-                "label": self.label,
-                "reason": _problem(self.reason),
-                "threshold": None if self.threshold is None else round(self.threshold, 4),
-                "candidates": [
-                    {"person": one.person, "label": one.label, "score": round(one.score, 4)}
-                    for one in self.candidates
-                ],
-            }
-        face["occlusion"] = {
-            "covered": bool(self.occlusion.covered),
-            "fraction": round(float(self.occlusion.fraction), 3),
-            "parts": list(self.occlusion.parts),
-            "unseen": list(self.occlusion.unseen),
-        }
+    def to_dict(self) -> lines.Face:
         measures = {name: round(float(value), 3) for name, value in self.quality.measures.items()}
-        face["quality"] = {"usable": self.quality.usable, "problems": list(self.quality.problems), **measures}
-        return face
+        quality: lines.Quality = {"usable": self.quality.usable, "problems": list(self.quality.problems)}
+        return {
+            "box": list(self.box),
+            **self._decision(),
+            "occlusion": {
+                "covered": bool(self.occlusion.covered),
+                "fraction": round(float(self.occlusion.fraction), 3),
+                "parts": list(self.occlusion.parts),
+                "unseen": list(self.occlusion.unseen),
+            },
+            "quality": cast(lines.Quality, {**quality, **measures}),
+        }
+
+    def _decision(self) -> lines.Decision:
+        if self.outcome is None:
+            return {}
+        return {
+            "outcome": self.outcome.value,
+            "person": self.person,
+            "label": self.label,
+            "reason": problem_line(self.reason),
+            "threshold": None if self.threshold is None else round(self.threshold, 4),
+            "candidates": [
+                {"person": one.person, "label": one.label, "score": round(one.score, 4)}
+                for one in self.candidates
+            ],
+        }
 
 
 class Results(Drawable, list[Result]):
@@ -135,9 +142,9 @@ class PhotoResult(Drawable, _NeitherTrueNorFalse):
     faces: tuple[Result, ...]
     preview: Pixels | None = field(default=None, repr=False, compare=False, kw_only=True)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> lines.Photo:
         faces = [face.to_dict() for face in self.faces]
-        return {"path": self.path, "recipe": self.recipe, "error": _problem(self.error), "faces": faces}
+        return {"path": self.path, "recipe": self.recipe, "error": problem_line(self.error), "faces": faces}
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -169,8 +176,8 @@ class Clearance(PhotoResult):
     def passed(self) -> bool:
         return self.reason is None
 
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"passed": self.passed, "reason": _problem(self.reason)}
+    def to_dict(self) -> lines.Photo:
+        return {**super().to_dict(), "passed": self.passed, "reason": problem_line(self.reason)}
 
 
 @dataclass(frozen=True)
@@ -196,14 +203,18 @@ class Enrolment(PhotoResult):
     def problems(self) -> tuple[Problem, ...]:
         return super().problems + self.warnings
 
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {
+    def to_dict(self) -> lines.Enrolment:
+        return {
+            **super().to_dict(),
             "person": self.person,
             "label": self.label,
             "person_id": self.person_id,
             "id": self.id,
             "added": self.added,
-            "warnings": [_problem(warning) for warning in self.warnings],
+            "warnings": [
+                {"code": one.code, "message": one.message, "photo": one.photo, "other": one.other}
+                for one in self.warnings
+            ],
         }
 
 
@@ -257,8 +268,8 @@ class Person:
         usable = [photo for photo in self.photos if not photo.problems]
         return tuple(part for part in PARTS if all(part in photo.hidden for photo in usable))
 
-    def to_dict(self) -> dict[str, Any]:
-        photos = [
+    def to_dict(self) -> lines.Person:
+        photos: list[lines.EnrolledPhoto] = [
             {
                 "id": one.id,
                 "source": one.source,
@@ -272,8 +283,8 @@ class Person:
             "id": self.id,
             "person": self.name,
             "label": self.label,
-            "consent": self.consent and self.consent.isoformat(),
-            "expires": self.expires and self.expires.isoformat(),
+            "consent": self.consent.isoformat() if self.consent else None,
+            "expires": self.expires.isoformat() if self.expires else None,
             "expired": self.expired,
             "photos": photos,
             "never_seen": list(self.never_seen),
@@ -300,7 +311,7 @@ class Erasure(int):
         erasure.person, erasure.whole = person, whole
         return erasure
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> lines.Erasure:
         return {
             "erased": int(self),
             "person": self.person.name,
@@ -319,7 +330,7 @@ class CheckIn:
     label: str | None
     person_id: int
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> lines.CheckIn:
         time = f"{self.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         return {"time": time, "person": self.person, "label": self.label, "person_id": self.person_id}
 

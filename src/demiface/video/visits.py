@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from demiface.results import Result
+from demiface.io import lines
+from demiface.results import Result, problem_line
 from demiface.types import Box, Occlusion, Outcome, Problem
 
 
@@ -54,14 +55,18 @@ class Visit:
     def occlusion(self) -> Occlusion:
         return self.result.occlusion
 
-    def to_dict(self) -> dict[str, Any]:
-        face = self.result.to_dict()
+    def to_dict(self) -> lines.Visit:
         return {
             "visit": self.visit,
             "start": round(self.start, 2),
             "decided": round(self.decided, 2),
-            "time": self.time and self.time.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            **{key: face[key] for key in ("box", "outcome", "person", "label", "reason", "occlusion")},
+            "time": self.time.strftime("%Y-%m-%dT%H:%M:%SZ") if self.time else None,
+            "box": list(self.box),
+            "outcome": self.outcome.value,
+            "person": self.person,
+            "label": self.label,
+            "reason": problem_line(self.reason),
+            "occlusion": self.result.to_dict()["occlusion"],
         }
 
     def to_json(self) -> str:
@@ -80,7 +85,7 @@ class FaceInView:
     decision: Visit | None = None
     hint: Problem | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> lines.FaceInView:
         decision = self.decision
         reason = self.hint if decision is None else decision.reason
         return {
@@ -89,7 +94,7 @@ class FaceInView:
             "outcome": None if decision is None else decision.outcome.value,
             "person": None if decision is None else decision.person,
             "label": None if decision is None else decision.label,
-            "reason": reason and asdict(reason),
+            "reason": problem_line(reason),
         }
 
 

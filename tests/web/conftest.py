@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 import pytest
 from samples import blank, scene
+
+import demiface
 from web.serving import serving
 
 QUIET = [
@@ -20,17 +22,27 @@ QUIET = [
 ]
 
 
-@pytest.fixture(scope="module")
-def service(staff_of):
-    """A client of deep's gallery, which tests share, so do not change it."""
-    with serving(staff_of("deep")) as client:
-        yield client
+@pytest.fixture(scope="package")
+def served(staff_of, tmp_path_factory):
+    """The one server that most tests share, with its log on, and the path of its gallery."""
+    path = Path(shutil.copy(staff_of("deep"), tmp_path_factory.mktemp("served") / "staff.db"))
+    with serving(path, log=True) as client:
+        yield client, path
 
 
 @pytest.fixture
-def own_service(own_staff):
-    with serving(own_staff) as client:
-        yield client
+def service(served, staff_of):
+    """A client of deep's gallery, which is put back afresh for each test."""
+    client, path = served
+    Path(shutil.copy(staff_of("deep"), path.with_suffix(".new"))).replace(path)
+    return client
+
+
+@pytest.fixture
+def gallery(service, served):
+    """The library's view of the gallery that `service` offers."""
+    with demiface.Gallery(served[1]) as opened:
+        yield opened
 
 
 @dataclass(frozen=True)
@@ -47,14 +59,14 @@ class Camera:
         self.film.with_suffix(".new").replace(self.film)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def camera(tmp_path_factory):
     camera = Camera(tmp_path_factory.mktemp("camera") / "film.y4m")
     camera.sees()
     return camera
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(camera):
     program = os.environ.get("DEMIFACE_CHROMIUM") or shutil.which("chromium")
     if not program:
@@ -68,6 +80,14 @@ def browser(camera):
         browser = playwright.chromium.launch(executable_path=program, args=QUIET + fake)
         yield browser
         browser.close()
+
+
+@pytest.fixture(params=[1200, 340], ids=["desktop", "phone"])
+def width(page, request):
+    """Runs a test at both widths, and fails it if the page ends wider than the window."""
+    page.set_viewport_size({"width": request.param, "height": 740})
+    yield request.param
+    assert page.evaluate("document.documentElement.scrollWidth") <= request.param
 
 
 @pytest.fixture
@@ -84,8 +104,6 @@ def page(browser, request):
     page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield page
     if folder := os.environ.get("DEMIFACE_SCREENSHOTS"):
-        height = min(page.evaluate("document.documentElement.scrollHeight"), 1800)
-        page.set_viewport_size({"width": page.viewport_size["width"], "height": height})
         page.screenshot(path=Path(folder, f"{request.node.name}.png"))
     context.close()
     assert faults == []

@@ -8,18 +8,17 @@ from demiface.types import CROP_SIDE, Candidate, Crop, Evidence, Occlusion, Outc
 
 GREY = np.full((CROP_SIDE, CROP_SIDE, 3), 128, np.uint8)
 CROP = Crop(GREY, np.zeros((5, 2)), np.eye(2, 3), (CROP_SIDE, CROP_SIDE))
-GRID_TO_CROP = geometry.compose(np.eye(2, 3) * 16, geometry.FRAME_TO_CROP)
 
 
-def evidence(terms, baseline=0.0):
-    """`terms` maps a row and column of a 7×7 grid to its term."""
-    regions = np.zeros((7, 7))
+def evidence(terms, baseline=0.0, side=7):
+    """`terms` maps a row and column of the grid to its term."""
+    regions = np.zeros((side, side))
     for cell, term in terms.items():
         regions[cell] = term
-    return Evidence(regions, GRID_TO_CROP, baseline)
+    return Evidence(regions, geometry.compose(np.eye(2, 3) * 112 / side, geometry.FRAME_TO_CROP), baseline)
 
 
-def line(path, outcome, score, name="Ada"):
+def line(path, outcome, score, name="Ada", label=None):
     """The threshold is 4."""
     clear = Occlusion(False, 0.0, (), (), np.zeros((CROP_SIDE, CROP_SIDE), bool))
     face = Result(
@@ -30,8 +29,11 @@ def line(path, outcome, score, name="Ada"):
         person=name if outcome == "match" else None,
         threshold=4.0,
         candidates=(Candidate(name, score),),
+        label=label if outcome == "match" else None,
         crop=CROP,
-        support=Support(name, score, evidence({(2, 2): score + 1.5, (5, 3): -1.0}, -0.5), GREY, "ada.jpg"),
+        support=Support(
+            name, score, lambda: evidence({(2, 2): score + 1.5, (5, 3): -1.0}, -0.5), GREY, "ada.jpg", label
+        ),
     )
     return PhotoResult(path, "deep", None, (face,), preview=GREY)
 

@@ -28,16 +28,16 @@ def client_of(url, token=TOKEN, **options):
 
 
 @contextmanager
-def serving(path, **settings):
+def serving(path, port=0, token=TOKEN, kiosk_token=KIOSK_TOKEN, **settings):
     """Gives a client that holds the owner's token."""
-    address = Address(port=0)
+    address = Address(port=port)
     with demiface.Gallery(path) as gallery, address.listen() as listener:
-        server = server_for(create_app(gallery, Settings(TOKEN, KIOSK_TOKEN, **settings)), address)
+        server = server_for(create_app(gallery, Settings(token, kiosk_token, **settings)), address)
         url = address.url(listener.getsockname()[1])
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            with client_of(url) as client:
+            with client_of(url, token) as client:
                 yield client
         finally:
             server.should_exit = True
@@ -54,9 +54,17 @@ def contents(photo):
     )
 
 
-def post(client, route, *photos, name=None, headers=None):
+def post(client, route, *photos, reference=None, headers=None, **fields):
     files = [("photo", (f"{number}.png", contents(photo))) for number, photo in enumerate(photos)]
-    return client.post(route, files=files, data=None if name is None else {"name": name}, headers=headers)
+    if reference is not None:
+        files.append(("reference", ("reference.png", contents(reference))))
+    given = {field: value for field, value in fields.items() if value is not None}
+    return client.post(route, files=files, data=given, headers=headers)
+
+
+def names_in(client):
+    """How many photos each person has."""
+    return {person["person"]: len(person["photos"]) for person in client.get("/people").json()}
 
 
 def refusal(response):

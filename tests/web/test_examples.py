@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from manual import DOCS, blocks
-from web.serving import TOKEN, serving
 
 from demiface import service
+from web.serving import TOKEN, serving
 
 
 def test_the_explanations_are_drawn(sample, run):

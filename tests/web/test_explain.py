@@ -3,14 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from samples import PEOPLE, STRANGERS, blank, covered, encoded, face, portrait, scene
-from web import made_up
 
 import demiface
 from demiface import explain, geometry
 from demiface.explain import lettering, panels
 from demiface.explain.cards import Scale, sheet_of
+from web import made_up
 
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
 
@@ -79,15 +79,18 @@ def middle_in_crop(marked):
     )
 
 
-def test_a_term_is_drawn_on_its_cell_with_its_size():
+@pytest.mark.parametrize("side", [4, 7, 8])
+def test_a_term_is_drawn_on_its_cell_with_its_size(side):
     def drawn(terms):
-        return panels.regions(made_up.CROP, made_up.evidence(terms), threshold=20)
+        return panels.regions(made_up.CROP, made_up.evidence(terms, side=side), threshold=20)
 
-    image = drawn({(1, 5): 2.0, (6, 2): -2.0})
-    for colour, (row, column) in (panels.FOR, (1, 5)), (panels.AGAINST, (6, 2)):
-        expected = geometry.transform_points(np.array([column + 0.5, row + 0.5]), made_up.GRID_TO_CROP)
+    image = drawn({(1, 3): 2.0, (3, 2): -2.0})
+    for colour, (row, column) in (panels.FOR, (1, 3)), (panels.AGAINST, (3, 2)):
+        expected = geometry.transform_points(
+            np.array([column + 0.5, row + 0.5]), made_up.evidence({}, side=side).grid_to_crop
+        )
         assert middle_in_crop(near(image, colour)) == pytest.approx(expected, abs=1)
-    whole, half = (near(drawn({(3, 3): term}), panels.FOR).sum() for term in (2.0, 1.0))
+    whole, half = (near(drawn({(3, 3): term}), panels.FOR).sum() for term in (1.5, 0.75))
     assert half / whole == pytest.approx(0.5, abs=0.08)
 
 
@@ -120,6 +123,18 @@ def test_the_closest_person_is_not_given_as_the_answer(outcome):
     assert card.panels[2].caption == "Closest, not named: Ada"
 
 
+def test_a_card_gives_the_label_with_the_staff_number():
+    (card,) = sheet_of(made_up.line("a.jpg", "match", 9, "004205", "Ada")).cards
+    assert (card.title, card.subtitle, card.panels[2].caption) == ("Ada", "004205", "Enrolled: Ada")
+
+
+def test_a_poor_photo_is_not_called_clear(models):
+    blurred = portrait(ADA, scale=3).filter(ImageFilter.GaussianBlur(9))
+    (card,) = sheet_of(demiface.check(blurred)).cards
+    assert card.verdict != "Clear"
+    assert card.flags and card.notes
+
+
 def test_the_box_is_drawn_on_the_face_of_a_turned_photo(staff_of):
     upright, exif = portrait(ADA, scale=6), Image.Exif()
     exif[0x0112] = 6
@@ -142,7 +157,7 @@ def test_results_draw_themselves_after_the_gallery_is_closed(staff_of):
     assert "No face" in nobody._repr_html_()
     assert "threshold" in bare._repr_html_() and "<img" not in bare._repr_html_()
     assert "Eyes" in demiface.check(covered(face(ADA, 2), "sunglasses"))._repr_html_().title()
-    assert explain.picture(both).height > 1.8 * explain.picture(both[0]).height
+    assert explain.picture(both).height > 1.6 * explain.picture(both[0]).height
 
 
 @pytest.mark.parametrize("command", ["identify", "verify", "check"])

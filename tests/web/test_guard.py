@@ -2,17 +2,35 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from samples import PEOPLE, face
-from web.serving import KIOSK, TOKEN, client_of, post, refusal, serving
 
 import demiface
+from demiface.results import PeoplePage
+from demiface.service import Settings
+from demiface.service.listening import Address
+from web.serving import KIOSK, TOKEN, client_of, post, refusal, serving
 
 PHOTO = face(PEOPLE[0], 2)
-SEARCHING = [("POST", "/identify"), ("POST", "/verify"), ("POST", "/check"), ("GET", "/openapi.json")]
-MANAGING = [("GET", "/people"), ("POST", "/people"), ("DELETE", "/people/1"), ("GET", "/anything")]
+SEARCHING = [
+    ("POST", "/identify"),
+    ("POST", "/verify"),
+    ("POST", "/check"),
+    ("POST", "/visits"),
+    ("GET", "/openapi.json"),
+]
+MANAGING = [
+    ("GET", "/people"),
+    ("POST", "/people"),
+    ("DELETE", "/people/1"),
+    ("PATCH", "/people/1"),
+    ("GET", "/people/1"),
+    ("GET", "/people/1/photos/1"),
+    ("GET", "/log"),
+    ("GET", "/anything"),
+]
 
 
 def test_only_the_page_and_health_are_open(service):
@@ -79,6 +97,9 @@ def test_the_size_limit_holds_without_a_stated_length(staff_of):
     with serving(staff_of("deep"), most_bytes=100_000) as client:
         answer = client.post("/identify", content=iter([start, *[bytes(10_000)] * 20]), headers=form)
         assert refusal(answer) == (413, "upload_too_large")
+        changes = iter([b'{"label": "', *[b"a" * 10_000] * 20, b'"}'])
+        answer = client.patch("/people/1", content=changes, headers={"Content-Type": "application/json"})
+        assert refusal(answer) == (413, "upload_too_large")
         assert post(client, "/identify", PHOTO).is_success
 
 
@@ -92,6 +113,33 @@ def test_a_stalled_or_abandoned_upload_gives_up_its_place(staff_of):
         assert any(time.sleep(0.05) or client.get("/people").is_success for _ in range(100))
 
 
+def test_a_stalled_upload_is_sent_away_when_the_service_stops(staff_of):
+    with ExitStack() as stack:
+        with serving(staff_of("deep"), upload_seconds=600) as client:
+            answer = stack.enter_context(begun_upload(client, 1000))
+            assert client.get("/people").is_success
+        assert " 503 " in answer.readline()
+
+
+def test_connections_send_small_answers_at_once():
+    with Address(port=0).listen() as listener, socket.create_connection(listener.getsockname()):
+        connection, _ = listener.accept()
+        with connection:
+            assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_the_kiosk_has_a_token_that_follows_from_the_operators(staff_of):
+    assert (
+        Settings("one").token_for_kiosk == Settings("one").token_for_kiosk != Settings("two").token_for_kiosk
+    )
+    with serving(staff_of("deep"), kiosk_token=None) as client:
+        token = client.get("/session").json()["kiosk_token"]
+        with client_of(client.base_url, token) as kiosk:
+            session = kiosk.get("/session")
+            assert session.json()["kiosk"] and TOKEN not in session.text
+            assert refusal(kiosk.get("/people")) == (403, "kiosk")
+
+
 def test_a_full_queue_answers_503_and_recovers(staff_of, monkeypatch):
     go_on, refused = threading.Event(), threading.Semaphore(0)
 
@@ -101,7 +149,9 @@ def test_a_full_queue_answers_503_and_recovers(staff_of, monkeypatch):
             refused.release()
         return answer.status_code
 
-    monkeypatch.setattr(demiface.Gallery, "people", lambda _: go_on.wait(20) and [])
+    monkeypatch.setattr(
+        demiface.Gallery, "find_people", lambda *_, **__: go_on.wait(20) and PeoplePage((), 0)
+    )
     with serving(staff_of("deep"), workers=1, queue=2) as client, ThreadPoolExecutor(8) as clients:
         statuses = clients.map(ask, range(8))
         assert all(refused.acquire(timeout=20) for _ in range(5))
@@ -112,10 +162,10 @@ def test_a_full_queue_answers_503_and_recovers(staff_of, monkeypatch):
 
 
 def test_a_fault_is_logged_without_its_message(staff_of, monkeypatch, capsys):
-    def fail(_):
+    def fail(*_, **__):
         raise KeyError("ada lovelace".title())
 
-    monkeypatch.setattr(demiface.Gallery, "people", fail)
+    monkeypatch.setattr(demiface.Gallery, "find_people", fail)
     with serving(staff_of("deep")) as client:
         answer = client.get("/people")
     log = capsys.readouterr().err

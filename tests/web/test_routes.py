@@ -4,12 +4,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from nearly import same
 from PIL import Image
-from samples import PEOPLE, STRANGERS, blank, covered, encoded, face, scene
+from samples import PEOPLE, STRANGERS, blank, covered, encoded, face, portrait, scene
+
 from web.serving import AWKWARD_NAMES, KIOSK, post, refusal, serving
 
-from demiface.service import schema
-
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
+JSON_TYPES = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "integer": int,
+    "number": int | float,
+    "boolean": bool,
+    "null": type(None),
+}
 
 
 def pair():
@@ -54,6 +62,81 @@ def test_check_finds_the_cover(service):
     assert (line["passed"], line["reason"]["code"]) == (False, "covered")
 
 
+def test_the_gate_passes_nothing_that_it_has_not_judged(service):
+    clear = portrait(ADA)
+    assert post(service, "/check?require_clear=true", clear, clear).json()["passed"]
+    for first, code in (
+        (covered(clear, "sunglasses"), "covered"),
+        (b"%PDF-1.7", "not_an_image"),
+        (blank(), "no_face"),
+    ):
+        line = post(service, "/check?require_clear=true", first, clear).json()
+        assert (line["passed"], line["reason"]["code"], line["path"]) == (False, code, "0.png")
+
+
+def test_two_photos_are_verified_and_nothing_is_stored(service, gallery):
+    before = gallery.path.read_bytes()
+    for other, same_person in (STRANGER, True), (GRACE, False):
+        for headers in None, KIOSK:
+            answer = post(service, "/verify", face(other, 2), reference=face(STRANGER, 1), headers=headers)
+            assert (answer.json()["faces"][0]["outcome"] == "match") == same_person
+    assert gallery.path.read_bytes() == before
+    both = post(service, "/verify", face(ADA, 2), reference=face(ADA, 1), name=ADA)
+    assert refusal(both) == (422, "unknown_field")
+
+
+def test_an_error_in_two_photos_says_which_upload_it_is_about(service):
+    clear = portrait(ADA)
+    for route, faulty, code in [
+        ("/verify", blank(), "no_face"),
+        ("/verify", b"Dear sir,", "not_an_image"),
+        ("/verify", pair(), "several_faces"),
+        ("/verify?require_clear=true", covered(clear, "mask"), "covered"),
+    ]:
+        for upload, photo, reference in ("photo", faulty, clear), ("reference", clear, faulty):
+            answer = post(service, route, photo, reference=reference)
+            line = answer.json()
+            assert (line["error"]["code"], line["error"]["upload"], line["faces"]) == (code, upload, [])
+            assert answer.is_client_error
+    passed = post(service, "/verify?require_clear=true", clear, reference=portrait(ADA, 1))
+    assert passed.json()["faces"][0]["outcome"] == "match"
+
+
+def test_no_refusal_cites_the_command(service):
+    for answer in [
+        post(service, "/people", pair(), name="New"),
+        post(service, "/people", face(ADA, 2), name="New"),
+        post(service, "/verify", face(ADA, 2), name="Nobody"),
+        service.patch("/people/1", json={"name": "New"}),
+        service.delete("/people/1?photo=99"),
+        service.get("/people", headers={"Host": "elsewhere.test"}),
+    ]:
+        assert "message" in answer.text
+        assert " --" not in answer.text and "(--" not in answer.text and "demiface " not in answer.text
+
+
+def test_the_kiosk_cannot_tell_whether_a_name_is_enrolled(service, gallery):
+    gallery.update(GRACE, expires="2001-01-01")
+    gallery.enrol("Masked", covered(face(STRANGERS[1], 1), "mask"))
+    for photo in (
+        face(STRANGER, 2),
+        covered(face(STRANGER, 2), "sunglasses"),
+        blank(),
+        scene((90, 90), (face(STRANGER, 2), 30, 30, 0.3)),
+    ):
+        answers = [
+            post(service, "/verify", photo, name=name, headers=KIOSK)
+            for name in (ADA, GRACE, "Masked", "Nobody")
+        ]
+        assert len({(answer.status_code, answer.text) for answer in answers}) == 1
+    # Not even with a face that a search would name.
+    assert (
+        post(service, "/verify", face(ADA, 2), name="Nobody", headers=KIOSK).json()["faces"][0]["person"]
+        is None
+    )
+    assert post(service, "/verify", face(ADA, 2), name=ADA, headers=KIOSK).json()["faces"][0]["person"] == ADA
+
+
 def test_the_kiosk_learns_who_this_is_and_nothing_about_anyone_else(service):
     known = post(service, "/identify?top=100", face(ADA, 2), headers=KIOSK).json()["faces"][0]
     assert (known["person"], known["candidates"]) == (ADA, [])
@@ -64,31 +147,32 @@ def test_the_kiosk_learns_who_this_is_and_nothing_about_anyone_else(service):
     assert refusal(post(service, "/identify?explain=true", face(ADA, 2), headers=KIOSK)) == (403, "kiosk")
 
 
-def test_enrol_list_and_erase(own_service, own_staff):
+def test_enrol_list_and_erase(service, gallery):
     name = "Zebedee Quux"
-    first = post(own_service, "/people", face(STRANGER, 1), name=name)
-    again = post(own_service, "/people", face(STRANGER, 1), name=name.lower())
-    second = post(own_service, "/people", face(STRANGER, 3), name=name).json()
+    first = post(service, "/people", face(STRANGER, 1), name=name)
+    again = post(service, "/people", face(STRANGER, 1), name=name.lower())
+    second = post(service, "/people", face(STRANGER, 3), name=name).json()
     assert (first.status_code, again.status_code, again.json()["id"]) == (201, 200, first.json()["id"])
-    assert post(own_service, "/identify", face(STRANGER, 2)).json()["faces"][0]["person"] == name
+    assert post(service, "/identify", face(STRANGER, 2)).json()["faces"][0]["person"] == name
 
     route = f"/people/{second['person_id']}"
-    assert own_service.delete(route, params={"photo": second["id"]}).json() == {"erased": 1}
-    (person,) = (one for one in own_service.get("/people").json() if one["person"] == name)
+    assert service.delete(route, params={"photo": second["id"]}).json()["whole"] is False
+    (person,) = (one for one in service.get("/people").json() if one["person"] == name)
     assert [photo["id"] for photo in person["photos"]] == [first.json()["id"]]
-    assert own_service.delete(route).json() == {"erased": 1}
-    assert refusal(own_service.delete(route)) == (404, "no_such_person")
-    assert post(own_service, "/identify", face(STRANGER, 2)).json()["faces"][0]["person"] is None
-    assert name.encode() not in own_staff.read_bytes()
+    erased = {"erased": 1, "person": name, "label": None, "person_id": person["id"], "whole": True}
+    assert service.delete(route).json() == erased
+    assert refusal(service.delete(route)) == (404, "no_such_person")
+    assert post(service, "/identify", face(STRANGER, 2)).json()["faces"][0]["person"] is None
+    assert name.encode() not in gallery.path.read_bytes()
 
 
-def test_names_and_file_names_stay_text(own_service, own_staff):
+def test_names_and_file_names_stay_text(service, gallery):
     for name in AWKWARD_NAMES:
         files = {"photo": ("../..\\up/é.png", face(STRANGER, 1).read_bytes())}
-        line = own_service.post("/people", files=files, data={"name": name}).json()
+        line = service.post("/people", files=files, data={"name": name}).json()
         assert (line["person"], line["path"]) == (name, "é.png")
-    assert {one["person"] for one in own_service.get("/people").json()} == {*AWKWARD_NAMES, *PEOPLE}
-    assert list(own_staff.parent.iterdir()) == [own_staff]
+    assert {one["person"] for one in service.get("/people").json()} == {*AWKWARD_NAMES, *PEOPLE}
+    assert list(gallery.path.parent.iterdir()) == [gallery.path]
 
 
 def huge():
@@ -143,37 +227,59 @@ def test_a_bad_request_gets_a_4xx_that_names_the_cause(service):
     assert len(service.get("/people").json()) == len(PEOPLE)
 
 
-def test_the_description_fits_the_answers(own_service):
-    described = own_service.get("/openapi.json").json()["paths"]
-    photo = face(STRANGER, 2)
+def declared(value, shape, shapes):
+    """Whether the description allows this value, and names all its keys but the measures of quality."""
+    name = shape.get("$ref", "").rpartition("/")[2]
+    shape = shapes.get(name, shape)
+    if "anyOf" in shape:
+        return any(declared(value, each, shapes) for each in shape["anyOf"])
+    if not isinstance(value, JSON_TYPES[shape["type"]]):
+        return False
+    if isinstance(value, list):
+        return all(declared(each, shape.get("items", {"type": "integer"}), shapes) for each in value)
+    if isinstance(value, dict):
+        known = shape["properties"]
+        keys_fit = set(shape.get("required", ())) <= set(value) and (
+            name == "Quality" or set(value) <= set(known)
+        )
+        return keys_fit and all(declared(value[key], known[key], shapes) for key in known if key in value)
+    return value in shape.get("enum", [value])
+
+
+def test_the_description_fits_the_answers(service):
+    description = service.get("/openapi.json").json()
+    described, photo = description["paths"], face(STRANGER, 2)
+    frames = [post(service, "/visits?camera=described", portrait(ADA, scale=3)) for _ in range(8)]
     for method, route, answer in [
-        ("post", "/identify", post(own_service, "/identify?explain=true", photo)),
-        ("post", "/verify", post(own_service, "/verify", photo, name=ADA)),
-        ("post", "/check", post(own_service, "/check?require_clear=true", covered(photo, "mask"))),
-        ("post", "/people", post(own_service, "/people", photo, name=ADA)),
-        ("get", "/people", own_service.get("/people")),
-        ("delete", "/people/{id}", own_service.delete("/people/1")),
-        ("get", "/health", own_service.get("/health")),
+        ("post", "/identify", post(service, "/identify?explain=true", face(ADA, 2))),
+        ("post", "/verify", post(service, "/verify", photo, name=ADA)),
+        ("post", "/check", post(service, "/check?require_clear=true&preview=true", covered(photo, "mask"))),
+        ("post", "/visits", max(frames, key=lambda frame: len(frame.content))),
+        ("post", "/people", post(service, "/people", photo, name=ADA)),
+        ("get", "/people", service.get("/people")),
+        ("get", "/people/{id}", service.get("/people/1")),
+        ("patch", "/people/{id}", service.patch("/people/1", json={"expires": "2099-01-01"})),
+        ("get", "/log", service.get("/log")),
+        ("delete", "/people/{id}", service.delete("/people/1")),
+        ("get", "/session", service.get("/session")),
+        ("get", "/health", service.get("/health")),
     ]:
         shape = described[route].pop(method)["responses"][str(answer.status_code)]["content"]
-        shape = shape["application/json"]["schema"]
-        model = getattr(schema, shape.get("items", shape)["$ref"].rpartition("/")[2])
-        for one in answer.json() if "items" in shape else [answer.json()]:
-            model.model_validate(one)
+        shapes = description["components"]["schemas"]
+        assert declared(answer.json(), shape["application/json"]["schema"], shapes), route
+    assert "image/png" in described["/people/{id}/photos/{photo}"].pop("get")["responses"]["200"]["content"]
     assert not any(described.values())
 
 
-def test_searches_and_enrolments_at_once_are_all_right_and_all_kept(own_service):
+def test_searches_and_enrolments_at_once_are_all_right_and_all_kept(service):
     def ask(number):
         if number % 4 == 0:
-            return (
-                post(own_service, "/people", face(STRANGER, number // 4 + 1), name="New").status_code == 201
-            )
+            return post(service, "/people", face(STRANGER, number // 4 + 1), name="New").status_code == 201
         person = PEOPLE[number % len(PEOPLE)]
         frames = [face(person, 1), face(person, 3)][: 1 + number % 2]
-        return post(own_service, "/identify", *frames).json()["faces"][0]["person"] == person
+        return post(service, "/identify", *frames).json()["faces"][0]["person"] == person
 
     with ThreadPoolExecutor(12) as clients:
         assert all(clients.map(ask, range(24)))
-    (new,) = (one for one in own_service.get("/people").json() if one["person"] == "New")
+    (new,) = (one for one in service.get("/people").json() if one["person"] == "New")
     assert len(new["photos"]) == 6

@@ -6,6 +6,7 @@ import confined
 import pytest
 from certificates import self_signed
 from samples import PEOPLE, encoded, face, portrait
+
 from web.serving import client_of, post, refusal
 
 NO_TOKENS = {"DEMIFACE_TOKEN": None, "DEMIFACE_KIOSK_TOKEN": None}

@@ -44,19 +44,20 @@ def serve(
     verify_false_match: Annotated[
         float, typer.Option(metavar="RATE", help="The same, for /verify.")
     ] = VERIFY_FALSE_MATCH,
+    log: Annotated[bool, typer.Option("--log", help="Record each match in the gallery's log.")] = False,
     recipe: RecipeOption = None,
     network: NetworkOption = None,
     scaling: ScalingOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Offer a gallery over HTTP, with a web page to enrol, identify and erase.
+    """Offer a gallery over HTTP, with a web page for the reception desk and a hands-free kiosk.
 
-    DEMIFACE_TOKEN sets the token; without it, one is made and printed in a link. DEMIFACE_KIOSK_TOKEN sets a
-    second one that can only search. The gallery is created if it is missing.
+    DEMIFACE_TOKEN sets the token; without it, one is made and printed in a link. DEMIFACE_KIOSK_TOKEN sets the
+    kiosk's, which can only search. The gallery is created if it is missing.
 
     \b
     Examples:
-      demiface serve staff.db
+      demiface serve staff.db --log
       curl -H "Authorization: Bearer $DEMIFACE_TOKEN" -F photo=@door.jpg 127.0.0.1:8000/identify
     """
     from demiface.service import Settings, create_app
@@ -72,6 +73,7 @@ def serve(
         queue=queue,
         false_match=false_match,
         verify_false_match=verify_false_match,
+        log=log,
     )
     with (
         address.listen() as listener,

@@ -18,6 +18,7 @@ VERDICTS: dict[str, tuple[str, Tone]] = {
     "Inconclusive": ("?", "doubt"),
     "Failed": ("✕", "doubt"),
     "Covered": ("!", "doubt"),
+    "Poor photo": ("!", "doubt"),
     "Not used": ("!", "fault"),
     "No match": ("✕", "no"),
     "Match": ("✓", "yes"),
@@ -25,6 +26,9 @@ VERDICTS: dict[str, tuple[str, Tone]] = {
     "Clear": ("✓", "yes"),
 }
 _OUTCOMES = {Outcome.MATCH: "Match", Outcome.NO_MATCH: "No match", Outcome.INCONCLUSIVE: "Inconclusive"}
+CLOSE_CALL = "Close call"
+CLOSE_MARGIN = 1.0
+"""A score is in standard deviations of impostors' scores, so within one another photo may fall otherwise."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,13 @@ class Scale:
         return (value - low) / (high - low)
 
     @property
+    def margin(self) -> float:
+        return abs(self.score - self.threshold)
+
+    @property
     def labels(self) -> tuple[str, str]:
         """The score and the threshold, with digits enough to tell them apart."""
-        digits = 1 if abs(self.score - self.threshold) > 0.1 else 3
+        digits = 1 if self.margin > 0.1 else 3
         return f"score {_number(self.score, digits)}", f"threshold {_number(self.threshold, digits)}"
 
 
@@ -56,6 +64,7 @@ class Card:
     """One face. `verdict` is a key of VERDICTS. `box` is in shares of the photo's width and height.
 
     `sums` are the terms for, the terms against and the baseline, which add up to the score but for rounding.
+    `tag` stands on the face's box, and `flags` beside the verdict. `person` is the key of whoever is named.
     """
 
     verdict: str
@@ -66,6 +75,9 @@ class Card:
     sums: tuple[str, str, str] | None = None
     box: tuple[float, ...] | None = None
     tag: str = ""
+    subtitle: str = ""
+    flags: tuple[str, ...] = ()
+    person: str | None = None
 
     @property
     def tone(self) -> Tone:
@@ -80,19 +92,25 @@ class Card:
 class Sheet:
     """One photo, with a card for each face, or one that says why there are none."""
 
-    label: str
+    path: str
     photo: Image.Image | None
     cards: tuple[Card, ...]
+
+    @property
+    def marked(self) -> bool:
+        """Whether anything is drawn that needs the key."""
+        return any(card.panels for card in self.cards)
+
+    @property
+    def scored(self) -> bool:
+        return any(card.scale for card in self.cards)
 
 
 def sheet_of(shown: PhotoResult | Results | Result) -> Sheet:
     faces = [shown] if isinstance(shown, Result) else shown if isinstance(shown, Results) else shown.faces
     cards = [_card(face) for face in faces]
     if len(cards) > 1:
-        cards = [
-            replace(card, title=f"{number}. {card.title}", tag=f"{number}. {card.tag}")
-            for number, card in enumerate(cards, 1)
-        ]
+        cards = [replace(card, title=f"{number}. {card.title}") for number, card in enumerate(cards, 1)]
     if not isinstance(shown, PhotoResult):
         return Sheet("", None, tuple(cards) or (Card("Not used", "No face"),))
     if shown.error:
@@ -104,33 +122,20 @@ def sheet_of(shown: PhotoResult | Results | Result) -> Sheet:
 
 
 def _unused(error: Problem) -> Card:
-    return Card("Not used", error.code.replace("_", " ").capitalize(), (printable(error.message),))
+    return Card("Not used", _in_plain(error.code), (printable(error.message),))
 
 
 def _gated(card: Card, reason: Problem | None) -> Card:
     if reason is None:
         return replace(card, verdict="Passed", tag="Passed")
-    return replace(card, verdict="Failed", tag="Failed", notes=(reason.message,))
+    return replace(card, verdict="Failed", tag="Failed", notes=(printable(reason.message),))
 
 
 def _card(face: Result) -> Card:
-    seen = _seen(face.occlusion)
+    card, seen = _searched(face) if face.outcome else _checked(face), _seen(face.occlusion)
+    card = replace(card, flags=(*card.flags, *map(_in_plain, face.quality.problems)))
     if face.outcome is None:
-        verdict = "Covered" if face.occlusion.covered else "Clear"
-        card = Card(verdict, seen, tag=verdict)
         seen = f"{face.occlusion.fraction:.0%} of the face is covered"
-    else:
-        verdict = _OUTCOMES[face.outcome]
-        unnamed = "Not recognised" if face.outcome is Outcome.NO_MATCH else "Cannot tell"
-        card = Card(
-            verdict,
-            unnamed if face.person is None else printable(face.person),
-            (printable(face.reason.message),) if face.reason else (),
-            tag=verdict if face.person is None else printable(face.person),
-        )
-        best = face.support or next(iter(face.candidates), None)
-        if best and face.threshold is not None and math.isfinite(best.score + face.threshold):
-            card = replace(card, scale=Scale(best.score, face.threshold))
     if face.crop is None:
         return replace(card, notes=(*card.notes, f"{seen}."))
     shown = [Panel(panels.cover(face.crop, face.occlusion.outline), seen)]
@@ -138,11 +143,45 @@ def _card(face: Result) -> Card:
         support, threshold = face.support, card.scale.threshold
         card = replace(card, sums=_sums(support.evidence))
         shown.append(Panel(panels.regions(face.crop, support.evidence, threshold), "For and against"))
-        # A name beside a stranger's face must not read as an answer.
-        role = "Enrolled" if face.person is not None else "Closest, not named"
-        shown.append(Panel(panels.plain(support.enrolled), f"{role}: {printable(support.person)}"))
+        name = printable(support.label or support.person)
+        shown.append(Panel(panels.plain(support.enrolled), f"{_role(face)}: {name}"))
     box = tuple(edge / span for edge, span in zip(face.box, face.crop.photo_size * 2, strict=True))
     return replace(card, panels=tuple(shown), box=box)
+
+
+def _checked(face: Result) -> Card:
+    poor = face.quality.reason
+    verdict = "Covered" if face.occlusion.covered else "Poor photo" if poor else "Clear"
+    return Card(verdict, _seen(face.occlusion), (poor.message,) if poor else (), tag=verdict)
+
+
+def _searched(face: Result) -> Card:
+    assert face.outcome is not None
+    verdict, notes = _OUTCOMES[face.outcome], (printable(face.reason.message),) if face.reason else ()
+    if face.person is not None:
+        name, key = printable(face.label or face.person), printable(face.person)
+        card = Card(verdict, name, notes, tag=name, subtitle=key if face.label else "", person=key)
+    elif face.outcome is Outcome.NO_MATCH:
+        card = Card(verdict, "Not confirmed" if face.claimed else "Not recognised", notes, tag=verdict)
+    else:
+        card = Card(verdict, "Cannot tell", notes, tag=verdict)
+    best = face.support or next(iter(face.candidates), None)
+    if best is None or face.threshold is None or not math.isfinite(best.score + face.threshold):
+        return card
+    scale = Scale(best.score, face.threshold)
+    close = scale.margin < CLOSE_MARGIN and face.outcome is not Outcome.INCONCLUSIVE
+    return replace(card, scale=scale, flags=(CLOSE_CALL,) * close)
+
+
+def _role(face: Result) -> str:
+    """Of the person whose photo is shown. A name beside a stranger's face must not read as an answer."""
+    if face.claimed:
+        return "Claimed, not confirmed" if face.person is None else "Claimed"
+    return "Closest, not named" if face.person is None else "Enrolled"
+
+
+def _in_plain(code: str) -> str:
+    return code.replace("_", " ").capitalize()
 
 
 def _seen(occlusion: Occlusion) -> str:

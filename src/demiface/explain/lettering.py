@@ -15,7 +15,7 @@ def font_for(text: str, size: int, bold: bool = False) -> ImageFont.FreeTypeFont
     assert spec and spec.origin
     file = str(Path(spec.origin).parent / "mpl-data/fonts/ttf" / f"DejaVuSans{'-Bold' * bold}.ttf")
     # DejaVu has every Latin, Greek and Cyrillic letter, and the signs that the cards use.
-    if unusual := frozenset(sign for sign in text if sign > "\u052f" and sign not in "●◆−…✓✕"):
+    if unusual := frozenset(sign for sign in text if sign > "\u052f" and sign not in "●◆▨−…✓✕"):
         file = _file_with(unusual, file)
     return _font(file, size)
 

@@ -1,8 +1,9 @@
-"""An explanation as HTML that needs no other file, no script and no style attribute."""
+"""The layout as HTML that needs no other file, no script and no style attribute."""
 
 from __future__ import annotations
 
 import base64
+import hashlib
 import io
 from functools import cache
 from html import escape
@@ -10,15 +11,63 @@ from importlib import resources
 
 from PIL import Image
 
-from demiface.explain.cards import Card, Scale, Sheet, sheet_of
+from demiface.explain import layout
+from demiface.explain.cards import Sheet, sheet_of
+from demiface.explain.elements import (
+    FAINT,
+    GROUND,
+    INK,
+    PAPER,
+    RULE,
+    Drawing,
+    Element,
+    Label,
+    Rectangle,
+    Text,
+    Tile,
+)
 from demiface.results import PhotoResult, Result, Results
-
-_WHOLE = 200
 
 
 def html(shown: PhotoResult | Results | Result) -> str:
     """A fragment with its own style, as a notebook wants."""
-    return f'<style>{asset("cards.css")}</style><div class="demiface">{article(sheet_of(shown))}</div>'
+    sheet = sheet_of(shown)
+    marks = key(sheet.scored) if sheet.marked else ""
+    return f'<style>{style_sheet()}</style><div class="demiface">{article(sheet)}{marks}</div>'
+
+
+def article(sheet: Sheet, **data: str) -> str:
+    """Styled by `style_sheet`, inside an element of the class `demiface`. `data` become attributes."""
+    attributes = "".join(f' data-{name}="{escape(value)}"' for name, value in data.items())
+    return _written(layout.photo(sheet), attributes) + "\n"
+
+
+def key(scored: bool = True) -> str:
+    return _written(layout.key(scored), ' aria-label="Key"')
+
+
+@cache
+def style_sheet() -> str:
+    """The layout's sizes and colours, and then cards.css, which fits them to the window."""
+    colours = {"ink": INK, "faint": FAINT, "rule": RULE, "ground": GROUND, "paper": PAPER}
+    colours |= {tone: str(style.ground) for tone, style in layout.BADGES.items()}
+    rules = {"": "".join(f"--{name}:{colour};" for name, colour in colours.items())}
+    for style in layout.STYLES:
+        pill = f"padding:2px 11px;border-radius:99px;background:{style.ground}" if style.ground else ""
+        rules[f" .{style.name}"] = (
+            f"margin:0;font-size:{style.size}px;font-weight:{600 if style.bold else 400};"
+            f"color:{style.colour};{pill}"
+        )
+        if style.sign:
+            rules[f" .{style.name}::before"] = 'content:"{} ";color:{}'.format(*style.sign)
+    for stack in layout.STACKS:
+        rules[f" .{stack.name}"] = (
+            f"display:flex;flex-flow:{'row wrap' if stack.across else 'column'};gap:{stack.gap}px;"
+            f"margin:0;min-width:0;{f'width:{stack.width}px' if stack.width else ''}"
+        )
+    return "".join(f".demiface{selector}{{{rule}}}\n" for selector, rule in rules.items()) + asset(
+        "cards.css"
+    )
 
 
 @cache
@@ -26,90 +75,60 @@ def asset(name: str) -> str:
     return resources.files("demiface.explain").joinpath(name).read_text(encoding="utf-8")
 
 
-def article(sheet: Sheet) -> str:
-    """Styled by cards.css, inside an element of the class `demiface`."""
-    verdicts = escape("|".join(dict.fromkeys(card.verdict for card in sheet.cards)))
-    whole = ""
-    if sheet.label:
-        whole = (
-            f'<figure class="whole">{_whole(sheet)}<figcaption>{escape(sheet.label)}</figcaption></figure>'
-        )
-    faces = "".join(map(_face, sheet.cards))
-    return (
-        f'<article class="photo" data-verdicts="{verdicts}">{whole}'
-        f'<div class="faces">{faces}</div></article>\n'
-    )
-
-
-def _whole(sheet: Sheet) -> str:
-    if sheet.photo is None:
-        return ""
-    small = sheet.photo.copy()
-    small.thumbnail((2 * _WHOLE - 80, 2 * _WHOLE - 80))
-    width, height = (span * _WHOLE / max(small.size) for span in small.size)
-    x, y = (_WHOLE - width) / 2, (_WHOLE - height) / 2
-    marks = []
-    for number, card in enumerate(sheet.cards, 1):
-        if card.box is None:
-            continue
-        left, right = (x + share * width for share in card.box[0::2])
-        top, bottom = (y + share * height for share in card.box[1::2])
-        frame = f'x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}" rx="3"'
-        # In a crowd, names would hide each other; the number leads to the card.
-        tag = escape(_cut(card.tag, 22)) if len(sheet.cards) == 1 else number
-        marks.append(
-            f'<rect {frame} fill="none" stroke="#1a202b" stroke-width="3.5"/>'
-            f'<rect {frame} fill="none" stroke="#fff" stroke-width="1.5"/>'
-            f'<text x="{(left + right) / 2:.1f}" y="{min(bottom + 15, _WHOLE - 7):.1f}" text-anchor="middle" '
-            'font-size="13" fill="#fff" stroke="#1a202b" stroke-width="4" stroke-linejoin="round" '
-            f'paint-order="stroke">{tag}</text>'
-        )
-    return (
-        f'<svg viewBox="0 0 {_WHOLE} {_WHOLE}" role="img" aria-label="The photo, with a box on each face">'
-        f'<image href="{_embedded(small)}" width="{_WHOLE}" height="{_WHOLE}"/>{"".join(marks)}</svg>'
-    )
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _face(card: Card) -> str:
-    notes = "".join(f"<p>{escape(note)}</p>" for note in card.notes)
-    if card.sums:
-        spans = '<span class="for">{}</span> <span class="against">{}</span> <span>{}</span>'
-        notes = f'<p class="sums">{spans.format(*card.sums)}</p>{notes}'
-    figures = "".join(
-        f'<figure><img src="{_embedded(panel.image)}" width="160" height="160" loading="lazy" alt="">'
-        f"<figcaption>{escape(panel.caption)}</figcaption></figure>"
-        for panel in card.panels
+def policy(style: str, script: str, images: str = "data:") -> str:
+    """A content security policy that admits this style, this script, such images, and nothing else."""
+    style, script = (
+        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (style, script)
     )
     return (
-        f'<section class="face"><div class="words"><span class="badge {card.tone}">{card.badge}</span>'
-        f'<h3 dir="auto">{escape(card.title)}</h3>{_scale(card.scale) if card.scale else ""}{notes}</div>'
-        f'<div class="panels">{figures}</div></section>'
+        f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src {images}; "
+        f"style-src 'sha256-{style}'; script-src 'sha256-{script}'"
     )
 
 
-def _scale(scale: Scale) -> str:
-    score, threshold = (100 * scale.place(value) for value in (scale.score, scale.threshold))
-    score_label, threshold_label = scale.labels
-    anchor = "start" if score < 12 else "end" if score > 88 else "middle"
-    return (
-        f'<svg class="scale" role="img" aria-label="{score_label}, {threshold_label}">'
-        '<rect y="24" width="100%" height="8" rx="4" fill="#d9dde4"/>'
-        f'<rect x="{threshold:.1f}%" y="24" width="{100 - threshold:.1f}%" height="8" rx="4" fill="#9ccbe8"/>'
-        f'<line x1="{threshold:.1f}%" x2="{threshold:.1f}%" y1="20" y2="40" '
-        'stroke="#1a202b" stroke-width="2"/>'
-        f'<text x="{threshold:.1f}%" y="53" text-anchor="middle" fill="#576072">{threshold_label}</text>'
-        f'<circle cx="{score:.1f}%" cy="28" r="7" fill="#1a202b" stroke="#fff" stroke-width="2"/>'
-        f'<text x="{score:.1f}%" y="14" text-anchor="{anchor}" font-weight="600" fill="#1a202b">'
-        f"{score_label}</text>"
-        "</svg>"
-    )
-
-
-def _embedded(image: Image.Image) -> str:
+def data_url(image: Image.Image) -> str:
     file = io.BytesIO()
     image.save(file, "WEBP", quality=72, method=1)
     return "data:image/webp;base64," + base64.b64encode(file.getbuffer()).decode()
+
+
+def _written(element: Element, attributes: str = "") -> str:
+    if isinstance(element, Tile):
+        size = f'width="{element.side}" height="{element.side}"'
+        return f'<img src="{data_url(element.image)}" {size} loading="lazy" alt="">'
+    if isinstance(element, Drawing):
+        return _svg(element)
+    if isinstance(element, Text):
+        tag, name, content = element.style.tag, element.style.name, escape(element.text)
+        attributes += ' dir="auto"'
+    else:
+        tag, name, content = element.stack.tag, element.stack.name, "".join(map(_written, element.children))
+    return f'<{tag} class="{name}"{attributes}>{content}</{tag}>'
+
+
+def _svg(drawing: Drawing) -> str:
+    size, under = f'width="{drawing.width}" height="{drawing.height}"', ""
+    if drawing.image is not None:
+        small = drawing.image.copy()
+        small.thumbnail((1.6 * drawing.width, 1.6 * drawing.height))
+        under = f'<rect {size} fill="{GROUND}"/><image href="{data_url(small)}" {size}/>'
+    return (
+        f'<svg viewBox="0 0 {drawing.width} {drawing.height}" {size} role="img" '
+        f'aria-label="{escape(drawing.description)}">{under}{"".join(map(_shape, drawing.shapes))}</svg>'
+    )
+
+
+def _shape(shape: Rectangle | Label) -> str:
+    if isinstance(shape, Label):
+        edge = f' stroke="{INK}" stroke-width="4" stroke-linejoin="round" paint-order="stroke"'
+        return (
+            f'<text x="{shape.x:.1f}" y="{shape.y:.1f}" text-anchor="{shape.anchor}" fill="{shape.colour}" '
+            f'font-size="{shape.size}" font-weight="{600 if shape.bold else 400}"{edge * shape.on_photo}>'
+            f"{escape(shape.text)}</text>"
+        )
+    left, top, right, bottom = shape.box
+    paint = f'fill="none" stroke-width="{shape.line}" stroke' if shape.line else "fill"
+    return (
+        f'<rect x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}" '
+        f'rx="{shape.radius}" {paint}="{shape.colour}"/>'
+    )

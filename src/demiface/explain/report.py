@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
+import json
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from html import escape
 from pathlib import Path
 from string import Template
 
 from demiface.errors import UsageError
-from demiface.explain.cards import VERDICTS, Card, sheet_of
-from demiface.explain.markup import article, asset
+from demiface.explain.cards import CLOSE_CALL, VERDICTS, Card, sheet_of
+from demiface.explain.markup import article, asset, key, policy, style_sheet
 from demiface.results import PhotoResult, printable
-
-# A score is in standard deviations of strangers' scores, so within one another photo may well fall otherwise.
-CLOSE_CALL = 1.0
 
 
 class Report:
     """Use it in a `with` block, and `add` each photo's result. The file appears whole at the end.
 
+    `gallery` and `false_match` are stated in its heading, with the date.
     Photos wait in a nameless file beside the report, so memory does not grow with them.
     """
 
-    def __init__(self, path: str | os.PathLike[str], title: str = "Results") -> None:
-        self.path, self.title = Path(path), title
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        title: str = "Results",
+        *,
+        gallery: str | os.PathLike[str] | None = None,
+        false_match: float | None = None,
+    ) -> None:
+        self.path, self.title, self.gallery, self.false_match = Path(path), title, gallery, false_match
+        self._scored = False
         self._entries: list[tuple[tuple[int, float], int, int]] = []
         self._verdicts: Counter[str] = Counter()
         self._recipes: set[str] = set()
@@ -44,11 +50,16 @@ class Report:
 
     def add(self, line: PhotoResult) -> None:
         sheet = sheet_of(line)
+        verdicts = {card.verdict for card in sheet.cards}
+        verdicts.update(CLOSE_CALL for card in sheet.cards if CLOSE_CALL in card.flags)
+        named = {card.person: card.tag for card in sheet.cards if card.person is not None}
+        written = article(sheet, verdicts="|".join(sorted(verdicts)), named=json.dumps(list(named.items())))
         with writing(self.path):
             start = self._waiting.tell()
-            length = self._waiting.write(article(sheet).encode())
+            length = self._waiting.write(written.encode())
         self._entries.append((min(map(_certainty, sheet.cards)), start, length))
-        self._verdicts.update({card.verdict for card in sheet.cards})
+        self._verdicts.update(verdicts)
+        self._scored |= sheet.scored
         self._recipes.add(line.recipe)
 
     def __enter__(self) -> Report:
@@ -79,17 +90,25 @@ class Report:
     def _fields(self) -> dict[str, str]:
         count = len(self._entries)
         summary = [
+            f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
             f"{count:,} photo{'s' * (count != 1)}",
+            *([f"gallery {printable(os.fspath(self.gallery))}"] if self.gallery else []),
             *(f"{name} recipe" for name in sorted(self._recipes)),
+            *([f"false-match rate {100 * self.false_match:g}%"] if self.false_match else []),
         ]
         choices = [
             ("All", "", count),
-            *((name, name, self._verdicts[name]) for name in VERDICTS if name in self._verdicts),
+            *(
+                (name, name, self._verdicts[name])
+                for name in (CLOSE_CALL, *VERDICTS)
+                if name in self._verdicts
+            ),
         ]
-        style, script = asset("cards.css") + asset("report.css"), asset("report.js")
+        style, script = style_sheet() + asset("report.css"), asset("report.js")
         return {
             "title": escape(printable(self.title)),
-            "summary": escape(", ".join(summary)),
+            "summary": escape(" · ".join(summary)),
+            "key": key(self._scored),
             "filters": "".join(
                 f'<label><input type="radio" name="verdict" value="{value}"{"" if value else " checked"}>'
                 f"<span>{name} <b>{number:,}</b></span></label>"
@@ -99,17 +118,6 @@ class Report:
             "script": script,
             "policy": policy(style, script),
         }
-
-
-def policy(style: str, script: str) -> str:
-    """A content security policy that admits this style and script, embedded images, and nothing else."""
-    style, script = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (style, script)
-    )
-    return (
-        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
-        f"style-src 'sha256-{style}'; script-src 'sha256-{script}'"
-    )
 
 
 @contextmanager
@@ -122,9 +130,9 @@ def writing(path: Path) -> Iterator[None]:
 
 def _certainty(card: Card) -> tuple[int, float]:
     """Undecided faces, close calls, photos that were not used, then the rest from the least sure."""
-    margin = abs(card.scale.score - card.scale.threshold) if card.scale else float("inf")
+    margin = card.scale.margin if card.scale else float("inf")
     if card.tone == "doubt":
         return 0, margin
     if card.tone == "fault":
         return 2, margin
-    return (1 if margin < CLOSE_CALL else 3), margin
+    return (1 if CLOSE_CALL in card.flags else 3), margin

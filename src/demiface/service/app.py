@@ -1,5 +1,6 @@
 """Puts the guard, the routes and the page together."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -12,29 +13,41 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from demiface.errors import DemifaceError
-from demiface.explain.markup import asset
-from demiface.explain.report import policy
+from demiface.explain import markup
 from demiface.gallery import Gallery
 from demiface.parallel import workers
-from demiface.service import schema
+from demiface.service import memory, schema
+from demiface.service.bodies import Bodies
+from demiface.service.cameras import Cameras
+from demiface.service.desk import Desk
 from demiface.service.guard import Guard
-from demiface.service.refusals import Refusal, status_for
-from demiface.service.routes import Desk, router
+from demiface.service.refusals import Refusal
+from demiface.service.routes import router
 from demiface.service.settings import Settings
+
+TIDY_SECONDS = 2.0
+_STYLES = ("page", "enrol", "people", "kiosk")
+_SCRIPTS = (
+    *("common", "words", "calls", "faces", "drops", "camera"),
+    *("identify", "enrol", "people", "person", "check-ins", "kiosk", "start"),
+)
 
 
 def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     """An ASGI application over this gallery, which is created if it is missing."""
     gallery.create()
-    # An empty batch loads the recipe, so that missing models stop the start and not the first visitor.
-    gallery.identify_all([])
+    # Missing models stop the start, and not the first visitor.
+    gallery.prepare()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Requests have threads of their own, because a burst waits for its frames on the library's.
         with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
-            app.state.desk = Desk(gallery, settings, threads)
+            cameras = Cameras(gallery, settings)
+            app.state.desk = Desk(gallery, settings, threads, cameras)
+            tidying = asyncio.create_task(_tidy_up(cameras))
             yield
+            tidying.cancel()
 
     app = FastAPI(
         title="demiface",
@@ -47,7 +60,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys((DemifaceError, HTTPException, RequestValidationError), _refuse),
     )
-    app.add_middleware(Guard, settings=settings)
+    app.state.bodies = Bodies(settings)
+    app.add_middleware(Guard, settings=settings, bodies=app.state.bodies)
     app.include_router(router)
     page, page_policy = _page()
 
@@ -63,25 +77,36 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     return app
 
 
+async def _tidy_up(cameras: Cameras) -> None:
+    while True:
+        await asyncio.sleep(TIDY_SECONDS)
+        await asyncio.to_thread(cameras.forget_silent)
+        await asyncio.to_thread(memory.give_back)
+
+
 def _page() -> tuple[str, str]:
     """One document, so that nothing else need be served without a token. And its security policy."""
 
     def part(name: str) -> str:
         return resources.files("demiface.service").joinpath("page", name).read_text(encoding="utf-8")
 
-    style = asset("cards.css") + part("page.css")
-    script = "".join(
-        part(f"{name}.js") for name in ("common", "camera", "identify", "enrol", "people", "start")
-    )
-    page = Template(part("page.html")).substitute(style=style, script=script)
-    return page, f"{policy(style, script)}; connect-src 'self'; frame-ancestors 'none'"
+    style = markup.style_sheet() + "".join(part(f"{name}.css") for name in _STYLES)
+    script = "".join(part(f"{name}.js") for name in _SCRIPTS)
+    page = Template(part("page.html")).substitute(style=style, script=script, key=markup.key())
+    return page, f"{markup.policy(style, script, 'data: blob:')}; connect-src 'self'; frame-ancestors 'none'"
 
 
-async def _refuse(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, Refusal):
-        return error.response()
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    # FastAPI wraps what is raised while it reads a JSON body.
+    for cause in error, error.__cause__:
+        if isinstance(cause, Refusal):
+            return cause.response()
     if isinstance(error, DemifaceError):
-        return Refusal(status_for(error), error.code, error.message).response()
+        refusal = Refusal.of(error)
+        if request.state.kiosk and refusal.status >= 500:
+            # The library's message may name a person or a photo.
+            refusal.message = "The service cannot use its gallery just now. Tell whoever runs it."
+        return refusal.response()
     if isinstance(error, RequestValidationError):
         causes = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()[:3])
         return Refusal(422, "bad_option", f"{causes}. /openapi.json lists the options.").response()

@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from demiface.service.bodies import Bodies
 from demiface.service.refusals import Refusal
 from demiface.service.settings import LOOPBACK_NAMES, Settings
 
 OPEN_PATHS = ("/", "/health")
-KIOSK_PATHS = ("/identify", "/verify", "/check", "/openapi.json")
+KIOSK_PATHS = ("/identify", "/verify", "/check", "/visits", "/session", "/openapi.json")
 _ALWAYS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -28,8 +29,8 @@ log = logging.getLogger("uvicorn.error")
 class Guard:
     """Wraps the whole application, so that a new route is closed until it is listed above."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self.app, self.settings = app, settings
+    def __init__(self, app: ASGIApp, settings: Settings, bodies: Bodies) -> None:
+        self.app, self.settings, self.bodies = app, settings, bodies
         self.hosts = {*LOOPBACK_NAMES, *(host.lower() for host in settings.hosts)}
         self.admitted = 0
 
@@ -62,13 +63,12 @@ class Guard:
         if kiosk and scope["path"] not in KIOSK_PATHS:
             raise Refusal(403, "kiosk", "The kiosk token can only search.")
         scope.setdefault("state", {})["kiosk"] = kiosk
-        if int(headers.get("content-length", 0)) > self.settings.most_bytes:
-            raise too_large(self.settings)
+        self.bodies.require_size(int(headers.get("content-length", 0)))
         if self.admitted >= self.settings.workers + self.settings.queue:
             raise Refusal(503, "busy", "The queue is full, and nothing was done. Try again in a second.")
         self.admitted += 1
         try:
-            return await self.app(scope, receive, send)
+            return await self.app(scope, self.bodies.limited(receive), send)
         finally:
             self.admitted -= 1
 
@@ -81,7 +81,9 @@ class Guard:
             name = None
         if name not in self.hosts or "@" in host:
             raise Refusal(
-                400, "wrong_host", "The service does not answer to this host name. See --allow-host."
+                400,
+                "wrong_host",
+                "The service does not answer to this host name. Whoever runs it can allow it.",
             )
         if "origin" in headers and headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
             raise Refusal(403, "wrong_origin", "Pages from other sites may not call this service.")
@@ -90,15 +92,7 @@ class Guard:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Refusal(401, "no_token", "Send the header Authorization: Bearer TOKEN.")
-        for kiosk, token in (False, self.settings.token), (True, self.settings.kiosk_token):
-            if token and secrets.compare_digest(given.strip().encode(), token.encode()):
+        for kiosk, token in (False, self.settings.token), (True, self.settings.token_for_kiosk):
+            if secrets.compare_digest(given.strip().encode(), token.encode()):
                 return kiosk
         raise Refusal(401, "wrong_token", "This token is not the service's.")
-
-
-def too_large(settings: Settings) -> Refusal:
-    return Refusal(
-        413,
-        "upload_too_large",
-        f"A request may hold {settings.most_bytes / 1e6:g} MB. Send a smaller photo, or see --max-upload.",
-    )

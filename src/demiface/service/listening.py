@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
-from starlette.types import ASGIApp
+from fastapi import FastAPI
 
 from demiface.errors import UsageError
 
@@ -53,18 +53,28 @@ class Address:
     def listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         try:
-            return socket.create_server((self.host, self.port), family=family)
+            listener = socket.create_server((self.host, self.port), family=family)
         except OSError as error:
             raise UsageError(
                 "cannot_listen", f"{error.strerror}. Choose another --port or --host."
             ) from error
+        # Connections inherit this. asyncio sets it only on sockets that it has opened itself.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
 
     def url(self, port: int) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http{'s' * bool(self.certificate)}://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
-def server_for(app: ASGIApp, address: Address) -> uvicorn.Server:
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        assert isinstance(self.config.app, FastAPI)
+        self.config.app.state.bodies.close()
+        await super().shutdown(sockets)
+
+
+def server_for(app: FastAPI, address: Address) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         access_log=False,
@@ -73,7 +83,9 @@ def server_for(app: ASGIApp, address: Address) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         ws="none",
+        # For a client that never reads its answer.
+        timeout_graceful_shutdown=10,
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,
     )
-    return uvicorn.Server(config)
+    return _Server(config)

@@ -1,121 +1,145 @@
-"""The options that routes take, and the shapes of their answers as /openapi.json states them."""
+"""The options that routes take, and what they add to the library's lines, as /openapi.json states them."""
 
-from datetime import datetime
-from typing import Any, Literal
+from datetime import date, datetime
+from typing import Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
 
+from demiface.io import lines
 from demiface.service.settings import MOST_FRAMES
-from demiface.types import Box, Candidate, Outcome, Problem
+from demiface.types import Box
 
-Part = Literal["forehead", "eyes", "nose", "mouth"]
+_LARGEST = 10**9
 
 
 class _Exact(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class EnrolOptions(_Exact):
+class _FaceOptions(_Exact):
     face: Literal["central", "largest"] | None = Field(None, description="Use this one face of each photo.")
 
 
-class VerifyOptions(EnrolOptions):
+class EnrolOptions(_FaceOptions):
+    box: str | None = Field(
+        None,
+        pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){3}$",
+        description="Use the face with this box, as /check gives it: left,top,right,bottom.",
+    )
+
+    @property
+    def edges(self) -> Box | None:
+        if self.box is None:
+            return None
+        left, top, right, bottom = map(int, self.box.split(","))
+        return left, top, right, bottom
+
+
+class SearchOptions(_FaceOptions):
     explain: bool = Field(False, description="Add `explanation`. Not for the kiosk token.")
 
 
-class IdentifyOptions(VerifyOptions):
+class NamingOptions(SearchOptions):
+    log: bool = Field(True, description="False keeps a match out of the log. Not for the kiosk token.")
+
+
+class IdentifyOptions(NamingOptions):
     top: int = Field(3, ge=0, le=100, description="Candidates listed for each face.")
 
 
-class CheckOptions(VerifyOptions):
+class VerifyOptions(NamingOptions):
+    require_clear: bool = Field(False, description="Refuse unless every upload passes the gate of /check.")
+
+
+class CheckOptions(SearchOptions):
     require_clear: bool = Field(False, description="Add `passed` and `reason`, as a gate for ID photos.")
+    preview: bool = Field(
+        False, description="Add the upright photo as a small `preview`, and its full `size`."
+    )
 
 
-class EraseOptions(_Exact):
+class ListOptions(_Exact):
+    search: str = Field("", max_length=200, description="Parts of a name or label, in any order.")
+    person: str | None = Field(None, description="Only the person with exactly this name.")
+    offset: int = Field(0, ge=0, le=_LARGEST)
+    limit: int | None = Field(None, ge=1, le=_LARGEST)
+
+
+class PersonOptions(_Exact):
+    person: str | None = Field(None, description="Refuse unless the id belongs to the person with this name.")
+
+
+class EraseOptions(PersonOptions):
     photo: int | None = Field(None, description="Erase only the photo with this id.")
+    keep_person: bool = Field(False, description="Refuse if that is the person's last photo.")
 
 
-class Occlusion(_Exact):
-    covered: bool
-    fraction: float
-    parts: list[Part]
-    unseen: list[Part]
+class Changes(_Exact):
+    name: str = Field("", validation_alias=AliasChoices("name", "person"))
+    label: str | None = None
+    consent: date | None = None
+    expires: date | None = None
+    merge: bool = Field(False, description="If someone has the new name already, join this person to them.")
 
 
-class Face(_Exact):
-    box: Box = Field(description="Left, top, right and bottom, in pixels of the upright photo.")
-    occlusion: Occlusion
+class FrameOptions(_Exact):
+    camera: str = Field(min_length=1, max_length=64, description="Any name that no other camera uses.")
 
 
-class SearchedFace(Face):
-    outcome: Outcome
-    person: str | None
-    reason: Problem | None
-    threshold: float | None
-    candidates: list[Candidate] = Field(description="Empty for the kiosk token.")
+class LogOptions(_Exact):
+    person: str | None = None
+    since: datetime | None = Field(None, description="Without an offset, in the service's time zone.")
+    limit: int | None = Field(None, ge=1, le=_LARGEST, description="Only the latest so many.")
 
 
-class _Line(_Exact):
-    path: str = Field(description="The upload's file name.")
-    recipe: str
-    error: Problem | None
+class Search(lines.Photo):
+    explanation: NotRequired[str]
 
 
-class _Explained(_Line):
-    explanation: str | None = Field(None, description="An HTML fragment, if it was asked for.")
+class Check(Search):
+    preview: NotRequired[str | None]
+    size: NotRequired[tuple[int, int] | None]
 
 
-class Search(_Explained):
-    faces: list[SearchedFace]
+class Frame(TypedDict):
+    """`faces` are those in this frame, and `decided` the visits that it settled."""
+
+    faces: list[lines.FaceInView]
+    decided: list[lines.Visit]
 
 
-class Check(_Explained):
-    faces: list[Face]
-    passed: bool | None = None
-    reason: Problem | None = None
+class Session(TypedDict):
+    kiosk: bool
+    kiosk_token: str
+    log: bool
+    most_bytes: int
 
 
-class Enrolment(_Line):
-    faces: list[Face]
-    person: str
-    person_id: int | None
-    id: int | None
-    added: bool
-    warnings: list[Problem]
-
-
-class Photo(_Exact):
-    id: int
-    source: str
-    added: datetime
-    hidden: list[Part]
-
-
-class Person(_Exact):
-    id: int
-    person: str
-    photos: list[Photo]
-    never_seen: list[Part]
-
-
-class Erased(_Exact):
-    erased: int = Field(description="How many photos.")
-
-
-class Health(_Exact):
+class Health(TypedDict):
     status: Literal["ok"]
 
 
-class Refused(BaseModel):
+class Cause(lines.Problem):
+    upload: NotRequired[Literal["photo", "reference"]]
+
+
+class Refused(TypedDict):
     """If a photo is the cause, this is that photo's whole line."""
 
-    error: Problem
+    error: Cause
 
 
-def upload(*, named: bool = False, several: bool = True) -> dict[str, Any]:
-    """A multipart body. The routes read it themselves, so FastAPI cannot describe it."""
+def upload(*more: str, required: tuple[str, ...] = (), several: bool = True) -> dict[str, Any]:
+    """A multipart body of `photo` and `more`. FastAPI cannot describe it, as the routes read it."""
     file = {"type": "string", "format": "binary"}
     frames = {"type": "array", "items": file, "minItems": 1, "maxItems": MOST_FRAMES}
-    fields = {"photo": frames if several else file} | ({"name": {"type": "string"}} if named else {})
-    form = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    fields = {"photo": frames if several else file}
+    fields |= {name: file if name == "reference" else {"type": "string"} for name in more}
+    form = {
+        "type": "object",
+        "properties": fields,
+        "required": ["photo", *required],
+        "additionalProperties": False,
+    }
     return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from demiface.errors import UsageError
+from demiface.gallery.deciding import Question
 from demiface.parallel.workers import cores
-from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Question
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 MOST_FRAMES = 30
@@ -15,7 +18,10 @@ MOST_FRAMES = 30
 
 @dataclass(frozen=True)
 class Settings:
-    """`workers` requests are worked on at once, and `queue` more may wait. The next gets 503."""
+    """`workers` requests are worked on at once, and `queue` more may wait. The next gets 503.
+
+    With `log`, each match is recorded in the gallery.
+    """
 
     token: str = field(repr=False)
     kiosk_token: str | None = field(default=None, repr=False)
@@ -24,9 +30,10 @@ class Settings:
     workers: int = field(default_factory=cores)
     queue: int = 32
     upload_seconds: float = 60.0
-    # These are the operator's to set. A caller who could would be able to lower the bar.
+    # These are the operator's to set. A caller who could would be able to lower the threshold.
     false_match: float = SEARCH_FALSE_MATCH
     verify_false_match: float = VERIFY_FALSE_MATCH
+    log: bool = False
 
     def __post_init__(self) -> None:
         for rate in self.false_match, self.verify_false_match:
@@ -42,3 +49,11 @@ class Settings:
                 "DEMIFACE_KIOSK_TOKEN is the same as DEMIFACE_TOKEN, so a kiosk could change the gallery. "
                 "Give it another.",
             )
+
+    @cached_property
+    def token_for_kiosk(self) -> str:
+        """`kiosk_token`, or else a slow hash of `token`, which outlasts a restart if that does."""
+        return (
+            self.kiosk_token
+            or hashlib.pbkdf2_hmac("sha256", self.token.encode(), b"kiosk", 100_000, 24).hex()
+        )

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from demiface.io.sources import Source
-from demiface.service.guard import too_large
 from demiface.service.refusals import Refusal
-from demiface.service.settings import MOST_FRAMES, Settings
+from demiface.service.settings import MOST_FRAMES
 
-_HOW = "Upload the photo's bytes as a multipart file named photo, as curl -F photo=@FILE does."
+_HOW = "Upload the photo's bytes as a multipart file named {0}, as curl -F {0}=@FILE does."
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,20 @@ class Form:
     """Each photo is named as its sender named it. That name is shown, and never opened."""
 
     photos: list[Source]
-    name: str
+    reference: Source | None
+    fields: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        if "name" not in self.fields:
+            raise Refusal(422, "no_name", "Send the person's name as a text field named name.")
+        return self.fields["name"]
+
+    @property
+    def only_photo(self) -> Source:
+        if len(self.photos) > 1:
+            raise Refusal(422, "several_photos", "Send one photo with each request, so each gets its answer.")
+        return self.photos[0]
 
 
 class _InMemory(MultiPartParser):
@@ -32,53 +42,52 @@ class _InMemory(MultiPartParser):
     spool_max_size = 0
 
 
-async def read_form(request: Request, settings: Settings, *, named: bool = False) -> Form:
+async def read_form(request: Request, *allowed: str) -> Form:
+    """`allowed` are the fields that the route takes beside `photo`."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise Refusal(415, "not_an_upload", _HOW)
+        raise Refusal(415, "not_an_upload", _HOW.format("photo"))
     parser = _InMemory(
-        request.headers, _body(request, settings), max_files=MOST_FRAMES, max_fields=8, max_part_size=4096
+        request.headers, request.stream(), max_files=MOST_FRAMES + 1, max_fields=8, max_part_size=4096
     )
     try:
-        async with asyncio.timeout(settings.upload_seconds):
-            form = await parser.parse()
+        form = await parser.parse()
     except MultiPartException as error:
-        raise Refusal(400, "bad_form", f"{error.message} {_HOW}") from None
-    except (TimeoutError, ClientDisconnect):
-        raise Refusal(
-            408, "upload_unfinished", f"The upload did not arrive within {settings.upload_seconds:g} s."
-        ) from None
+        raise Refusal(400, "bad_form", f"{error.message} {_HOW.format('photo')}") from None
     try:
-        return _understood(form, named)
+        return _understood(form, allowed)
     finally:
         await form.close()
 
 
-async def _body(request: Request, settings: Settings) -> AsyncGenerator[bytes, None]:
-    """A chunked request states no length, so count what arrives."""
-    size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if size > settings.most_bytes:
-            raise too_large(settings)
-        yield chunk
-
-
-def _understood(form: FormData, named: bool) -> Form:
-    files = form.getlist("photo")
-    if not files:
-        raise Refusal(422, "no_photo", _HOW)
-    photos = []
-    for file in files:
-        if not isinstance(file, UploadFile):
-            raise Refusal(422, "not_an_upload", f"The service opens no path or URL. {_HOW}")
-        # This flavour of path splits at either kind of slash.
-        photos.append(Source(PureWindowsPath(file.filename or "").name[-200:] or "photo", file.file.read()))
+def _understood(form: FormData, allowed: tuple[str, ...]) -> Form:
+    photos = _photos(form, "photo")
+    if not photos:
+        raise Refusal(422, "no_photo", _HOW.format("photo"), "photo")
+    if len(photos) > MOST_FRAMES:
+        raise Refusal(400, "bad_form", f"A request may hold {MOST_FRAMES} photos.", "photo")
     # A name sent to /identify by mistake must not pass for a verification.
-    if unknown := sorted(set(form) - ({"photo", "name"} if named else {"photo"})):
+    if unknown := sorted(set(form) - {"photo", *allowed}):
         raise Refusal(422, "unknown_field", f"This route takes no field named {unknown[0][:40]!r}.")
-    names = form.getlist("name")
-    if not named:
-        return Form(photos, "")
-    if len(names) != 1 or not isinstance(names[0], str):
-        raise Refusal(422, "no_name", "Send the person's name, once, as a text field named name.")
-    return Form(photos, names[0])
+    references = _photos(form, "reference")
+    if len(references) > 1:
+        raise Refusal(422, "several_photos", "Send one reference photo.", "reference")
+    fields = {}
+    for field in set(form) - {"photo", "reference"}:
+        text, *others = form.getlist(field)
+        if others or not isinstance(text, str):
+            code = "no_name" if field == "name" else "bad_option"
+            raise Refusal(422, code, f"Send {field} once, as a text field.")
+        fields[field] = text
+    return Form(photos, references[0] if references else None, fields)
+
+
+def _photos(form: FormData, field: str) -> list[Source]:
+    photos = []
+    for file in form.getlist(field):
+        if not isinstance(file, UploadFile):
+            raise Refusal(
+                422, "not_an_upload", f"The service opens no path or URL. {_HOW.format(field)}", field
+            )
+        # This flavour of path splits at either kind of slash.
+        photos.append(Source(PureWindowsPath(file.filename or "").name[-200:] or field, file.file.read()))
+    return photos

@@ -2,90 +2,110 @@
 // The scripts of this folder are joined into one, in the order that app.py gives.
 const byId = (id) => document.getElementById(id);
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
-const inWords = (items) => new Intl.ListFormat("en-GB").format(items);
-const counted = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
-const session = { kiosk: false, tab: "identify" };
+/** The token, the open tab, and what the service says of itself at sign-in. */
+const session = { token: null, tab: null };
 
-/** Strings among the children become text nodes, so a name is never read as markup. */
+/** Strings among the children become text nodes, so a name is never read as markup. False ones are left out. */
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.filter(Boolean));
   return made;
-}
-
-class Trouble extends Error {
-  constructor({ code, message }) {
-    super(message);
-    this.code = code;
-  }
-}
-
-/** The service's answer. A photo's line comes back even if it holds an error; other refusals are thrown. */
-async function call(method, path, { photos = [], name, tries = 4 } = {}) {
-  const body = photos.length ? new FormData() : undefined;
-  for (const photo of photos) body.append("photo", photo);
-  if (name !== undefined) body.append("name", name);
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
-  let response, answer;
-  try {
-    response = await fetch(path, { method, body, headers });
-    answer = await response.json();
-  } catch {
-    throw new Trouble({ code: "unreachable", message: "The service did not answer. Is it still running?" });
-  }
-  if (response.status === 503 && tries > 1) {
-    await pause(1000);
-    return call(method, path, { photos, name, tries: tries - 1 });
-  }
-  if (response.status === 401) askForToken();
-  if (!response.ok && !answer.faces) throw new Trouble(answer.error);
-  return answer;
 }
 
 /** Runs what a person asked for, once at a time for each control, and shows what goes wrong. */
 async function act(control, action) {
-  if (control.ariaDisabled === "true") return;
+  if (control.getAttribute("aria-disabled") === "true") return;
   // Not `disabled`, which would take the keyboard's focus away.
-  control.ariaDisabled = "true";
-  byId("trouble").textContent = "";
+  control.setAttribute("aria-disabled", "true");
+  showTrouble("");
   try {
     await action();
   } catch (error) {
-    byId("trouble").textContent = error.message;
+    showTrouble(error.message);
   } finally {
-    control.ariaDisabled = "false";
+    control.removeAttribute("aria-disabled");
   }
 }
 
-/** Calls `take` with the files chosen in this input, or dropped anywhere while its tab is open. */
-function onPhotos(input, take) {
-  let turn = Promise.resolve();
-  const inTurn = (files) => {
-    if (files.length) turn = turn.then(() => act(input, () => take(files)));
+function showTrouble(text) {
+  byId("trouble").textContent = byId("person-trouble").textContent = "";
+  byId(byId("person").open ? "person-trouble" : "trouble").textContent = text;
+}
+
+function button(text, action, properties = {}) {
+  const made = element("button", { type: "button", ...properties }, text);
+  made.addEventListener("click", () => act(made, action));
+  return made;
+}
+
+// The second click of a double click, or a held key, would press whatever has moved into that place.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
+
+/** A screen reader speaks every change, also to the same words. */
+function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** Gives a function that runs the jobs given to it in order, at most so many at once. */
+function lanes(most) {
+  const waiting = [];
+  let free = most;
+  return async (job) => {
+    if (free) free -= 1;
+    else await new Promise((start) => waiting.push(start));
+    try {
+      return await job();
+    } finally {
+      if (waiting.length) waiting.shift()();
+      else free += 1;
+    }
   };
-  input.addEventListener("change", () => {
-    inTurn([...input.files]);
-    input.value = "";
-  });
-  document.addEventListener("drop", (event) => {
-    if (input.checkVisibility()) inTurn([...event.dataTransfer.files]);
-  });
 }
 
-for (const kind of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(kind, (event) => {
-    // Left alone, the browser would leave the page to show the photo.
-    event.preventDefault();
-    document.body.classList.toggle("dragging", kind === "dragover");
-  });
+/** Calls `search` when the typing pauses, and `show` with its answer unless more was typed meanwhile. */
+function onTyping(inputs, search, show) {
+  let latest = 0;
+  for (const input of inputs) {
+    input.addEventListener("input", async () => {
+      const turn = ++latest;
+      await pause(150);
+      if (turn !== latest) return;
+      try {
+        const found = await search(input.value.trim());
+        if (turn === latest) show(found);
+      } catch (error) {
+        showTrouble(error.message);
+      }
+    });
+  }
 }
 
-/** What to do about parts of a face that are covered, or were never seen. Empty if nothing. */
-function coverAdvice(parts, state, remedy) {
-  const hidden = parts.filter((part) => part !== "forehead");
-  if (!hidden.length) return "";
-  const [eyes, mouth] = ["eyes", "mouth"].map((part) => hidden.includes(part));
-  const without = eyes === mouth ? "anything in front of the face" : eyes ? "sunglasses" : "a mask or scarf";
-  const sentence = `${inWords(hidden)} ${state}: ${remedy} without ${without}.`;
-  return sentence[0].toUpperCase() + sentence.slice(1);
+/** Asks before something that cannot be undone. The safe answer has the focus. */
+async function confirmed(title, text, yes, ...shown) {
+  const dialog = element("dialog", { className: "card asking" }, element("form", { method: "dialog" },
+    element("h2", { dir: "auto" }, title),
+    element("div", { className: "compared" }, ...shown),
+    element("p", {}, `${text} This cannot be undone.`),
+    element("div", { className: "buttons end" },
+      element("button", { autofocus: true }, "Cancel"),
+      element("button", { value: "yes", className: "grave" }, yes))));
+  dialog.setAttribute("aria-label", title);
+  byId("desk").append(dialog);
+  dialog.showModal();
+  await new Promise((closed) => dialog.addEventListener("close", closed));
+  dialog.remove();
+  return dialog.returnValue === "yes";
+}
+
+/** Sets an element on a face's box, within a parent that shows a picture of this size. */
+function placeOn(target, [left, top, right, bottom], [width, height]) {
+  const share = (value, whole) => `${(100 * value) / whole}%`;
+  Object.assign(target.style, {
+    left: share(left, width), top: share(top, height), width: share(right - left, width), height: share(bottom - top, height),
+  });
 }

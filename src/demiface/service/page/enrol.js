@@ -1,55 +1,237 @@
 
-// The Enrol tab.
-function typedName() {
-  const field = byId("name");
-  if (field.value.trim()) return field.value;
-  field.focus();
-  throw new Error("Type the person's name first.");
+// The Enrol tab. Each photo is a draft with its own name, and is stored only when that is asked for.
+const CAMERA_NAMES = /^((img|dsc[fn]?|pxl|image|photo|picture|pic|scan|screenshot|camera|whatsapp|signal|win|untitled|download)(?![a-z])|\d{8}[_ -]\d|\d{4}-\d\d-\d\d|\d{0,2}$)/i;
+const drafts = new Set();
+// One at a time, so that each photo is checked against those of its name that came before it.
+const inStoringLane = lanes(1);
+
+/** From `Ada/1.jpg`, `staff/Ada/front.jpg` or `Ada.jpg`. What a camera calls its files is nobody's name. */
+function suggestedName(path) {
+  const parts = path.replace(/\.[^./]*$/, "").split("/");
+  const [stem, folder = ""] = [parts.at(-1), parts.at(-2)];
+  const isFullName = /^\p{Lu}\S*[ _]\p{Lu}\D*$|^\d{3,}$/u.test(stem);
+  const name = CAMERA_NAMES.test(stem) || (parts.length > 2 && !isFullName) ? folder : stem;
+  return name.replaceAll("_", " ");
 }
 
-async function enrol(name, photos) {
-  for (const photo of photos) {
-    const line = await call("POST", "people", { name, photos: [photo] }).catch((error) => {
-      if (error.code !== "upload_too_large") throw error;
-      return { path: photo.name, error };
-    });
-    byId("enrolled").prepend(line.error ? refusedItem(line) : enrolledItem(line));
+/** `state` is one of checking, ready, storing, enrolled, undone and failed. */
+class Draft {
+  constructor(source, name) {
+    Object.assign(this, { source, name });
+    this.picture = element("div", { className: "picture" });
+    this.status = element("b", { tabIndex: -1, dir: "auto" });
+    this.notes = element("div", {});
+    this.controls = element("div", {});
+    this.row = element("li", {}, element("div", { className: "frame" }, this.picture), element("div", { className: "about" },
+      element("small", {}, source.path), this.status, this.notes, this.controls));
+    drafts.add(this);
   }
-  await loadPeople();
-}
 
-function refusedItem({ path, error }) {
-  const words = [element("b", {}, `! ${path} was not enrolled`), element("p", { className: "doubt" }, error.message)];
-  return element("li", {}, element("div", {}, ...words));
-}
+  show(state, status, notes = [], ...controls) {
+    const focused = this.row.contains(document.activeElement);
+    this.state = this.row.dataset.state = state;
+    Object.assign(this.status, { textContent: status, className: ["checking", "storing"].includes(state) ? "working" : "" });
+    this.notes.replaceChildren(...notes.filter(Boolean).map((note) => (typeof note === "string" ? caution(note) : note)));
+    this.controls.replaceChildren(...controls.filter(Boolean));
+    // On the words, where a second Enter does nothing.
+    if (focused && !this.row.contains(document.activeElement)) this.status.focus();
+    for (const choice of this.picture.querySelectorAll("button")) choice.disabled = state !== "ready";
+    countDrafts();
+  }
 
-function enrolledItem({ person, person_id: personId, id, path, added, faces, warnings }) {
-  const cautions = [coverAdvice(faces[0].occlusion.parts, "covered", "add a photo"), ...warnings.map((one) => one.message)];
-  const words = element("div", {},
-    element("b", {}, added ? `✓ Enrolled ${person}` : `${person} already has this photo`),
-    element("p", {}, path),
-    ...cautions.filter(Boolean).map((text) => element("p", { className: "doubt" }, text)));
-  const item = element("li", {}, words);
-  item.dataset.photo = id;
-  if (added) {
-    const undo = element("button", { ariaLabel: `Undo ${path}` }, "Undo");
-    undo.addEventListener("click", () => act(undo, async () => {
-      await call("DELETE", `people/${personId}?photo=${id}`);
-      byId("name").focus();
-      await loadPeople();
+  async check() {
+    this.show("checking", "Looking for the face…");
+    try {
+      const line = await postInTurn(this.source, "check", { preview: true }, () => drafts.has(this));
+      if (!drafts.has(this)) return;
+      this.showPicture(line);
+      this.makeForm();
+      if (isGroup(line.faces)) this.offer();
+      else this.choose(line.faces[0]);
+    } catch (trouble) {
+      if (trouble.line) this.showPicture(trouble.line);
+      const again = trouble.mayPass && button("Try again", () => this.check(), { ariaLabel: `Try ${this.source.path} again` });
+      this.show("failed", "! Not enrolled", [trouble.message], element("div", { className: "buttons" }, again, this.discarder()));
+    }
+  }
+
+  showPicture({ preview, size, faces }) {
+    if (!preview) return;
+    this.faces = faces;
+    this.row.classList.toggle("group", faces.length > 1);
+    const across = [...faces].sort((one, other) => one.box[0] - other.box[0]);
+    this.choices = new Map(across.map((face, at) => {
+      const choice = faces.length > 1
+        ? button("", () => this.choose(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" })
+        : element("span", {});
+      placeOn(choice, face.box, size);
+      return [face, choice];
     }));
-    item.append(undo);
+    const image = element("img", { src: preview, alt: `The photo ${this.source.path}` });
+    if (size) this.picture.style.aspectRatio = size.join(" / ");
+    this.picture.style.setProperty("--shape", size ? size[0] / size[1] : 1);
+    this.picture.replaceChildren(image, ...this.choices.values());
   }
-  return item;
+
+  makeForm() {
+    this.fields = personFields();
+    this.fields.fill({ person: this.name });
+    const known = element("div", { className: "known" });
+    const offerKnown = (people) => known.replaceChildren(...people.map((person) => button(badgeOf(person), () => {
+      this.fields.fill({ person: person.person, label: person.label });
+      known.replaceChildren();
+      this.form.dispatchEvent(new Event("input", { bubbles: true }));
+      this.fields.name.focus();
+    }, { ariaLabel: `Add to ${fullNameOf(person)}` })));
+    onTyping([this.fields.name, this.fields.number], (typed) => peopleLike(typed, 3), offerKnown);
+    this.form = element("form", {}, this.fields.names,
+      element("details", {}, element("summary", {}, "Consent and expiry"), this.fields.dates),
+      element("div", { className: "buttons" }, element("button", { className: "main" }, "Enrol"), this.discarder()), known);
+    this.form.addEventListener("input", () => {
+      if (this.doubted) this.notes.replaceChildren();
+      this.doubted = false;
+    });
+    this.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (this.fields.named()) this.store();
+      else this.fields.demandName();
+    });
+  }
+
+  choose(face) {
+    this.face = face;
+    if (this.faces.length > 1) this.choices.forEach((choice, its) => choice.setAttribute("aria-pressed", its === face));
+    this.offer();
+  }
+
+  /** Asks for what is still needed: a face, a better one, or a name. */
+  offer(...notes) {
+    const { face } = this;
+    if (!face) return this.show("ready", `${this.faces.length} faces: pick the one to enrol`, [], this.discarder());
+    if (!face.quality.usable) {
+      const note = `The face is ${flawsIn(face.quality.problems)}. Use a better photo.`;
+      return this.show(this.faces.length > 1 ? "ready" : "failed", "! Not enrolled", [note], this.discarder());
+    }
+    const advice = coverAdvice(face.occlusion.parts, "covered", "add a photo");
+    return this.show("ready", "Who is this?", [...notes, advice], this.form);
+  }
+
+  get canBeStored() {
+    return this.state === "ready" && Boolean(this.face?.quality.usable) && this.fields.named() && !this.doubted;
+  }
+
+  /** The name is read now, and not when this photo's turn comes. */
+  async store(sure = false, typed = this.fields.read()) {
+    const [photos, { box }] = [[this.source.file], this.face];
+    this.doubted = false;
+    this.show("storing", `Enrolling ${nameOf(typed)}…`);
+    try {
+      await inStoringLane(async () => {
+        const holder = await personCalled(typed.person);
+        if (holder && !sure && !(await showsPerson(photos, box, holder))) return this.doubt(holder, typed);
+        const { person, label, ...dates } = typed;
+        const fields = { name: person, label: holder?.label ? null : label, ...dates };
+        return this.showStored(await call("POST", "people", { photos, fields, query: { box: box.join() } }));
+      });
+    } catch (trouble) {
+      this.offer(`Not enrolled. ${trouble.message}`);
+    }
+  }
+
+  doubt(holder, typed) {
+    this.doubted = true;
+    const remedy = holder.label || typed.label ? "check the staff number" : "change the name, or give a namesake a staff number";
+    this.offer(
+      `${fullNameOf(holder)} is enrolled already, and was not recognised in this photo. If this is someone else, ${remedy}.`,
+      element("div", { className: "row" }, badgeOf(holder), button("It is the same person", () => this.store(true, typed))),
+    );
+  }
+
+  async showStored(line) {
+    const name = nameOf(line);
+    const other = async (key) => fullNameOf((key && (await personCalled(key).catch(() => null))) || { person: key });
+    const warnings = await Promise.all(line.warnings.map(async (warning) => warningAbout(warning, name, await other(warning.other))));
+    const advice = coverAdvice(line.faces[0].occlusion.parts, "covered", "add a photo");
+    this.personId = line.person_id;
+    const undo = line.added && button("Undo", () => this.undo(line), { ariaLabel: `Undo ${this.source.path}` });
+    this.show("enrolled", line.added ? `✓ Enrolled ${fullNameOf(line)}` : `${name} already has this photo`, [...warnings, advice], undo);
+  }
+
+  async undo({ person_id: id, person, id: photo }) {
+    const erasure = await change("DELETE", { id, person }, { query: { photo } });
+    clearResults();
+    this.picture.replaceChildren();
+    const name = nameOf(erasure);
+    this.show("undone", erasure.whole ? `Undone: ${name} is no longer enrolled` : `Undone: ${name} keeps their other photos`);
+  }
+
+  discarder() {
+    return button("Discard", () => {
+      this.remove();
+      byId("snap").focus({ preventScroll: true });
+    }, { className: "quiet", ariaLabel: `Discard ${this.source.path}` });
+  }
+
+  remove() {
+    drafts.delete(this);
+    this.row.remove();
+    countDrafts();
+  }
 }
 
-byId("enrol-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  act(byId("snap"), async () => {
-    const name = typedName();
-    // Nobody should be enrolled from a view that the operator has not seen.
-    if (!video.srcObject) return cameraOn();
-    return enrol(name, [await frame()]);
+async function showsPerson(photos, box, { person }) {
+  const { faces } = await call("POST", "identify", { photos, query: { top: 0, log: false } });
+  const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+  return faces.some(({ box: [left, top, right, bottom], person: named }) => named === person && left < x && x < right && top < y && y < bottom);
+}
+
+const draftsIn = (...states) => [...drafts].filter(({ state }) => states.includes(state));
+const storable = () => [...drafts].filter(({ canBeStored }) => canBeStored);
+let countIsDue = false;
+
+/** Once for many changes, since a folder may bring thousands. */
+function countDrafts() {
+  if (countIsDue) return;
+  countIsDue = true;
+  queueMicrotask(() => {
+    countIsDue = false;
+    const groups = { enrolled: ["enrolled"], "waiting for you": ["ready"], "under way": ["checking", "storing"], "not usable": ["failed"], undone: ["undone"] };
+    const counts = Object.entries(groups).map(([words, states]) => [draftsIn(...states).length, words]).filter(([count]) => count);
+    const named = storable().length;
+    byId("drafts-bar").hidden = drafts.size < 2 && !draftsIn("enrolled", "undone").length;
+    setText(byId("drafts-count"), counts.map((count) => count.join(" ")).join(", "));
+    Object.assign(byId("enrol-all"), { hidden: named < 2, textContent: `Enrol all ${named} that have a name` });
+    byId("clear-finished").hidden = !draftsIn("enrolled", "undone", "failed").length;
   });
+}
+
+function forgetDrafts(personId) {
+  for (const draft of drafts) if (draft.personId === personId) draft.remove();
+}
+
+async function addDrafts(added) {
+  byId("drafts").prepend(...added.map(({ row }) => row));
+  const [first, before] = [added[0], document.activeElement];
+  const checks = added.map((draft) => draft.check());
+  first.row.scrollIntoView({ block: "nearest" });
+  await checks[0];
+  // Unless the receptionist has gone on to something else meanwhile.
+  if (document.activeElement !== before || before.closest("#drafts") || !first.row.isConnected) return;
+  (first.row.querySelector("input, .picture button") ?? first.status).focus({ preventScroll: true });
+  first.row.scrollIntoView({ block: "nearest" });
+}
+
+byId("snap").addEventListener("click", ({ target }) => act(target, async () => {
+  if (!video.srcObject) return cameraOn();
+  return addDrafts([new Draft({ path: "From the camera", file: (await frame()).file }, "")]);
+}));
+onPhotos("enrol", (files) => addDrafts(files.map((source) => new Draft(source, suggestedName(source.path)))));
+byId("drafts").addEventListener("input", countDrafts);
+byId("enrol-all").addEventListener("click", () => {
+  byId("drafts-count").focus();
+  for (const draft of storable()) draft.store();
 });
-onPhotos(byId("enrol-files"), (files) => enrol(typedName(), files));
+byId("clear-finished").addEventListener("click", () => {
+  for (const draft of draftsIn("enrolled", "undone", "failed")) draft.remove();
+  byId("snap").focus();
+});

@@ -1,62 +1,105 @@
 
-// The Identify tab.
+// The Identify tab. Each photo or burst is a search, with a row and, in the end, a `line` or its `trouble`.
 const BURST = 5;
 const BETWEEN_FRAMES = 160;
-// At a kiosk, the next visitor should neither read the last one's name nor take it for their own.
-const KIOSK_SHOWS_FOR = 8000;
-let fading;
+let searches = [];
+const isPending = ({ line, trouble }) => !line && !trouble;
 
 function showVerdict(tone, headline, detail = "") {
-  clearTimeout(fading);
-  const verdict = byId("verdict");
-  verdict.className = tone;
-  verdict.replaceChildren(...(headline ? [headline, element("small", {}, detail)] : []));
-  if (session.kiosk && headline) fading = setTimeout(showVerdict, KIOSK_SHOWS_FOR, "", "");
+  byId("verdict").className = tone;
+  byId("verdict").replaceChildren(...(headline ? [element("span", { dir: "auto" }, headline), element("small", {}, detail)] : []));
 }
 
-function verdictOn(lines) {
-  const faces = lines.flatMap((line) => line.faces);
-  if (lines.length > 1 || faces.length > 1) {
-    const names = faces.filter((face) => face.outcome === "match").map((face) => face.person);
-    return ["", `${names.length} of ${counted(faces.length, "face")} named`, inWords(new Set(names))];
-  }
-  if (lines[0].error) return ["doubt", "! No decision", lines[0].error.message];
-  const [{ outcome, person, reason }] = faces;
-  if (outcome === "match") return ["yes", `✓ ${person}`];
-  return [...(outcome === "no_match" ? ["", "✕ Not recognised"] : ["doubt", "? Cannot tell"]), reason?.message];
-}
-
-/** `gather` gives the attempts, each a list of frames. */
-async function identify(gather) {
+function clearResults() {
+  searches = [];
   byId("explanations").replaceChildren();
-  showVerdict("", "Looking…");
-  const lines = [];
+  byId("results").hidden = true;
+  showVerdict("", "");
+}
+
+/** Once the visitor has left the camera, their name stays only on the card with their own photo. */
+function withdrawBurstVerdict() {
+  if (searches.length === 1 && searches[0].live && searches[0].line) showVerdict("", "");
+}
+
+function verdictOnOne({ line, trouble }) {
+  if (trouble) return ["doubt", "! No decision", trouble.message];
+  const [face] = line.faces;
+  if (face.outcome === "match") return ["yes", `✓ ${nameOf(face)}`, face.label ? face.person : ""];
+  const reason = face.reason ? wordsFor(face.reason) : "";
+  return face.outcome === "no_match" ? ["", "✕ Not recognised", reason] : ["doubt", "? Cannot tell", reason];
+}
+
+function verdictOnAll() {
+  const pending = searches.filter(isPending).length;
+  if (pending) return ["working", "Looking…", searches.length > 1 ? `${searches.length - pending} of ${searches.length} done` : ""];
+  const faces = searches.flatMap(({ line }) => line?.faces ?? []);
+  if (searches.length === 1 && faces.length <= 1) return verdictOnOne(searches[0]);
+  const named = faces.filter(({ outcome }) => outcome === "match");
+  const unused = searches.filter(({ trouble }) => trouble).length;
+  const poor = faces.filter(({ quality }) => !quality.usable).length;
+  const names = [...new Set(named.map(fullNameOf))];
+  const headline = [
+    `${named.length} of ${counted(faces.length, "face")} named`,
+    poor && `${poor} too poor to tell`,
+    unused && `${unused} of ${counted(searches.length, "file")} not used`,
+  ];
+  const listed = names.length > 12 ? [...names.slice(0, 10), `${names.length - 10} others`] : names;
+  return [unused || poor ? "doubt" : "", headline.filter(Boolean).join(", "), inWords(listed)];
+}
+
+/** `ask` gives the search's line. */
+async function runSearch(search, ask) {
+  const { row, path } = search;
+  const plain = (...words) => row.replaceChildren(element("div", { className: "card row" }, ...words));
+  search.trouble = null;
+  plain(element("span", { className: "working" }, path));
+  showVerdict(...verdictOnAll());
   try {
-    for (const photos of await gather()) {
-      const line = await call("POST", session.kiosk ? "identify" : "identify?explain=true", { photos });
-      // The service has escaped all text in it, and the page's policy would run no script from it.
-      byId("explanations").insertAdjacentHTML("beforeend", line.explanation ?? "");
-      lines.push(line);
-    }
-  } finally {
-    showVerdict(...(lines.length ? verdictOn(lines) : ["", ""]));
+    search.line = await ask();
+    // The service has escaped all text in it, and the page's policy would run no script from it.
+    row.innerHTML = search.line.explanation;
+    row.querySelector(".whole figcaption").textContent = path;
+  } catch (trouble) {
+    search.trouble = trouble;
+    const again = trouble.mayPass && !search.live && button("Try again", () => runSearch(search, ask), { ariaLabel: `Try ${path} again` });
+    plain(element("div", {}, element("b", {}, `! ${path} was not used`), caution(trouble.message)), again);
   }
-  byId("verdict").scrollIntoView({ block: "nearest" });
+  if (searches.includes(search)) showVerdict(...verdictOnAll());
+}
+
+/** Files that are dropped while others are under way join them. Anything else starts afresh. */
+function addSearches(added) {
+  if (added[0].live || searches[0]?.live || !searches.some(isPending)) clearResults();
+  for (const search of added) {
+    searches.push(Object.assign(search, { row: element("li", {}) }));
+    byId("explanations").append(search.row);
+  }
+  byId("results").hidden = session.tab !== "identify";
 }
 
 async function burst() {
   await cameraOn();
-  const frames = [await frame()];
-  while (frames.length < BURST) {
+  const photos = [(await frame()).file];
+  while (photos.length < BURST) {
     await pause(BETWEEN_FRAMES);
-    frames.push(await frame());
+    photos.push((await frame()).file);
   }
-  return [frames];
+  return call("POST", "identify", { photos, query: { explain: true } });
 }
 
-// Both ways in share the button's turn, or a slow answer could land beside a later visitor's face.
-byId("burst").addEventListener("click", ({ target }) => act(target, () => identify(burst)));
-onPhotos(byId("identify-files"), async (files) => {
-  while (byId("burst").ariaDisabled === "true") await pause(100);
-  await act(byId("burst"), () => identify(() => files.map((file) => [file])));
+byId("burst").addEventListener("click", ({ target }) => act(target, async () => {
+  const search = { path: "The camera's photo", live: true };
+  addSearches([search]);
+  await runSearch(search, burst);
+  byId("verdict").scrollIntoView({ block: "nearest" });
+}));
+
+onPhotos("identify", (files) => {
+  const added = files.map(({ path }) => ({ path }));
+  addSearches(added);
+  // A photo is no sign that its person has arrived, so it stays out of the log.
+  const query = { explain: true, log: false };
+  added.forEach((search, at) => runSearch(search, () => postInTurn(files[at], "identify", query, () => search.row.isConnected)));
+  byId("verdict").scrollIntoView({ block: "nearest" });
 });

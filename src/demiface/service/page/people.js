@@ -1,59 +1,86 @@
 
-// The People tab.
-const MOST_LISTED = 200;
-let people = [];
+// The People tab. The service searches and sorts, and the list grows a page at a time as it is scrolled.
+const PAGE = 60;
+const roll = { search: "", total: 0, cards: new Map(), turn: 0 };
+
+async function pageOfPeople(search, offset) {
+  const { body, headers } = await request("GET", "people", { query: { search, offset, limit: PAGE } });
+  return { search, people: body, total: Number(headers.get("X-Total-Count")) };
+}
+
+function startRoll({ search, ...page }) {
+  Object.assign(roll, { search, cards: new Map(), turn: roll.turn + 1 });
+  for (const face of byId("roll").querySelectorAll(".portrait")) nearView.unobserve(face);
+  byId("roll").replaceChildren();
+  extendRoll(page);
+}
+
+function extendRoll({ people, total }) {
+  for (const person of people.filter(({ id }) => !roll.cards.has(id))) {
+    roll.cards.set(person.id, byId("roll").appendChild(personCard(person)));
+  }
+  roll.total = total;
+  countRoll();
+}
+
+function countRoll() {
+  const { search, total, cards } = roll;
+  setText(byId("people-count"), `${counted(total, "person", "people")}${search ? " found" : ""}`);
+  byId("roll-note").textContent = total ? "" : search ? "Nobody has such a name." : "Nobody is enrolled yet.";
+  byId("more").hidden = cards.size >= total;
+}
 
 async function loadPeople() {
-  people = await call("GET", "people");
-  byId("names").replaceChildren(...people.slice(0, MOST_LISTED).map(({ person }) => element("option", { value: person })));
-  const kept = new Set(people.flatMap(({ photos }) => photos.map(({ id }) => String(id))));
-  for (const item of byId("enrolled").querySelectorAll("[data-photo]")) {
-    if (!kept.has(item.dataset.photo)) item.remove();
+  const typed = byId("find").value;
+  byId("people-news").textContent = "";
+  const page = await pageOfPeople(typed.trim(), 0);
+  if (typed === byId("find").value) startRoll(page);
+}
+
+async function loadMore() {
+  const { turn, search, cards } = roll;
+  const before = cards.size;
+  const page = await pageOfPeople(search, before);
+  if (turn !== roll.turn) return;
+  const focused = document.activeElement === byId("more");
+  extendRoll(page);
+  if (focused) byId("roll").children[before]?.firstChild.focus();
+  // Someone else has enrolled people who sort before these, so the pages have shifted.
+  if (cards.size === before && before < page.total) await loadPeople();
+}
+
+/** What is wrong with a person's record, in a word or two each. */
+function flagsOf({ expired, photos, never_seen: neverSeen }) {
+  return [
+    expired && "Expired",
+    photos.every(({ problems }) => problems.length) && "No usable photo",
+    neverSeen.some((part) => part !== "forehead") && "Always covered",
+  ].filter(Boolean);
+}
+
+function personCard(person) {
+  const card = button(faceOf(person), () => openPerson(person.id));
+  card.append(namesOf(person), element("small", {}, counted(person.photos.length, "photo")),
+    ...flagsOf(person).map((flag) => element("span", { className: "flag" }, flag)));
+  return element("li", {}, card);
+}
+
+/** Brings one card up to date where it stands, so that the list does not jump. Without a `person`, drops it. */
+function refreshCard(id, person) {
+  const old = roll.cards.get(id);
+  if (!old) return;
+  if (person) {
+    roll.cards.set(id, personCard(person));
+    old.replaceWith(roll.cards.get(id));
+    return;
   }
-  listPeople();
+  old.remove();
+  roll.cards.delete(id);
+  roll.total -= 1;
+  countRoll();
 }
 
-function listPeople() {
-  const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-  const sought = folded(byId("find").value.trim());
-  const found = people.filter(({ person }) => folded(person).includes(sought));
-  byId("people-count").textContent = counted(people.length, "person", "people");
-  byId("roll").replaceChildren(...found.slice(0, MOST_LISTED).map(personItem));
-  let note = "";
-  if (!found.length) note = people.length ? "Nobody has such a name." : "Nobody is enrolled yet.";
-  if (found.length > MOST_LISTED) note = `These are the first ${MOST_LISTED}. Type a name to find the others.`;
-  byId("roll-note").textContent = note;
-}
-
-function personItem({ id, person, photos, never_seen: neverSeen }) {
-  const advice = coverAdvice(neverSeen, "never seen", "add a photo");
-  const photoItem = (photo) => element("li", {},
-    element("span", {}, `${photo.source}, ${new Date(photo.added).toLocaleDateString(undefined, { dateStyle: "medium" })}`),
-    ...(photos.length > 1 ? [eraser(`${photo.source} of ${person}`, `people/${id}?photo=${photo.id}`)] : []));
-  const words = element("div", {},
-    element("b", { dir: "auto" }, person),
-    element("details", {}, element("summary", {}, counted(photos.length, "photo")), element("ul", {}, ...photos.map(photoItem))),
-    ...(advice ? [element("p", { className: "doubt" }, advice)] : []));
-  return element("li", {}, words, eraser(person, `people/${id}`));
-}
-
-function eraser(what, path) {
-  const button = element("button", { ariaLabel: `Erase ${what}` }, "Erase");
-  button.addEventListener("click", () => act(button, async () => {
-    const dialog = byId("confirm");
-    byId("confirm-title").textContent = `Erase ${what}?`;
-    dialog.returnValue = "";
-    dialog.showModal();
-    await new Promise((closed) => dialog.addEventListener("close", closed, { once: true }));
-    if (dialog.returnValue !== "erase") return;
-    await call("DELETE", path);
-    // The last explanation may show the face that was just erased.
-    byId("explanations").replaceChildren();
-    showVerdict("", "");
-    await loadPeople();
-    byId("people-count").focus();
-  }));
-  return button;
-}
-
-byId("find").addEventListener("input", listPeople);
+onTyping([byId("find")], (search) => pageOfPeople(search, 0), startRoll);
+byId("more").addEventListener("click", () => act(byId("more"), loadMore));
+new IntersectionObserver((entries) => entries.at(-1).isIntersecting && act(byId("more"), loadMore), { rootMargin: "400px" })
+  .observe(byId("more"));

@@ -1,0 +1,40 @@
+"""What the kiosk token is told: who stands before the camera, and nothing about anyone else."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from demiface.errors import GalleryError
+from demiface.gallery import Gallery
+from demiface.io.sources import Source
+from demiface.results import PhotoResult, Result
+from demiface.types import Outcome
+
+# These reasons follow from the photo alone.
+_OF_THE_PHOTO = ("poor_photo", "too_small", "too_covered", "several_faces")
+
+
+def without_candidates(line: PhotoResult) -> PhotoResult:
+    return replace(line, faces=tuple(replace(face, candidates=()) for face in line.faces))
+
+
+def verify(gallery: Gallery, name: str, frames: Sequence[Source], **options: Any) -> PhotoResult:
+    """A claim that fails gets the same answer, after the same work, whether or not the name is enrolled."""
+    try:
+        if not gallery.person(name).expired:
+            line = gallery.verify_together(name, frames, **options).line
+            matched = any(face.outcome is Outcome.MATCH for face in line.faces)
+            return line if matched else _unconfirmed(line)
+    except GalleryError as error:
+        if error.code != "no_such_person":
+            raise
+    return _unconfirmed(gallery.identify_together(frames, **options).line)
+
+
+def _unconfirmed(line: PhotoResult) -> PhotoResult:
+    def told(face: Result) -> Result:
+        reason = face.reason if face.reason and face.reason.code in _OF_THE_PHOTO else None
+        outcome = Outcome.INCONCLUSIVE if reason else Outcome.NO_MATCH
+        return Result(face.recipe, face.box, face.occlusion, outcome, reason=reason, quality=face.quality)
+
+    return replace(line, faces=tuple(map(told, line.faces)))

@@ -1,0 +1,123 @@
+
+// One person, in a dialog: their photos, and correcting, merging and erasing them.
+const sheet = byId("person");
+let shownId = null;
+
+/** Always from the service, since the list may be out of date. */
+async function openPerson(id, news = "") {
+  const person = await call("GET", `people/${id}`).catch((error) => {
+    if (error.code === "no_such_person") {
+      refreshCard(id, null);
+      sheet.close();
+    }
+    throw error;
+  });
+  shownId = id;
+  refreshCard(id, person);
+  byId("person-title").textContent = fullNameOf(person);
+  byId("person-body").replaceChildren(...[
+    element("p", { className: "news", role: "status" }, news),
+    caution(person.expired && `Expired after ${dayOf(person.expires)}, so they are never named.`),
+    element("ul", { className: "photos" }, ...person.photos.map((photo) => photoItem(person, photo))),
+    caution(coverAdvice(person.never_seen, "never seen", "add a photo")),
+    detailsForm(person),
+    mergeFinder(person),
+    element("div", { className: "part" }, button(`Erase ${nameOf(person)}`, () => erasePerson(person), { className: "danger" })),
+  ].filter(Boolean));
+  if (!sheet.open) sheet.showModal();
+  byId("person-title").focus();
+}
+
+/** Makes a change. If the service finds the dialog out of date, it is shown anew before the reason is given. */
+async function changing(person, action) {
+  try {
+    await action();
+  } catch (error) {
+    if (["last_photo", "no_such_photo", "no_such_person", "other_person"].includes(error.code)) await openPerson(person.id);
+    throw error;
+  }
+}
+
+function photoItem(person, photo) {
+  const erase = () => changing(person, async () => {
+    if (!(await confirmed(`Erase this photo of ${nameOf(person)}?`, "They keep their other photos.", "Erase", faceOf(person, photo)))) return;
+    await change("DELETE", person, { query: { photo: photo.id, keep_person: true } });
+    forgetShown(person.id);
+    await openPerson(person.id, "✓ The photo is erased.");
+  });
+  return element("li", {}, faceOf(person, photo),
+    element("small", {}, photo.source.split(/[\\/]/).at(-1)),
+    element("small", {}, dayOf(photo.added)),
+    photo.problems.length > 0 && element("span", { className: "flag" }, `Not used: ${flawsIn(photo.problems)}`),
+    person.photos.length > 1 && button("Erase", erase, { className: "quiet", ariaLabel: `Erase the photo ${photo.source}` }));
+}
+
+function detailsForm(person) {
+  const fields = personFields();
+  fields.fill(person);
+  const save = element("button", { className: "main" }, "Save");
+  const form = element("form", { className: "part" }, fields.names, fields.dates, element("div", { className: "buttons" }, save));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (fields.named()) act(save, () => changing(person, () => saveDetails(person, fields.read())));
+    else fields.demandName();
+  });
+  return form;
+}
+
+async function saveDetails(person, typed) {
+  // Only what was changed here, so that a colleague's change to another field stands.
+  const json = Object.fromEntries(Object.entries(typed).filter(([field, value]) => value !== person[field]));
+  try {
+    await change("PATCH", person, { json });
+  } catch (error) {
+    const holder = error.code === "name_taken" && (await personCalled(typed.person));
+    if (!holder || !(await merge(person, holder, `${typed.person} is taken. `))) throw error;
+    return;
+  }
+  forgetShown(person.id);
+  await openPerson(person.id, "✓ Saved.");
+}
+
+function mergeFinder(person) {
+  const input = element("input", { type: "search", autocomplete: "off", maxLength: 200 });
+  const found = element("div", { className: "known" });
+  const choice = (other) => button(badgeOf(other), () => changing(person, () => merge(person, other)), { ariaLabel: `Merge with ${fullNameOf(other)}` });
+  onTyping([input], (typed) => peopleLike(typed, 6), (people) => {
+    const others = people.filter(({ id }) => id !== person.id).map(choice);
+    found.replaceChildren(...(others.length || !input.value.trim() ? others : ["Nobody else has such a name."]));
+  });
+  return element("div", { className: "part" }, element("label", {}, "Enrolled twice? Find their other entry to merge with", input), found);
+}
+
+/** Gives whether it was done. */
+async function merge(person, other, cause = "") {
+  const text = `${cause}If these are one person, the photos of ${fullNameOf(person)} move to ${fullNameOf(other)}.`;
+  if (!(await confirmed("Are these the same person?", text, "Merge", badgeOf(person), badgeOf(other)))) return false;
+  // Otherwise a name that has changed hands meanwhile would join them to a third person.
+  const { person: name } = await call("GET", `people/${other.id}`);
+  const joined = await change("PATCH", person, { json: { name, merge: true } });
+  forgetShown(person.id);
+  refreshCard(person.id, null);
+  await openPerson(joined.id, "✓ Merged.");
+  return true;
+}
+
+function erasePerson(person) {
+  return changing(person, async () => {
+    const text = `Their ${counted(person.photos.length, "photo")} and any check-ins go too.`;
+    if (!(await confirmed(`Erase ${nameOf(person)}?`, text, "Erase", badgeOf(person)))) return;
+    const erasure = await change("DELETE", person);
+    forgetShown(person.id);
+    refreshCard(person.id, null);
+    byId("people-news").textContent = `✓ Erased ${fullNameOf(erasure)}, with ${counted(erasure.erased, "photo")}.`;
+    sheet.close();
+  });
+}
+
+byId("person-close").addEventListener("click", () => sheet.close());
+sheet.addEventListener("close", () => {
+  if (sheet.open) return;
+  for (const id of ["person-title", "person-trouble", "person-body"]) byId(id).replaceChildren();
+  (roll.cards.get(shownId)?.firstChild ?? byId("people-count")).focus({ preventScroll: true });
+});

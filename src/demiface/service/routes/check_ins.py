@@ -1,0 +1,53 @@
+"""A camera's visits, the log of check-ins, and what the page needs to know of the service."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import JSONResponse
+
+from demiface.io import lines
+from demiface.service import schema
+from demiface.service.desk import AtDesk
+from demiface.service.refusals import Refusal
+from demiface.service.uploads import read_form
+
+router = APIRouter()
+
+
+@router.post("/visits", response_model=schema.Frame, openapi_extra=schema.upload(several=False))
+async def follow_visits(
+    request: Request, desk: AtDesk, options: Annotated[schema.FrameOptions, Query()]
+) -> JSONResponse:
+    """The next frame of a camera. Send five or more a second, each when the last is answered."""
+    photo = (await read_form(request)).only_photo
+
+    def work() -> JSONResponse:
+        frame = photo.decode()
+        if frame.reduction > 1:
+            raise Refusal(413, "too_large", "This is too large for a camera's frame. Reduce it.")
+        # One token cannot read the visits before another's camera.
+        view = desk.cameras.feed((request.state.kiosk, options.camera), frame.pixels)
+        faces, decided = ([each.to_dict() for each in group] for group in (view.faces, view.decided))
+        return JSONResponse({"faces": faces, "decided": decided})
+
+    return await desk.run(work)
+
+
+@router.get("/log", response_model=list[lines.CheckIn])
+async def read_log(desk: AtDesk, options: Annotated[schema.LogOptions, Query()]) -> JSONResponse:
+    """Who checked in and when, the oldest first."""
+
+    def work() -> JSONResponse:
+        found = desk.gallery.log(options.person, since=options.since, limit=options.limit)
+        return JSONResponse([check_in.to_dict() for check_in in found])
+
+    return await desk.run(work)
+
+
+@router.get("/session")
+async def describe_session(request: Request, desk: AtDesk) -> schema.Session:
+    """What this token is, and how the service is set up."""
+    kiosk, settings = request.state.kiosk, desk.settings
+    return schema.Session(
+        kiosk=kiosk, kiosk_token=settings.token_for_kiosk, log=settings.log, most_bytes=settings.most_bytes
+    )

@@ -1,0 +1,122 @@
+"""List, enrol, correct and erase people."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from demiface import Entry
+from demiface.gallery import Gallery
+from demiface.io import lines
+from demiface.service import schema
+from demiface.service.desk import AtDesk
+from demiface.service.refusals import Refusal, line_response
+from demiface.service.uploads import read_form
+
+router = APIRouter(prefix="/people")
+Id = Annotated[str, Path(description="The `id` that the list gives, which is not a name or a staff number.")]
+_DETAILS = ("label", "consent", "expires")
+
+
+@router.get("", response_model=list[lines.Person])
+async def list_people(desk: AtDesk, options: Annotated[schema.ListOptions, Query()]) -> JSONResponse:
+    """Everyone who is enrolled, in order of name, or a page of them. `X-Total-Count` counts all who fit."""
+
+    def work() -> JSONResponse:
+        if options.person is not None:
+            people = [desk.gallery.person(options.person)] if options.person in desk.gallery else []
+            total = len(people)
+        else:
+            page = desk.gallery.find_people(options.search, offset=options.offset, limit=options.limit)
+            people, total = list(page.people), page.total
+        return JSONResponse([person.to_dict() for person in people], headers={"X-Total-Count": str(total)})
+
+    return await desk.run(work)
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=lines.Enrolment,
+    responses={200: {"model": lines.Enrolment, "description": "This photo was there already."}},
+    openapi_extra=schema.upload("name", *_DETAILS, required=("name",), several=False),
+)
+async def enrol(
+    request: Request, desk: AtDesk, options: Annotated[schema.EnrolOptions, Query()]
+) -> JSONResponse:
+    """Enrol one photo, of a new person or a known one. It is on disk when the answer comes."""
+    form = await read_form(request, "name", *_DETAILS)
+    label, consent, expires = (form.fields.get(field) or None for field in _DETAILS)
+    entry = Entry(form.name, form.only_photo, label, consent, expires, options.edges)
+
+    def work() -> JSONResponse:
+        (line,) = desk.gallery.enrol_all([entry], face=options.face)
+        return line_response(line, 201 if line.added else 200)
+
+    return await desk.run(work)
+
+
+@router.get("/{id}", response_model=lines.Person)
+async def show_person(id: Id, desk: AtDesk) -> JSONResponse:
+    return await desk.run(lambda: JSONResponse(desk.gallery.person(_number(id)).to_dict()))
+
+
+@router.get(
+    "/{id}/photos/{photo}",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}, "description": "The face, as it is stored."}},
+)
+async def show_photo(id: Id, photo: int, desk: AtDesk) -> Response:
+    return await desk.run(lambda: Response(desk.gallery.picture(_number(id), photo), media_type="image/png"))
+
+
+@router.patch("/{id}", response_model=lines.Person)
+async def correct(
+    id: Id, changes: schema.Changes, desk: AtDesk, options: Annotated[schema.PersonOptions, Query()]
+) -> JSONResponse:
+    """Rename, label or merge. Fields that are left out stay as they are, and null clears one."""
+
+    def work() -> JSONResponse:
+        meant = _meant(desk.gallery, id, options.person)
+        return JSONResponse(desk.gallery.update(meant, **changes.model_dump(exclude_unset=True)).to_dict())
+
+    return await desk.run(work)
+
+
+@router.delete("/{id}", response_model=lines.Erasure)
+async def erase(id: Id, desk: AtDesk, options: Annotated[schema.EraseOptions, Query()]) -> JSONResponse:
+    """Erase a person, or one of their photos, leaving no trace in the gallery's file. Says whom it erased."""
+
+    def work() -> JSONResponse:
+        meant = _meant(desk.gallery, id, options.person)
+        erasure = desk.gallery.remove(meant, photo=options.photo, keep_person=options.keep_person)
+        return JSONResponse(erasure.to_dict())
+
+    return await desk.run(work)
+
+
+def _number(id: str) -> int:
+    """An id is written in one way only, so staff number 000042 is never taken for id 42."""
+    if not (id.isascii() and id.isdigit() and len(id) <= 40 and str(int(id)) == id):
+        raise Refusal(
+            422,
+            "bad_option",
+            "The path takes a person's id, not their name or staff number. GET /people?person=NAME gives it.",
+        )
+    return int(id)
+
+
+def _meant(gallery: Gallery, id: str, name: str | None) -> int:
+    """The id of whoever is to be changed, once it is sure that the caller means nobody else."""
+    number = _number(id)
+    holder = gallery.person(number)
+    if name is not None and (name not in gallery or gallery.person(name).id != number):
+        raise Refusal(409, "other_person", f"The id {id} belongs to {holder.name}. Nothing was changed.")
+    if name is None and id in gallery and (namesake := gallery.person(id)).id != number:
+        raise Refusal(
+            409,
+            "ambiguous_id",
+            f"{id} is the id of {holder.name}, and also the name of the person with the id {namesake.id}. "
+            "Send the id of the one you mean, with ?person=NAME.",
+        )
+    return number

@@ -1,0 +1,176 @@
+"""The People tab."""
+
+import re
+from dataclasses import replace
+
+from playwright.sync_api import expect
+from samples import PEOPLE, STRANGERS, covered, face
+
+import demiface
+from demiface.results import PeoplePage
+from web.serving import AWKWARD_NAMES, names_in, post
+from web.using import button, drop, open_tab, press, tab_to, visit
+
+ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
+
+
+def card(page, name):
+    return page.locator("#roll button").filter(has=page.get_by_text(name, exact=True))
+
+
+def opened(page, name):
+    card(page, name).click()
+    return page.locator("#person")
+
+
+def test_faces_are_shown_and_a_name_is_corrected(page, service, gallery, width):
+    gallery.update(GRACE, label="Grace Hopper", expires="2001-01-01")
+    visit(page, service, "People")
+    expect(page.locator("#roll img")).to_have_count(len(PEOPLE))
+    expect(card(page, "Grace Hopper")).to_contain_text("Expired")
+    person = opened(page, ADA)
+    expect(person.locator(".photos img")).to_have_count(3)
+    expect(person.locator(".photos img").first).to_have_js_property("naturalWidth", 224)
+    person.get_by_label("Name", exact=True).fill("Ada Lovelace")
+    person.get_by_label("Staff number").fill("004205")
+    press(person, "Save")
+    expect(person.get_by_role("heading")).to_have_text("Ada Lovelace (004205)")
+    expect(card(page, "Ada Lovelace")).to_have_count(1)
+    assert gallery.person("004205").label == "Ada Lovelace"
+
+
+def test_two_entries_are_merged_once_both_faces_were_shown(page, service, gallery, width):
+    gallery.enrol("Ada L", face(ADA, 2))
+    gallery.enrol("Adda", face(ADA, 4))
+    visit(page, service, "People")
+    person, question = opened(page, "Ada L"), page.get_by_role("dialog", name="Are these the same person?")
+    person.get_by_label("Name", exact=True).fill(ADA)
+    press(person, "Save")
+    press(question, "Cancel")
+    expect(person.get_by_role("alert")).to_have_text("Someone else has this name or staff number.")
+    press(person, "Save")
+    press(question, "Merge")
+    expect(person.locator(".photos li")).to_have_count(4)
+
+    person.get_by_label("Enrolled twice?").fill("adda")
+    press(person, "Merge with Adda")
+    expect(question.locator("img")).to_have_count(2)
+    press(question, "Merge")
+    expect(person.locator(".photos li")).to_have_count(5)
+    expect(page.locator("#roll li")).to_have_count(len(PEOPLE))
+    assert names_in(service)["Adda"] == 5
+
+
+def test_erasing_a_photo_from_an_old_list_never_erases_the_person(page, service, gallery):
+    visit(page, service, "People")
+    person, photos = opened(page, ADA), gallery.person(ADA).photos
+    press(person, f"Erase the photo {photos[2].source}")
+    press(page.locator(".asking"), "Erase")
+    expect(person.locator(".photos li")).to_have_count(2)
+    gallery.remove(ADA, photo=photos[1].id)
+    press(person, f"Erase the photo {photos[0].source}")
+    press(page.locator(".asking"), "Erase")
+    expect(person.get_by_role("alert")).to_contain_text("their only photo, so it was kept")
+    expect(person.locator(".photos li")).to_have_count(1)
+    assert names_in(service)[ADA] == 1
+
+
+def test_a_person_erased_elsewhere_leaves_the_list(page, service, gallery):
+    visit(page, service, "People")
+    expect(card(page, ADA)).to_be_visible()
+    gallery.remove(ADA)
+    card(page, ADA).click()
+    expect(page.get_by_role("alert")).to_contain_text("erased or merged meanwhile")
+    expect(card(page, ADA)).to_have_count(0)
+
+
+def test_the_search_forgives_and_the_order_ignores_accents(page, service, gallery):
+    labels = ["Émile Zola", "Łukasz O’Brien", "Mary-Jane Watson", "Søren Berg", "Zoe Adams"]
+    for person, label in zip(PEOPLE, labels, strict=False):
+        gallery.update(person, label=label)
+    visit(page, service, "People")
+    names = page.locator("#roll b")
+    expect(names).to_contain_text(labels)
+    for typed, at in (
+        ("o'brien", 1),
+        ("soren", 3),
+        ("lukasz", 1),
+        ("mary jane", 2),
+        ("zola emile", 0),
+        ("Adams, Zoe", 4),
+    ):
+        page.get_by_label("Find a name").fill(typed)
+        expect(names).to_have_text([labels[at]])
+    page.get_by_label("Find a name").fill("nobody")
+    expect(page.locator("#roll-note")).to_have_text("Nobody has such a name.")
+
+
+def test_ten_thousand_people_load_only_as_they_are_scrolled_to(page, service, gallery, monkeypatch, width):
+    ada, pictures = gallery.person(ADA), []
+    picture = gallery.picture(ada.id, ada.photos[0].id)
+    crowd = [replace(ada, id=number, name=f"{number:06}") for number in range(1, 10_001)]
+
+    def find_people(_, search, offset, limit):
+        found = [person for person in crowd if search in person.name]
+        return PeoplePage(tuple(found[offset : offset + limit]), len(found))
+
+    monkeypatch.setattr(demiface.Gallery, "find_people", find_people)
+    monkeypatch.setattr(demiface.Gallery, "picture", lambda _, who, __: pictures.append(who) or picture)
+    visit(page, service, "People")
+    expect(page.get_by_role("heading", name="10,000 people")).to_be_visible()
+    expect(card(page, "000001").locator("img")).to_be_visible()
+    card(page, "000060").scroll_into_view_if_needed()
+    card(page, "000120").scroll_into_view_if_needed()
+    expect(card(page, "000120").locator("img")).to_be_visible()
+    assert page.locator("#roll li").count() <= 180 and len(pictures) <= 180
+    page.get_by_label("Find a name").fill("009999")
+    expect(page.locator("#roll b")).to_have_text(["009999"])
+
+
+def test_erasing_works_by_keyboard_and_leaves_nothing_on_the_page(page, service, width):
+    post(service, "/people", face(STRANGER, 1), name="Joan")
+    keys = page.keyboard
+    visit(page, service)
+    drop(page, door=face(STRANGER, 2))
+    expect(page.locator("#verdict")).to_have_text("✓ Joan")
+    tab_to(page, page.get_by_role("tab", name="Identify"))
+    keys.press("End")
+    keys.press("ArrowLeft")
+    tab_to(page, card(page, "Joan"))
+    keys.press("Enter")
+    expect(page.get_by_role("heading", name="Joan")).to_be_focused()
+    keys.press("Escape")
+    expect(card(page, "Joan")).to_be_focused()
+    keys.press("Enter")
+    erase = button(page, "Erase Joan")
+    tab_to(page, erase)
+    for answer in ["Escape"], ["Enter"], ["Tab", "Enter"]:
+        expect(erase).to_be_enabled()
+        assert "Joan" in names_in(service)
+        keys.press("Enter")
+        expect(page.get_by_role("dialog", name="Erase Joan?")).to_be_visible()
+        for key in answer:
+            keys.press(key)
+    expect(page.get_by_role("heading", name=f"{len(PEOPLE)} people")).to_be_focused()
+    expect(page.locator("#people-news")).to_have_text("✓ Erased Joan, with 1 photo.")
+    assert "Joan" not in names_in(service)
+    assert page.locator("#desk").text_content().count("Joan") == 1
+
+
+def test_names_show_as_typed_on_every_tab_of_a_phone(page, service, gallery):
+    names, masked = [*AWKWARD_NAMES, "W" * 200], covered(face(STRANGER, 1), "mask")
+    for name in names:
+        gallery.enrol(name, masked)
+        gallery.record(name)
+    page.set_viewport_size({"width": 340, "height": 740})
+    visit(page, service)
+    drop(page, masked=masked)
+    expect(page.locator("#explanations article")).to_have_count(1)
+    for tab, shown in ("Check-ins", names[::-1]), ("People", list(names_in(service))):
+        open_tab(page, tab)
+        expect(page.locator(".names b[dir]:visible")).to_have_text(shown)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    person = opened(page, "W" * 200)
+    expect(person).to_contain_text(re.compile("never seen: add a photo without a mask"))
+    assert person.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    assert page.title() == "demiface"

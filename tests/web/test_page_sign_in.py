@@ -1,0 +1,71 @@
+"""Signing in and out."""
+
+from urllib.parse import quote
+
+from playwright.sync_api import expect
+from samples import PEOPLE, face
+
+from web.serving import TOKEN, serving
+from web.using import drop, open_tab, press, visit
+
+ADA = PEOPLE[0]
+
+
+def test_a_pasted_link_signs_in_and_a_wrong_token_does_not(page, service, width):
+    page.goto(str(service.base_url))
+    expect(page.get_by_label("Link or token")).to_be_focused()
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_contain_text("not the service's")
+    page.keyboard.press("ControlOrMeta+A")
+    page.keyboard.type(f" {service.base_url}#token={TOKEN}\n")
+    expect(page.get_by_role("tab", name="Identify")).to_be_focused()
+
+
+def test_a_token_may_hold_a_percent_sign(page, staff_of):
+    token = '100%"sure%41%e9'
+    with serving(staff_of("deep"), token=token) as client:
+        for linked in token, quote(token):
+            page.goto("about:blank")
+            visit(page, client, token=linked)
+        press(page, "Sign out")
+        page.get_by_label("Link or token").fill(token)
+        press(page, "Continue")
+        expect(page.locator("main")).to_be_visible()
+
+
+def test_signing_out_leaves_nothing_and_a_reload_does_not_sign_out(page, service):
+    visit(page, service)
+    assert TOKEN not in page.url
+    page.reload()
+    open_tab(page, "People")
+    expect(page.locator("#roll")).to_contain_text(ADA)
+    press(page, "Sign out")
+    expect(page.get_by_label("Link or token")).to_be_visible()
+    expect(page.locator("#desk")).not_to_contain_text(ADA)
+    assert TOKEN not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def test_a_mistyped_link_does_not_leave_the_operator_signed_in(page, service):
+    visit(page, service)
+    page.goto(f"{service.base_url}#token=kiosk-tokne")
+    expect(page.get_by_role("alert")).to_contain_text("not the service's")
+    page.reload()
+    expect(page.get_by_label("Link or token")).to_be_visible()
+
+
+def test_a_new_token_after_a_restart_asks_to_sign_in_again(page, staff_of):
+    with serving(staff_of("deep")) as client:
+        visit(page, client)
+    with serving(staff_of("deep"), port=client.base_url.port, token="another"):
+        drop(page, ada=face(ADA, 2))
+        expect(page.get_by_role("alert")).to_contain_text("signed out")
+
+
+def test_it_works_in_a_browser_without_check_visibility(page, camera, service):
+    camera.sees(face(ADA, 2))
+    page.add_init_script("delete Element.prototype.checkVisibility")
+    visit(page, service)
+    press(page, "Turn the camera on")
+    expect(page.locator("#advice")).to_contain_text("The whole face is in view")
+    drop(page, ada=face(ADA, 2))
+    expect(page.locator("#verdict")).to_have_text(f"✓ {ADA}")

@@ -1,0 +1,137 @@
+"""Listing, correcting and erasing people over HTTP, and the log."""
+
+import io
+import time
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+from PIL import Image
+from samples import PEOPLE, STRANGERS, face, portrait, scene
+
+from demiface.service import Settings, cameras
+from web.serving import KIOSK, names_in, post, refusal, serving
+
+ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
+
+
+def test_people_come_in_pages_and_by_search_when_asked(service, gallery):
+    gallery.update(ADA, label="Łukasz O’Brien")
+    everyone = service.get("/people").json()
+    page = service.get("/people?offset=1&limit=2")
+    assert (page.json(), page.headers["x-total-count"]) == (everyone[1:3], str(len(PEOPLE)))
+    for query in {"search": "obrien lukasz"}, {"person": ADA}:
+        found = service.get("/people", params=query)
+        assert ([one["person"] for one in found.json()], found.headers["x-total-count"]) == ([ADA], "1")
+    assert service.get("/people?person=s").json() == []
+    assert refusal(service.get("/people?limit=0")) == (422, "bad_option")
+
+
+def test_rename_label_and_merge(service, gallery):
+    ada, route = gallery.person(ADA), f"/people/{gallery.person(ADA).id}"
+    changed = service.patch(route, json={"name": "004205", "label": "Ada", "expires": "2099-01-31"}).json()
+    assert changed == gallery.person("004205").to_dict() and changed["id"] == ada.id
+    named = post(service, "/identify", face(ADA, 2)).json()["faces"][0]
+    assert (named["person"], named["label"], named["quality"]["usable"]) == ("004205", "Ada", True)
+    cleared = service.patch(route, json={"expires": None}).json()
+    assert (cleared["label"], cleared["expires"]) == ("Ada", None)
+
+    for changes, expected in [
+        ({"name": GRACE}, (409, "name_taken")),
+        ({"name": " "}, (422, "bad_name")),
+        ({"name": None}, (422, "bad_option")),
+        ({"expires": "01/02/2030"}, (422, "bad_option")),
+        ({"lable": "Ada"}, (422, "bad_option")),
+    ]:
+        assert refusal(service.patch(route, json=changes)) == expected
+    joined = service.patch(route, json={"name": GRACE, "merge": True}).json()
+    assert (joined["person"], len(joined["photos"])) == (GRACE, 2 * len(ada.photos))
+    assert refusal(service.get(route)) == (404, "no_such_person")
+
+
+def test_a_stored_picture_is_given_only_under_its_own_person(service, gallery):
+    ada, grace = gallery.person(ADA), gallery.person(GRACE)
+    answer = service.get(f"/people/{ada.id}/photos/{ada.photos[0].id}")
+    assert (answer.headers["content-type"], answer.headers["cache-control"]) == ("image/png", "no-store")
+    assert Image.open(io.BytesIO(answer.content)).size == (224, 224)
+    assert refusal(service.get(f"/people/{ada.id}/photos/{grace.photos[0].id}")) == (404, "no_such_photo")
+
+
+def test_a_staff_number_is_never_taken_for_an_id(service, gallery):
+    first, second = gallery.person(1), gallery.person(2)
+    gallery.rename(second.id, "1")
+    before = names_in(service)
+    for method in "DELETE", "PATCH":
+        for id in "000001", "+1", "1.0", "%201", "0_1", "١":
+            assert refusal(service.request(method, f"/people/{id}", json={})) == (422, "bad_option")
+        assert refusal(service.request(method, "/people/1", json={})) == (409, "ambiguous_id")
+        assert refusal(service.request(method, "/people/1?person=1", json={})) == (409, "other_person")
+    assert names_in(service) == before
+    assert service.delete("/people/1", params={"person": first.name}).json()["person"] == first.name
+
+
+def test_the_last_photo_is_kept_when_that_is_asked(service):
+    line = post(service, "/people", face(STRANGER, 1), name="Joan").json()
+    route = f"/people/{line['person_id']}?photo={line['id']}"
+    assert refusal(service.delete(route + "&keep_person=true")) == (409, "last_photo")
+    assert service.delete(route).json()["whole"]
+
+
+def test_a_face_of_a_group_is_enrolled_by_its_box_with_a_label_and_dates(service, gallery):
+    group = scene((420, 260), (face(ADA, 2), 10, 15, 2), (face(STRANGER, 1), 220, 15, 2))
+    checked = post(service, "/check?preview=true", group).json()
+    assert checked["size"] == [420, 260] and checked["preview"].startswith("data:image/")
+    box = ",".join(map(str, max(one["box"] for one in checked["faces"])))
+    assert post(
+        service, f"/people?box={box}", group, name="007", label="Joan", consent="2026-03-01"
+    ).is_success
+    (found,) = gallery.identify(face(STRANGER, 2))
+    assert (found.label, str(gallery.person("007").consent)) == ("Joan", "2026-03-01")
+    assert refusal(post(service, "/people", face(STRANGER, 3), name="007", expires="soon")) == (
+        422,
+        "bad_date",
+    )
+
+
+def test_a_gallery_that_is_moved_aside_is_not_started_anew(service, gallery):
+    aside = gallery.path.rename(gallery.path.with_name("aside"))
+    try:
+        for answer in post(service, "/people", face(STRANGER, 1), name="Joan"), service.get("/people"):
+            assert refusal(answer) == (503, "no_gallery")
+        assert gallery.path.name not in post(service, "/identify", face(ADA, 2), headers=KIOSK).text
+        assert not gallery.path.exists()
+    finally:
+        aside.replace(gallery.path)
+    assert set(names_in(service)) == set(PEOPLE)
+
+
+def test_matches_are_logged_only_with_the_log_on(service, own_staff):
+    with serving(own_staff) as unlogged:
+        for client in service, unlogged:
+            post(client, "/identify", face(ADA, 2), face(ADA, 4), headers=KIOSK)
+            post(client, "/verify", face(GRACE, 2), name=GRACE)
+            post(client, "/identify?log=false", face(ADA, 2))
+            post(client, "/verify", face(STRANGER, 2), name=ADA)
+            post(client, "/verify", face(ADA, 2), reference=face(ADA, 1))
+        assert unlogged.get("/log").json() == []
+    assert [one["person"] for one in service.get("/log").json()] == [ADA, GRACE]
+    assert (
+        service.get("/log", params={"since": (datetime.now(UTC) + timedelta(hours=1)).isoformat()}).json()
+        == []
+    )
+    assert refusal(post(service, "/identify?log=false", face(ADA, 2), headers=KIOSK)) == (403, "kiosk")
+
+
+def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, monkeypatch):
+    def decided():
+        return [
+            visit.person for _ in range(8) for visit in (time.sleep(0.1) or seen.feed("door", pixels).decided)
+        ]
+
+    seen, pixels = cameras.Cameras(gallery, Settings("token", log=True)), np.asarray(portrait(ADA, scale=3))
+    assert decided() == [ADA]
+    seen.forget_silent()
+    assert decided() == []
+    monkeypatch.setattr(cameras, "SILENT_SECONDS", 0)
+    seen.forget_silent()
+    assert decided() == [ADA]
+    assert len(gallery.log()) == 2

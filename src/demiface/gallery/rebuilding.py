@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
@@ -31,21 +32,31 @@ def version_of(recipe: Recipe, stands_in: bool) -> NewVersion:
 
 def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: bool = False) -> None:
     """Others may search and enrol meanwhile. If it is interrupted, the next call goes on from there."""
+    tries: Counter[tuple[int, ...]] = Counter()
+
+    def attempt(*work: int) -> None:
+        """Only damage makes the same work come up again and again."""
+        tries[work] += 1
+        if tries[work] > 3:
+            raise Damaged(f"{store.database.title} is damaged: its tables and indexes disagree.")
+
     while True:
         with suppress(Stale):
             version = template_versions.begin(store, version_of(recipe, stands_in))
+            attempt(version)
             while not template_versions.switch(store, version):
-                _fill(store, recipe, version, progress(template_versions.lacking(store, version)))
+                attempt(version, *(lacking := template_versions.lacking(store, version)))
+                _fill(store, recipe, version, progress(lacking))
             break
     template_versions.purge(store)
 
 
-def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> None:
-    def template(crop: Crop | None) -> Template | None:
-        if crop is None:
-            return None
-        return pipeline.make_templates(recipe.embedder, pipeline.analyse([crop]), matched_covers=True)[0]
+def template_of(recipe: Recipe, crop: Crop) -> Template:
+    """It may fail the quality gate, which then marks the photo: nothing is dropped."""
+    return pipeline.make_templates(recipe.embedder, pipeline.analyse([crop]), matched_covers=True)[0]
 
+
+def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> None:
     photos = iter(photos)
     with workers.one_for_each_core() as pool:
         while piece := list(islice(photos, _PHOTOS_A_COMMIT)):
@@ -53,7 +64,7 @@ def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> 
             for photo in piece:
                 with suppress(Stale):  # erased meanwhile
                     crops[photo] = _crop(store, photo)
-            templates = list(pool.map(template, crops.values()))
+            templates = list(pool.map(lambda crop: crop and template_of(recipe, crop), crops.values()))
             template_versions.fill(store, version, zip(crops, templates, strict=True))
 
 

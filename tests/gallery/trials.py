@@ -1,0 +1,248 @@
+"""Seeded bit flips and kills: python tests/gallery/trials.py flips|kills COUNT [SEED]
+
+It prints what happened as JSON, and fails at the first wrong name, traceback or loss. The tests run a share;
+1,000 of each take a few minutes. The work on each photo is remembered from a first run, so that a trial
+spends its time on the file.
+"""
+
+import faulthandler
+import hashlib
+import io
+import json
+import logging
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing, redirect_stderr, redirect_stdout
+from pathlib import Path
+
+import typer.main
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from gallery_checks import contents
+from samples import face, people_folder
+
+import demiface
+from demiface import cli
+from demiface.gallery import rebuilding
+from demiface.gallery.store.schema import PAGE_SIZE
+from demiface.parallel import batch
+
+FORMAT_1 = Path(__file__).with_name("format-1.gallery")
+OWNERS = {"s10": "Ada", "s22": "004205", "s6": "Grace"}
+SECONDS_TO_HANG = 30
+PROBES = ("s10", "s22", "s5", "s35")  # s5 has expired, and s35 is a stranger
+
+
+def remember(module, name, key):
+    work, known = getattr(module, name), {}
+
+    def remembered(*arguments):
+        if (found := key(*arguments)) not in known:
+            known[found] = work(*arguments)
+        return known[found]
+
+    setattr(module, name, remembered)
+
+
+def office(path):
+    with demiface.Gallery(path, recipe="deep") as gallery:
+        for who, name in OWNERS.items():
+            for number in (1, 3):
+                gallery.enrol(name, face(who, number), label=f"Dr {name}", expires="2999-01-01")
+            gallery.record(name)
+        gallery.enrol("Gone", face("s5", 1), expires="2001-01-01")
+
+
+def flips(folder, count, chance):
+    office(clean := folder / "clean.db")
+    image, path, outcomes = clean.read_bytes(), folder / "a.db", Counter()
+    right = dict(answers(shutil.copy(clean, path)))
+    assert [right[f"identify {who}"][0] for who in PROBES] == ["Ada", "004205", None, None]
+    places = places_in(image, clean)
+    for trial in range(count):
+        place, bit = chance.choice(places[trial % len(places)]), chance.randrange(8)
+        path.with_name("a.db-journal").unlink(missing_ok=True)
+        path.write_bytes(image[:place] + bytes([image[place] ^ 1 << bit]) + image[place + 1 :])
+        faulthandler.dump_traceback_later(SECONDS_TO_HANG, exit=True)
+        try:
+            outcomes[judged(dict(answers(path)), right)] += 1
+        except BaseException as error:
+            error.add_note(f"Trial {trial}: bit {bit} of byte {place}.")
+            raise
+    faulthandler.cancel_dump_traceback_later()
+    return outcomes
+
+
+def places_in(image, path):
+    """Pictures and padding are most of a file, so three trials in four aim elsewhere."""
+    with closing(sqlite3.connect(path)) as connection:
+        roots = [page for (page,) in connection.execute("SELECT rootpage FROM sqlite_master")]
+        bulk = b"".join(row[0] for row in connection.execute("SELECT png FROM crops UNION SELECT cells FROM cells"))
+    pages = {start: image[start : start + PAGE_SIZE] for start in range(0, len(image), PAGE_SIZE)}
+
+    def used(starts):
+        return [start + at for start in starts for at, byte in enumerate(pages[start]) if byte or at < 12]
+
+    trees = [start for start, page in pages.items() if page[0] in (2, 5, 10, 13) or start == 0]
+    values = [start for start, page in pages.items() if start not in trees and page[500:540] not in bulk]
+    return [range(len(image)), used(trees), used((root - 1) * PAGE_SIZE for root in roots if root), used(values)]
+
+
+def answers(path):
+    """What each use of the gallery gives, or the code of its error. Any other exception ends the trial."""
+
+    def named(result):
+        return result.person, result.label, [(one.person, round(one.score, 2)) for one in result.candidates]
+
+    def listed(gallery):
+        return [(one.name, one.label, one.expires, [photo.id for photo in one.photos]) for one in gallery.people()]
+
+    uses = {
+        **{f"identify {who}": lambda g, who=who: named(g.identify(face(who, 2))[0]) for who in PROBES},
+        "verify a stranger": lambda g: named(g.verify("Ada", face("s35", 2))),
+        "verify the expired": lambda g: named(g.verify("Gone", face("s5", 2))),
+        "list": listed,
+        "log": lambda g: [entry.to_dict() for entry in g.log()],
+        "export": lambda g: g.export("Ada", io.BytesIO()).name,
+        "backup": lambda g: g.backup(Path(path).with_name("backup.db")),
+        "rebuild": lambda g: g.rebuild(),
+        "enrol": lambda g: g.enrol("Ada", face("s10", 5)).person,
+        "remove": lambda g: g.remove("Grace").person.name,
+        **{f"then {who}": lambda g, who=who: (g.identify(face(who, 2))[0].person, who) for who in PROBES},
+    }
+    try:
+        gallery = demiface.Gallery(path, create=False)
+    except demiface.GalleryError as error:
+        yield "open", error
+        return
+    with gallery:
+        for name, use in uses.items():
+            try:
+                yield name, use(gallery)
+            except demiface.GalleryError as error:
+                yield name, error
+
+
+def judged(given, right):
+    """Every answer is the undamaged gallery's, or an error. A list may lack someone, and a rebuild a photo."""
+    for use, answer in given.items():
+        if isinstance(answer, demiface.GalleryError):
+            continue
+        if use == "list":
+            assert all(one[:3] in [other[:3] for other in right[use]] for one in answer), answer
+        elif use == "log":
+            assert all(entry in right[use] for entry in answer), answer
+        elif use.startswith("then"):
+            assert answer[0] in (None, right[use][0]), (use, answer)
+        else:
+            assert answer == right[use], (use, answer, right[use])
+    codes = [answer.code for answer in given.values() if isinstance(answer, demiface.GalleryError)]
+    return codes[0] if codes else "no error"
+
+
+def kills(folder, count, chance):
+    people, staff, backup = folder / "people", folder / "staff.csv", folder / "backup.db"
+    people_folder(people, ["s10", "s22"], [1, 3])
+    office(folder / "office.db")
+    with demiface.Gallery(shutil.copy(folder / "office.db", folder / "earlier.db")) as earlier:
+        earlier.remove("Ada")
+        earlier.enrol("Left", face("s11", 1))
+        earlier.backup(backup)
+    listed = [("Ada", "s10", 1), ("Ada", "s10", 5), ("004205", "s22", 1), ("New", "s12", 1)]
+    staff.write_text("person,label,path\n" + "".join(f"{name},X,{face(*photo)}\n" for name, *photo in listed))
+    path = folder / "now" / "a.db"
+    jobs = {
+        "enrol": (None, ["enrol", path, people]),
+        "sync": (folder / "office.db", ["sync", path, staff, "--yes"]),
+        "remove": (folder / "office.db", ["remove", path, "004205"]),
+        "rebuild": (folder / "office.db", ["rebuild", path, "--recipe", "classic"]),
+        "restore": (folder / "office.db", ["restore", backup, path]),
+        "migration": (FORMAT_1, ["list", path]),
+    }
+    kept = backup.read_bytes()
+    report = {
+        name: killed(path, start, [str(word) for word in command], -(-count // len(jobs)), chance)
+        for name, (start, command) in jobs.items()
+    }
+    assert backup.read_bytes() == kept
+    return report
+
+
+def killed(path, start, arguments, count, chance):
+    command = typer.main.get_command(cli.app)
+
+    def reset():
+        shutil.rmtree(path.parent, ignore_errors=True)
+        path.parent.mkdir()
+        if start:
+            shutil.copyfile(start, path)
+
+    def run():
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            try:
+                assert not command.main(arguments, standalone_mode=False)
+            except demiface.GalleryError as error:  # the kill came after the job was done
+                assert (arguments[0], error.code) == ("remove", "no_such_person")
+
+    def killed_after(seconds):
+        reset()
+        began = time.perf_counter()
+        if not (child := os.fork()):
+            try:
+                run()
+            finally:
+                os._exit(0)
+        if seconds is not None:
+            time.sleep(seconds)
+            os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        return time.perf_counter() - began
+
+    reset()
+    before = facts(path)
+    reset()
+    run()
+    finished, whole = facts(path), min(killed_after(None) for _ in range(3))
+    in_a_write = 0
+    for _ in range(count):
+        killed_after(chance.uniform(0, whole))
+        in_a_write += Path(f"{path}-journal").exists()
+        if chance.random() < 0.5:  # or else the command itself meets the journal
+            now = facts(path)
+            assert before & finished <= now <= before | finished | {("recipe", "deep")}, now
+            assert arguments[0] in ("enrol", "sync") or now in (before, finished), now
+        run()
+        assert facts(path) == finished
+    return {"kills": count, "in a write": in_a_write, "changes": len(before ^ finished)}
+
+
+def facts(path):
+    if not path.exists():
+        return set()
+    recipe, photos = contents(path)
+    with demiface.Gallery(path) as gallery:
+        found = {("log", entry.person, entry.time) for entry in gallery.log()}
+        for person in gallery.people():
+            found |= {("person", person.name, person.expires), ("label", person.name, person.label)}
+            found |= {("picture", person.name, hash(gallery.picture(person.id, one.id))) for one in person.photos}
+    return found | {("recipe", recipe)} | {("photo", name, one) for name in photos for one in photos[name]}
+
+
+def main(kind, count, seed=0):
+    logging.getLogger("demiface").addHandler(logging.NullHandler())
+    remember(batch, "analyse", lambda plan, known, source: (plan, known and source.digest() in known, source.name))
+    remember(rebuilding, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest()))
+    with tempfile.TemporaryDirectory() as folder:
+        print(json.dumps({"flips": flips, "kills": kills}[kind](Path(folder), int(count), random.Random(int(seed)))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -19,7 +19,15 @@ from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
 from demiface.pipeline import reference_faces
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support, in_words
 from demiface.scoring import Searcher
-from demiface.types import VERIFY_FALSE_MATCH, Candidate, FaceChoice, NetworkChoice, Pixels, Problem
+from demiface.types import (
+    SEARCH_FALSE_MATCH,
+    VERIFY_FALSE_MATCH,
+    Candidate,
+    FaceChoice,
+    NetworkChoice,
+    Pixels,
+    Problem,
+)
 
 Folder: TypeAlias = "str | os.PathLike[str] | None"
 _NEEDED_IN_VIEW = ("eyes", "nose", "mouth")
@@ -103,7 +111,9 @@ def prepare(*, recipe: str | None = None, models: Folder = None, network: Networ
     chosen = pipeline.choose(recipe, models, network, fall_back=False)
     faces = pipeline.make_templates(chosen.embedder, pipeline.analyse(reference_faces.samples()), True)
     # An explained search runs every kernel and every graph.
-    Searcher.of(chosen.reference, [[face] for face in faces]).search(faces[:1], 0.01).explain(chosen.embedder)
+    Searcher.of(chosen.reference, [[face] for face in faces]).search(faces[:1], SEARCH_FALSE_MATCH).explain(
+        chosen.embedder
+    )
 
 
 def check(
@@ -117,7 +127,7 @@ def check(
 ) -> Results | Clearance:
     """Which parts of each face are covered. Raises PhotoError if the photo cannot be read.
 
-    With `require_clear` it gives the photo's Clearance, as `check_all` does, and raises nothing for the photo.
+    With `require_clear` it gives the photo's Clearance, as `check_all` does, even for a bad photo.
     """
     (line,) = check_all(
         [source_of(photo)],

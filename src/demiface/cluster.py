@@ -230,8 +230,8 @@ def _same_recipe(spec: pipeline.RecipeSpec, fingerprint: str) -> None:
     if pipeline.load(spec).template_fingerprint != fingerprint:
         raise UsageError(
             "cluster_differs",
-            f"The worker at {distributed.get_worker().address} has another release of the {spec.name} recipe. "
-            "Install the same release of demiface on every worker.",
+            f"The worker at {distributed.get_worker().address} has another release of "
+            f"the {spec.name} recipe. Install the same release of demiface on every worker.",
         )
 
 

@@ -29,4 +29,4 @@ class Embedder(Protocol):
         """(faces, length), not yet of unit length. Each of `hidden` is a face's (64, 64) occlusion mask."""
 
     def split(self, face: AlignedFace, hidden: Floats) -> Floats:
-        """(rows, columns, length): what each region adds to the embedding. The rest is alike for all faces."""
+        """(rows, columns, length): what each region adds to the embedding. The rest says nothing of who."""

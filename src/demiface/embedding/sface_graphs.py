@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from demiface.models.graphs import with_float_weights
 from demiface.types import Floats
 
 # Seven bits, since processors without VNNI overflow on products of eight.
@@ -46,7 +47,7 @@ class _Graph:
 
 def rebuilt(file: Path, by_cell: bool) -> bytes:
     """From (1, 3, 112, 112), RGB from −1 to 1, to the embedding (1, 128) or its terms (49, 1, 128)."""
-    nodes, constants = _with_float_weights(onnx.load(file).graph)
+    nodes, constants = with_float_weights(onnx.load(file).graph)
     graph, layer = _Graph(), "face"
     for place, node in enumerate(nodes):
         if node.op_type == "Conv":
@@ -79,22 +80,6 @@ def rebuilt(file: Path, by_cell: bool) -> bytes:
     product = graph.add("MatMulInteger", values, np.round(matrix / steps).astype(np.int8), zero)
     product = graph.add("Cast", product, to=onnx.TensorProto.FLOAT)
     return graph.serialised(graph.add("Add", graph.add("Mul", product, graph.add("Mul", step, steps)), bias))
-
-
-def _with_float_weights(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
-    """The published file holds its weights as bytes, with a scale for each block."""
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    nodes = []
-    for node in graph.node:
-        if node.op_type == "DequantizeLinear":
-            values, scales, zeros = (constants[name] for name in node.input)
-            blocks = np.subtract(values.reshape(*scales.shape, -1), zeros[..., None], dtype=np.float32)
-            constants[node.output[0]] = (blocks * scales[..., None]).reshape(values.shape)
-        elif node.op_type == "Reshape":
-            constants[node.output[0]] = constants[node.input[0]].reshape(constants[node.input[1]])
-        else:
-            nodes.append(node)
-    return nodes, constants
 
 
 def _affine(norm: onnx.NodeProto, constants: dict[str, np.ndarray]) -> tuple[Floats, Floats]:

@@ -26,7 +26,7 @@ from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
 from demiface.pipeline.recipes import CLASSIC_NOTICE
-from demiface.scoring.calibration import Calibration
+from demiface.scoring.site import Calibration
 from demiface.types import FaceNetwork, NetworkChoice
 
 T = TypeVar("T")

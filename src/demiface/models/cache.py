@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import tempfile
@@ -35,13 +36,18 @@ def cached(name: str, make: Callable[[], bytes], read: Callable[[bytes], T]) -> 
     try:
         _write(path, contents + _checksum(contents))
     except OSError as error:
-        logging.getLogger("demiface").warning(
-            "The one-time work cannot be kept in %s (%s), so every start repeats it. "
-            "Set DEMIFACE_CACHE to a folder that can be written.",
-            path.parent,
-            error.strerror,
-        )
+        _warn_once(folder(), error.strerror)
     return read(contents)
+
+
+@functools.cache
+def _warn_once(place: Path, cause: str | None) -> None:
+    logging.getLogger("demiface").warning(
+        "The one-time work cannot be kept in %s (%s), so every start repeats it. "
+        "Set DEMIFACE_CACHE to a folder that can be written.",
+        place,
+        cause,
+    )
 
 
 def _checksum(contents: bytes) -> bytes:

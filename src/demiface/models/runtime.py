@@ -67,7 +67,7 @@ class Network:
 
 
 def standardised(view: Pixels) -> Floats:
-    """(side, side, 3) to (3, side, side), scaled by the view's middle: exposure and skin tone do not count."""
+    """(side, side, 3) to (3, side, side), scaled by its middle: exposure and skin tone must not count."""
     quarter = len(view) // 4
     means, deviations = cv2.meanStdDev(view[quarter:-quarter, quarter:-quarter])
     planes = np.ascontiguousarray(view.transpose(2, 0, 1), np.float32)

@@ -130,7 +130,7 @@ def _download(model: ModelFile, again: bool, ask: Asking) -> Path:
             url = hub.hf_hub_url(model.repository, model.name)
             hub.get_hf_file_metadata(url, token=False, timeout=HUB_TIMEOUT_SECONDS)
         except Exception as error:
-            # The download has retries for a slow or busy hub. They would only delay a machine that is offline.
+            # The download retries a slow or busy hub, which would only delay a machine that is offline.
             if ask == "once" or not _may_pass(error):
                 raise
         logging.getLogger("demiface").info("Downloading %s from %s.", model.name, model.repository)

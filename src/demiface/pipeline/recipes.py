@@ -76,7 +76,12 @@ class Recipe:
 
     @property
     def _reference_fingerprint(self) -> str:
-        return fingerprint(self.template_fingerprint, reference_faces.VERSION, reference_faces.FILE)
+        return fingerprint(
+            self.template_fingerprint,
+            reference_faces.VERSION,
+            reference_faces.FILE,
+            scoring.reference.constants(),
+        )
 
     @cached_property
     def _reference(self) -> Reference:
@@ -93,7 +98,7 @@ def choose(
     network: NetworkChoice = None,
     fall_back: bool = True,
 ) -> Recipe:
-    """The recipe that these options mean. With neither name nor network: `deep` if it loads, else `classic`."""
+    """The recipe that these options mean. By default `deep` if it loads, and else `classic`."""
     spec = RecipeSpec(name or "deep", Path(models) if models else None, weights.identified(network))
     try:
         return load(spec)

@@ -28,7 +28,7 @@ from demiface.types import Crop, Face, Floats, Integers, Pixels
 T = TypeVar("T")
 
 FILE = assets.SHIPPED / "reference-faces.npz"
-VERSION = 1
+VERSION = 2
 """Part of the scoring fingerprint. Raise it when new code changes the reference."""
 SAMPLES_A_FLAW = 44
 LEAST_SEPARATION = 2.0
@@ -48,10 +48,12 @@ def build_reference(embedder: Embedder, flaw_names: Sequence[str] = tuple(flaws.
         for turn in range(SAMPLES_A_FLAW)
     ]
     embedded = _with_progress(partial(_embedded, embedder), list(enumerate(samples)), "the reference faces")
-    embeddings, conditions = (np.array(column) for column in zip(*embedded, strict=True))
-    photos, names, _ = zip(*samples, strict=True)
-    flaw_numbers = np.array([("", *flaw_names).index(name) for name in names])
-    return Reference.of(embeddings, conditions, people[list(photos)], np.array(photos), flaw_numbers)
+    embeddings, conditions, patches = zip(*embedded, strict=True)
+    photos = np.array([photo for photo, _, _ in samples])
+    originals = np.where([bool(flaw) for _, flaw, _ in samples], photos, -1)
+    return Reference.of(
+        np.array(embeddings), np.array(conditions), patches, people[photos], originals, embedder.is_local
+    )
 
 
 def settle_scaling(file: NetworkFile, stated: str | None) -> str:
@@ -103,7 +105,9 @@ def _crop(pixels: Pixels, landmarks: Floats) -> Crop:
     return geometry.cut(pixels, Face((0, 0, 1, 1), landmarks, 1.0))
 
 
-def _embedded(embedder: Embedder, numbered: tuple[int, tuple[int, str, bool]]) -> tuple[Floats, Floats]:
+def _embedded(
+    embedder: Embedder, numbered: tuple[int, tuple[int, str, bool]]
+) -> tuple[Floats, Floats, bytes]:
     seed, (photo, flaw, is_covered) = numbered
     rng = np.random.default_rng(seed)
     grey, landmarks, _ = (column[photo] for column in _photos())
@@ -118,7 +122,7 @@ def _embedded(embedder: Embedder, numbered: tuple[int, tuple[int, str, bool]]) -
         kind = str(rng.choice(["sunglasses", "sunglasses", "mask", "scarf"]))
         crop = covers.put_on(kind, int(rng.integers(_COVER_STYLES)), align([crop])[0])[0].crop
     (template,) = steps.make_templates(embedder, steps.analyse([crop]))
-    return template.embeddings[0], template.conditions
+    return template.embeddings[0], template.conditions, template.patches
 
 
 def _with_progress(function: Callable[..., T], items: Sequence[object], what: str) -> list[T]:

@@ -34,14 +34,18 @@ class _Table:
 
 
 class PooledTemplates:
-    """A person's direction has unit length however many photos made it, so more photos draw no more impostors.
+    """A person's direction has unit length however many photos made it, so more draw no more impostors.
 
     People and photos are numbered from zero, in the order in which they were added.
     """
 
     def __init__(self, length: int) -> None:
         vectors = {f"{part}{cover}": kind for cover in Cover for part, kind in _vector(length).items()}
-        described = {"conditions": (np.float32, (conditions.COUNT,)), **vectors}
+        described = {
+            "conditions": (np.float32, (conditions.COUNT,)),
+            "to_others": (np.float32, ()),
+            **vectors,
+        }
         self._photos = _Table(earlier=(np.int32, ()), **described)
         self._people = _Table(
             latest=(np.int32, ()), best=(np.float32, (conditions.UNUSABLE + 1,)), **described
@@ -51,8 +55,9 @@ class PooledTemplates:
         return len(self._people)
 
     @property
-    def photo_count(self) -> int:
-        return len(self._photos)
+    def to_others(self) -> Floats:
+        """(people,): the mean cosine to the other people, before the gallery's mean was taken away."""
+        return self._people["to_others"]
 
     @property
     def conditions(self) -> Floats:
@@ -64,13 +69,13 @@ class PooledTemplates:
         """(people, 5): for each part, the least that any usable photo hides; then whether none is usable."""
         return self._people["best"]
 
-    def add(self, owners: Integers, directions: Floats, described: Floats) -> None:
+    def add(self, owners: Integers, directions: Floats, described: Floats, to_others: Floats) -> None:
         """Photos as unit `directions` (photos, covers, length), with their conditions."""
         first, known = len(self._photos), len(self._people)
         self._photos.grow_to(first + len(owners))
         self._people.grow_to(int(owners.max()) + 1)
         self._people["latest"][known:] = -1
-        self._photos["conditions"][first:] = described
+        self._photos["conditions"][first:], self._photos["to_others"][first:] = described, to_others
         for cover in Cover:
             values, steps = quantised(directions[:, cover])
             self._photos[f"values{cover}"][first:], self._photos[f"steps{cover}"][first:] = values, steps
@@ -87,6 +92,9 @@ class PooledTemplates:
 
     def photo_conditions(self, photos: list[int]) -> Floats:
         return self._photos["conditions"][photos]
+
+    def photo_to_others(self, photos: list[int]) -> Floats:
+        return self._photos["to_others"][photos]
 
     def photo_directions(self, photos: list[int], cover: int) -> Floats:
         return _directions(self._photos, photos, cover)
@@ -105,6 +113,9 @@ class PooledTemplates:
         weights = conditions.weight_of(described)[:, None]
         total = np.add.reduceat(weights, starts)
         self._people["conditions"][people] = np.add.reduceat(described * weights, starts) / total
+        self._people["to_others"][people] = (
+            np.add.reduceat(self.photo_to_others(photos) * weights[:, 0], starts) / total[:, 0]
+        )
         shown = np.maximum(described, described[:, conditions.UNUSABLE, None])[:, : conditions.UNUSABLE + 1]
         self._people["best"][people] = np.minimum.reduceat(shown, starts)
         for cover in Cover:

@@ -1,4 +1,4 @@
-"""A search: gate, match the cover, normalise, re-rank, decide."""
+"""Enrolled people in memory, and a verdict on each attempt."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ import numpy as np
 
 from demiface.embedding import Embedder
 from demiface.scoring import conditions, decision
+from demiface.scoring.comparison import PatchReader, Probe, compare
+from demiface.scoring.evidence import ScoreTerms
 from demiface.scoring.normalisation import Space
 from demiface.scoring.people import PooledTemplates
 from demiface.scoring.reference import Reference
-from demiface.scoring.vectors import unit
+from demiface.scoring.site import Calibration
 from demiface.types import Evidence, Floats, Integers, Outcome, Problem, Template
 
-PatchReader = Callable[[list[int]], list[bytes]]
-"""Gives `Template.patches` of the photos with these numbers."""
-
 COHORT_PEOPLE, COHORT_PHOTOS = 512, 2048
+"""The gallery's mean is that of its first people, so a later enrolment changes nobody's direction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,10 @@ class Verdict:
 
 
 class Searcher:
-    """Enrolled people, numbered from zero in the order of their first photos. Threads may share one.
+    """People are numbered from zero, in the order of their first photos. Threads may share one.
 
-    `rows` are packed templates, and `owners` their people. Give the first COHORT_PHOTOS here, and any more
-    to `add`.
+    `rows` are packed templates, and `owners` their people. Give the first COHORT_PHOTOS here. Once that
+    `is_settled`, `add` gives the very searcher that all the photos at once would.
     """
 
     def __init__(
@@ -55,18 +55,23 @@ class Searcher:
         owners: Integers,
         rows: Floats,
         patches: PatchReader,
-        calibration: object = None,
+        calibration: Calibration | None = None,
     ) -> None:
         firsts = np.unique(owners[:COHORT_PHOTOS], return_index=True)[1][:COHORT_PEOPLE]
         self.is_settled = len(firsts) == COHORT_PEOPLE or len(owners) >= COHORT_PHOTOS
-        self._space = Space.of(reference, *conditions.unpacked(rows[firsts]))
-        self._people, self._patches = PooledTemplates(reference.embeddings.shape[1]), patches
+        site = (calibration.mean, calibration.people) if calibration else ()
+        self._space = Space.of(reference, *conditions.unpacked(rows[firsts]), *site)
+        self._people = PooledTemplates(reference.embeddings.shape[1])
+        self._patches, self._calibration = patches, calibration
         self._lock = threading.Lock()
         self.add(owners, rows)
 
     @classmethod
     def of(
-        cls, reference: Reference, people: Sequence[Sequence[Template]], calibration: object = None
+        cls,
+        reference: Reference,
+        people: Sequence[Sequence[Template]],
+        calibration: Calibration | None = None,
     ) -> Searcher:
         """From each person's templates, in memory."""
         photos = [photo for own in people for photo in own]
@@ -76,49 +81,59 @@ class Searcher:
 
     def add(self, owners: Integers, rows: Floats) -> None:
         embeddings, described = conditions.unpacked(rows)
+        directions, to_others = self._space.enrolled(embeddings, described, owners)
         with self._lock:
-            self._people.add(owners, self._space(0.4 * embeddings[:, :1] + 0.6 * embeddings), described)
+            self._people.add(owners, directions, described, to_others)
 
     def search(self, frames: Sequence[Template], false_match: float, without: Sequence[int] = ()) -> Verdict:
-        """Who is in these frames of one attempt? The people `without` are left out, with a score of -inf."""
-        return self._verdict(
-            frames, decision.threshold(false_match, max(len(self._people), 10)), None, without
-        )
+        """Who is in these frames of one attempt? Some people, but not all, may be left out, at -inf."""
+        people = max(len(self._people), decision.FEWEST_PEOPLE)
+        return self._verdict(frames, decision.threshold(false_match, people), None, without)
 
     def verify(self, frames: Sequence[Template], person: int, false_match: float) -> Verdict:
         """Is this that person? The others are only the cohort."""
         return self._verdict(frames, decision.threshold(false_match), person, ())
 
     def closest_photo(self, frame: Template, person: int) -> int:
-        photos = self._people.photos_of(person)
-        return photos[
-            int(np.argmax(self._people.photo_directions(photos, 0) @ self._space(frame.embeddings[0])))
-        ]
+        probe = Probe.of([frame], self._space)
+        with self._lock:
+            photos = self._people.photos_of(person)
+            directions = self._people.photo_directions(photos, int(probe.covers[0]))
+        return photos[int(np.argmax(directions @ probe.directions[0]))]
 
     def _verdict(
         self, frames: Sequence[Template], needed: float, claimed: int | None, without: Sequence[int]
     ) -> Verdict:
-        described = np.array([frame.conditions for frame in frames])
-        probe = unit(
-            conditions.weight_of(described) @ self._space(np.array([frame.embeddings[0] for frame in frames]))
-        )
+        usable = [frame for frame in frames if frame.face.quality.usable]
+        probe, space = Probe.of(frames, self._space), self._space
+        needed += self._calibration.offset if self._calibration else 0
         with self._lock:
-            cosines = self._people.cosines(probe, int(conditions.cover_of(described[-1])))
-        scores = cosines * 10 if len(probe) < 1000 else cosines * 14
-        scores[list(without)] = -np.inf
-        best = int(scores.argmax()) if claimed is None else claimed
-        second = np.delete(scores, best).max(initial=-np.inf) if claimed is None else -np.inf
-        outcome, reason = decision.decide(
-            scores[best], second, needed, described.min(0), self._people.best_conditions[best]
+            compared = compare(probe, self._people, space, self._patches, self._calibration, claimed, without)
+            scores = compared.scores[compared.listed]
+            place = int(scores.argmax() if claimed is None else (compared.listed == claimed).argmax())
+            best = int(compared.listed[place])
+            enrolled = self._people.best_conditions[best].copy()
+            directions = np.concatenate(
+                [self._people.directions([best], cover) for cover in conditions.Cover]
+            )
+
+        score = float(scores[place])
+        second = float(np.delete(scores, place).max(initial=-np.inf)) if claimed is None else -np.inf
+        if not usable:
+            outcome, reason = Outcome.INCONCLUSIVE, frames[-1].face.quality.reason
+        elif len(usable) > 1 and decision.are_mixed(compared.by_frame, probe.weights, place, needed):
+            outcome, reason = Outcome.INCONCLUSIVE, decision.MIXED_FRAMES
+        else:
+            shown = np.min([frame.conditions for frame in usable], axis=0)
+            outcome, reason = decision.decide(score, second, needed, shown, enrolled)
+        if (
+            outcome is Outcome.NO_MATCH
+            and space.reference.is_local
+            and score + compared.camera_margins[place] >= needed + decision.LEAD
+        ):
+            outcome, reason = Outcome.INCONCLUSIVE, decision.UNKNOWN_CAMERA
+        slopes = float(compared.slopes[place]), float(compared.warping_slopes[place])
+        terms = ScoreTerms(
+            score, probe, space, directions, *slopes, compared.patches[place] if compared.patches else ()
         )
-        refusals = [decision.gate(frame.face.quality, frame.conditions) for frame in frames]
-        if all(refusals):
-            outcome, reason = Outcome.INCONCLUSIVE, refusals[-1]
-        return Verdict(
-            outcome,
-            best,
-            reason,
-            needed,
-            scores,
-            lambda _: Evidence(np.zeros((7, 7)), np.array([[22.0, 0, 33], [0, 22, 33]]), float(scores[best])),
-        )
+        return Verdict(outcome, best, reason, needed, compared.scores, terms)

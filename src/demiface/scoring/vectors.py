@@ -1,9 +1,12 @@
 """Directions, and their compact form: a byte for each value, so that a million people fit in memory."""
 
 import numpy as np
-from numba import njit
 
+from demiface.methods._native import kernel
 from demiface.types import Floats, Integers
+
+# Leaves room for a part of a probe that is longer than the whole, and keeps every sum within 32 bits.
+_PROBE_STEPS = 8192
 
 
 def unit(rows: Floats) -> Floats:
@@ -18,13 +21,11 @@ def quantised(rows: Floats) -> tuple[Integers, Floats]:
     return values.astype(np.int8), 1 / np.sqrt(np.einsum("...i,...i->...", values, values) + np.float32(1e-6))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def dot_products(values: Integers, steps: Floats, probe: Floats) -> Floats:
-    """Of a float32 probe (length,) with each quantised row (rows, length)."""
+    """Of a probe (length,), of about unit length, with each quantised row (rows, length)."""
     products = np.empty(len(values), np.float32)
-    for row in range(len(values)):
-        total = np.float32(0)
-        for column in range(len(probe)):
-            total += np.float32(values[row, column]) * probe[column]
-        products[row] = total * steps[row]
+    whole = np.round(probe * _PROBE_STEPS).astype(np.int16)
+    kernel("vectors.dot_products")(np.ascontiguousarray(values), *values.shape, whole, products)
+    products *= steps
+    products *= np.float32(1 / _PROBE_STEPS)
     return products

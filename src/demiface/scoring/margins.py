@@ -1,0 +1,59 @@
+"""Margins for what two photos share and no cohort can show. Each falls where a mate has room to spare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demiface.scoring import conditions
+from demiface.scoring.conditions import DISTORTION, EYES, MOUTH
+from demiface.types import Floats
+
+BOTH_BARE = 0.2
+BOTH_HIDE_EYES = 0.2
+BOTH_DISTORTED = 4.0
+SAME_COVER = 0.4
+"""Of the margin for a flaw, the share that stays when both photos hide the same half of the face."""
+
+
+@dataclass(frozen=True)
+class CameraMargins:
+    """In spreads, for two photos from one camera.
+
+    `flaw` is for a flaw that these two alone may share, and applies if they show the same parts. `unknown` is
+    for the camera itself, and halves once `half_known` other people of the cohort were taken by it.
+    """
+
+    flaw: float
+    unknown: float
+    half_known: float
+
+
+NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10)
+LOCAL = CameraMargins(flaw=3.5, unknown=4.5, half_known=3)
+CHANCE_BELONGING, TYPICAL_FROM, TYPICAL_RANGE = 1.0, 0.4, 0.3
+
+
+def belonging(to_others: Floats, usual: float, length: int) -> Floats:
+    """From 0 to 1, for local texture: how surely each photo is from the camera that most of the gallery is.
+
+    Its mean cosine to the other people must be above chance, and not far below the `usual` one.
+    """
+    typical = (to_others / max(usual, 1e-9) - TYPICAL_FROM) / TYPICAL_RANGE
+    return np.clip(np.minimum(to_others * length**0.5 - CHANCE_BELONGING, typical), 0, 1)
+
+
+def for_photos(probe: Floats, photos: Floats, known: Floats, is_local: bool) -> tuple[Floats, Floats]:
+    """(photos,) twice: the whole margin, and the part of it that is for an unknown camera.
+
+    `known` is how many people of the cohort share each photo's camera.
+    """
+    sizes = LOCAL if is_local else NETWORK
+    own, theirs = probe[[EYES, MOUTH]], photos[:, [EYES, MOUTH]]
+    same_parts = np.maximum(1 - 2 * np.abs(own - theirs).max(1), 0)
+    bare = np.maximum(1 - np.maximum(own, theirs).sum(1), 0)
+    # Local texture can match across no two cameras, so any likeness in it may be a shared one.
+    same_camera = 1 if is_local else conditions.same_backdrop(probe[None], photos)[0]
+    flaw = same_camera * sizes.flaw * same_parts * (SAME_COVER + (1 - SAME_COVER) * bare)
+    unknown = same_camera * sizes.unknown * sizes.half_known / (known + sizes.half_known)
+    lens = BOTH_DISTORTED * np.minimum(probe[DISTORTION], photos[:, DISTORTION])
+    return BOTH_BARE * bare + BOTH_HIDE_EYES * own[0] * theirs[:, 0] + lens + flaw + unknown, unknown

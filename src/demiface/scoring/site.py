@@ -1,0 +1,36 @@
+"""What one site's own photos have shown of its camera: means over many people, and nothing of any one."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+
+from demiface.types import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The `mean` direction and `conditions` of so many `people`, for the scoring of this fingerprint.
+
+    `spread` is that of their impostors' scores, and `offset` what the threshold must rise by.
+    """
+
+    fingerprint: str
+    people: int
+    mean: Floats
+    conditions: Floats
+    spread: float = 1.0
+    offset: float = 0.0
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), default=np.ndarray.tolist)
+
+    @classmethod
+    def from_json(cls, text: str | None, fingerprint: str) -> Calibration | None:
+        """None if there is none, or if it was made for another scoring."""
+        values = json.loads(text) if text else {}
+        if values.get("fingerprint") != fingerprint:
+            return None
+        return cls(**values | {name: np.array(values[name], np.float32) for name in ("mean", "conditions")})

@@ -20,16 +20,18 @@ class CameraMargins:
     """In spreads, for two photos from one camera.
 
     `flaw` is for a flaw that these two alone may share, and applies if they show the same parts. `unknown` is
-    for the camera itself, and halves once `half_known` other people of the cohort were taken by it.
+    for the camera itself, and halves once `half_known` other people of the cohort were taken by it. It grows
+    by the share `cover` if both hide the same part, since it may be the very same cover.
     """
 
     flaw: float
     unknown: float
     half_known: float
+    cover: float
 
 
-NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10)
-LOCAL = CameraMargins(flaw=3.5, unknown=4.5, half_known=3)
+NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10, cover=1.0)
+LOCAL = CameraMargins(flaw=3.5, unknown=4.5, half_known=3, cover=0.25)
 CHANCE_BELONGING, TYPICAL_FROM, TYPICAL_RANGE = 1.0, 0.4, 0.3
 
 
@@ -55,5 +57,6 @@ def for_photos(probe: Floats, photos: Floats, known: Floats, is_local: bool) -> 
     same_camera = 1 if is_local else conditions.same_backdrop(probe[None], photos)[0]
     flaw = same_camera * sizes.flaw * same_parts * (SAME_COVER + (1 - SAME_COVER) * bare)
     unknown = same_camera * sizes.unknown * sizes.half_known / (known + sizes.half_known)
+    unknown *= 1 + sizes.cover * np.minimum(own, theirs).max(1)
     lens = BOTH_DISTORTED * np.minimum(probe[DISTORTION], photos[:, DISTORTION])
     return BOTH_BARE * bare + BOTH_HIDE_EYES * own[0] * theirs[:, 0] + lens + flaw + unknown, unknown

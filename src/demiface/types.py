@@ -32,7 +32,7 @@ QUALITY_ADVICE = {
     "too_dark": "The face is too dark. Add light in front of it.",
     "too_bright": "The face is washed out by light. Move out of the glare, or lower the exposure.",
     "low_contrast": "The face has too few shades. Avoid backlight and photocopies, and clean the lens.",
-    "noisy": "The photo is too grainy. Add light.",
+    "noisy": "The photo is too grainy, or striped. Add light, and use no photo of a screen or a print.",
     "turned_away": "The face is turned too far aside. Look at the camera.",
     "distorted": "The face is distorted. Step back from the lens, and look straight at it.",
 }

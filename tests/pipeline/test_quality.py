@@ -5,13 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from manual import blocks
 from PIL import Image
 from samples import PEOPLE, STRANGERS, covered, encoded, face, portrait
 
 import demiface
 from demiface import geometry, pipeline
 from demiface.io import sources
-from demiface.quality import limits, measure_quality, sharpness
+from demiface.quality import limits, measure_quality, spectrum
 from demiface.quality.region import SIDE
 from demiface.types import QUALITY_ADVICE
 
@@ -67,6 +68,7 @@ POOR = {
     "hazy": ("low_contrast", lambda pixels: pixels * 0.08 + 140),
     "posterised": ("low_contrast", lambda pixels: pixels // 64 * 64 + 32),
     "grainy": ("noisy", lambda pixels: pixels + grain(60)),
+    "scan lines": ("noisy", lambda pixels: pixels * (1 + 0.3 * np.sin(np.arange(224) * 0.9))[:, None, None]),
 }
 FAIR = {
     "as it is": lambda pixels: pixels,
@@ -137,11 +139,28 @@ def test_the_resolution_of_an_enlarged_face_is_about_that_of_its_source(crops):
         assert np.median(found) == pytest.approx(eye_distance * side / 224, rel=0.15)
 
 
-def test_exposure_changes_no_measure_of_detail():
-    texture = cv2.GaussianBlur(np.random.default_rng(0).uniform(0, 1, (SIDE, SIDE)), (0, 0), 1)
-    dim, window = np.uint8(texture * 120), np.outer(*[np.hanning(SIDE)] * 2).astype(np.float32)
-    one, other = (sharpness.measures(grey, window, 40) for grey in (dim, dim * 2))
-    assert one == pytest.approx(other, abs=0.01)
+def test_exposure_changes_no_measure_of_detail(crops):
+    (analysis,) = pipeline.analyse(crops[:1])
+    faces = [replace(analysis.aligned, head=analysis.aligned.head // 2 * gain) for gain in (1, 2)]
+    dim, bright = (quality.measures for quality in measure_quality(faces, [analysis.map] * 2))
+    assert bright["brightness"] == 2 * dim["brightness"]
+    for name in ("sharpness", "noise", "echo", "stripes", "contrast"):
+        assert dim[name] == pytest.approx(bright[name], abs=0.01)
+
+
+def test_a_striped_scarf_is_no_flaw_of_the_photo(crops):
+    (analysis,) = pipeline.analyse(crops[:1])
+    head, hidden = analysis.aligned.head.copy(), analysis.map.hidden.copy()
+    head[68:], hidden[34:] = np.where(np.arange(128) % 6 < 3, 40, 220)[:, None], 1
+    (quality,) = measure_quality(
+        [replace(analysis.aligned, head=head)], [replace(analysis.map, hidden=hidden)]
+    )
+    assert quality.problems == ()
+
+
+def test_the_spectrum_is_numpys():
+    values = np.random.default_rng(0).standard_normal((SIDE, SIDE), np.float32)
+    assert np.allclose(spectrum.amplitudes(values), np.abs(np.fft.rfft2(values)), atol=1e-3)
 
 
 def test_every_problem_has_advice():
@@ -170,3 +189,8 @@ def test_a_poor_photo_fails_the_photo_gate(spoil, run, tmp_path):
 def test_an_occlusion_is_true_only_if_the_face_is_covered(models):
     assert not demiface.check(face("s22", 2))[0].occlusion
     assert demiface.check(covered(face("s22", 2), "mask"))[0].occlusion
+
+
+def test_the_manuals_example_runs(sample, capsys):
+    exec("\n".join(blocks("quality.md", "python")), {})
+    assert capsys.readouterr().out.startswith("True ()")

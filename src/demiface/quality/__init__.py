@@ -5,9 +5,9 @@ docs/quality.md gives each measure, its limit and the reason for it.
 
 from collections.abc import Sequence
 
-from demiface.quality import exposure, pose, sharpness
+from demiface.quality import exposure, patterns, pose, sharpness
 from demiface.quality.limits import problems_of
-from demiface.quality.region import visible_region
+from demiface.quality.region import region_of
 from demiface.types import AlignedFace, OcclusionMap, Quality
 
 ASSETS: tuple[str, ...] = ()
@@ -17,8 +17,8 @@ def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) 
     """The quality of each face, judged on what `maps` leave visible."""
     qualities = []
     for face, occlusion in zip(faces, maps, strict=True):
-        grey, window = visible_region(face, occlusion)
-        measures = pose.measures(face) | exposure.measures(grey, window)
-        measures |= sharpness.measures(grey, window, measures["eye_distance"])
+        region = region_of(face, occlusion)
+        measures = pose.measures(face) | exposure.measures(region) | patterns.measures(region)
+        measures |= sharpness.measures(region, measures["eye_distance"])
         qualities.append(Quality(problems_of(measures), measures))
     return qualities

@@ -12,6 +12,7 @@ MOST_BLOCKINESS = 0.15
 LEAST_SHARPNESS = -9.0
 MOST_ECHO = 0.17
 MOST_NOISE = 12.0
+MOST_STRIPES = 0.08
 MOST_YAW = 62.0
 MOST_DISTORTION = 0.5
 
@@ -32,7 +33,7 @@ def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
     others = {
         "blurred": measures["sharpness"] < LEAST_SHARPNESS or measures["echo"] > MOST_ECHO,
         "too_small": measures["resolution"] < LEAST_RESOLUTION or measures["blockiness"] > MOST_BLOCKINESS,
-        "noisy": measures["noise"] > MOST_NOISE,
+        "noisy": measures["noise"] > MOST_NOISE or measures["stripes"] > MOST_STRIPES,
         "turned_away": abs(measures["yaw"]) > MOST_YAW,
         "distorted": measures["distortion"] > MOST_DISTORTION,
     }

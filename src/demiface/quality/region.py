@@ -1,10 +1,12 @@
 """The pixels on which quality is judged: the middle of the face, less what is hidden."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from demiface.geometry import HEAD_SIDE
-from demiface.types import AlignedFace, Floats, OcclusionMap, Pixels
+from demiface.geometry import HEAD_SIDE, MASK_SIDE
+from demiface.types import AlignedFace, Floats, Mask, OcclusionMap, Pixels
 
 SIDE = 96
 LEAST_VISIBLE = 0.12
@@ -24,17 +26,41 @@ def _taper() -> Floats:
 
 
 _TAPER = _taper()
-WHOLE_AREA = 4 * float(_TAPER.sum())
-"""The sum of the window of a face that is all visible."""
+_UPPER = np.clip((SIDE / 2 + 4 - np.arange(SIDE, dtype=np.float32)) / 8, 0, 1)[:, None]
 
 
-def visible_region(face: AlignedFace, occlusion: OcclusionMap) -> tuple[Pixels, Floats]:
-    """The luminance (SIDE, SIDE), in the face frame's pixels, and a window of weights from 0 to 1 on it."""
-    grey = cv2.cvtColor(face.head[_ON_HEAD], cv2.COLOR_RGB2GRAY)
-    for wanted in (occlusion.hidden < 0.5, face.inside > 0.5, np.ones_like(face.inside)):
-        # The edge of a cover, or of the photo, is sharp whatever the face is.
-        inner = cv2.erode(wanted.astype(np.float32), _EDGE)
-        window = cv2.GaussianBlur(inner, (3, 3), 0)[_ON_MASK] * _TAPER
-        if 4 * window.sum() >= LEAST_VISIBLE * WHOLE_AREA:
-            break
-    return np.asarray(grey), np.asarray(cv2.resize(window, (SIDE, SIDE)))
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Every array is (SIDE, SIDE), in the face frame's pixels.
+
+    `window` weighs the visible face from 0 to 1, and `halves` the upper and the lower face, covers included.
+    `certainty` is the root of the visible share: a peak that chance makes is higher on a smaller sample.
+    """
+
+    grey: Pixels
+    laplacian: Floats
+    window: Floats
+    halves: tuple[Floats, Floats]
+    certainty: float
+
+
+def region_of(face: AlignedFace, occlusion: OcclusionMap) -> Region:
+    grey = np.asarray(cv2.cvtColor(face.head[_ON_HEAD], cv2.COLOR_RGB2GRAY), np.uint8)
+    visible, in_photo = _window(occlusion.hidden < 0.5), _window(face.inside > 0.5)
+    window = next(each for each in (visible, in_photo, _WHOLE) if each.sum() >= LEAST_VISIBLE * _WHOLE.sum())
+    return Region(
+        grey=grey,
+        laplacian=np.asarray(cv2.Laplacian(grey, cv2.CV_32F), np.float32),
+        window=window,
+        halves=(in_photo * _UPPER, in_photo * (1 - _UPPER)),
+        certainty=float(np.sqrt(window.sum() / _WHOLE.sum())),
+    )
+
+
+def _window(wanted: Mask) -> Floats:
+    # The edge of a cover, or of the photo, is sharp whatever the face is.
+    inner = cv2.erode(wanted.astype(np.float32), _EDGE)
+    return np.asarray(cv2.resize(cv2.GaussianBlur(inner, (3, 3), 0)[_ON_MASK] * _TAPER, (SIDE, SIDE)))
+
+
+_WHOLE = _window(np.ones((MASK_SIDE, MASK_SIDE), bool))

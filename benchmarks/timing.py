@@ -25,11 +25,19 @@ def run(*command: object) -> Run:
         assert process.stdout is not None
         lines = process.stdout.readlines()
         _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1) or ("--json" in command and not lines):
+    if os.waitstatus_to_exitcode(status) not in ((0, 1) if lines else (0,)):
         sys.exit(f"{command} failed.")
     return Run(
         time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, lines
     )
+
+
+def workloads(data: Path, work: Path) -> Path:
+    """The folder of batches. Made in another process, as a child's peak memory starts from its parent's."""
+    folder = work / "batches"
+    if not (folder / "complete").exists():
+        run(sys.executable, "-m", "benchmarks.workloads", data, folder)
+    return folder
 
 
 def machine() -> str:

@@ -1,118 +1,152 @@
-"""Whether strangers stay unnamed: at other rates, in pairs, in large galleries, in many frames, by group."""
+"""Whether strangers stay unnamed: at other rates, in pairs, in large galleries, by camera and by group."""
 
 from itertools import cycle, islice
 
 import numpy as np
-from photos import Album, Fold, Photo, protocol, rows_of
-from searches import named, searched, share, strangers_named, table
 
-from demiface.recipes import trials
-from demiface.types import Outcome
+from benchmarks.accuracy import cells
+from benchmarks.accuracy.cells import Rows
+from benchmarks.accuracy.drawing import UNSEEN_FLAWS
+from benchmarks.accuracy.photo_sets import by_person
+from benchmarks.accuracy.recognition import pooled
+from benchmarks.accuracy.splits import Folds, Splits, everyone
+from benchmarks.accuracy.systems import Recipe
+from demiface.evaluation.metrics import Searches
+from demiface.evaluation.protocols import Sample
+from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
-
-def _protocols(album: Album, prefix: tuple[str, ...] = ("",)) -> list[Fold]:
-    files = sorted(album.data.glob("protocols/*.csv"))
-    return [
-        fold for file in files if file.stem.startswith(prefix) for fold in protocol(album.data, file.stem)
-    ]
-
-
-def rates(album: Album) -> None:
-    results = {rate: searched(album, _protocols(album), rate) for rate in (0.1, 0.01, 0.001)}
-    rows = [(str(rate), strangers_named(each), named(each)) for rate, each in results.items()]
-    table("Searches of every protocol", ("--false-match", "strangers named", "mates named"), rows)
-
-
-def pairs(album: Album) -> None:
-    """Two photos, and no gallery to learn from."""
-    matcher, rows = album.recipe.matcher(album.recipe.judge), []
-    for name in (
-        "studio",
-        "studio-sunglasses-both",
-        "studio-scarf-both",
-        "studio-hand",
-        "mask-both",
-        "sunglasses-both",
-        "grey-crops",
-    ):
-        accepted: dict[bool, list[bool]] = {True: [], False: []}
-        for fold in protocol(album.data, name):
-            album(fold.photos())
-            for person, photos in fold.enrolled.items():
-                if own := album(photos[:1]):
-                    alone = trials.roster_of(matcher, [own])
-                    for frames, searcher in fold.searches:
-                        found = album(frames)
-                        is_match = bool(found) and alone.verify(found, 0, 0.001).outcome is Outcome.MATCH
-                        accepted[searcher == person].append(is_match)
-        rows.append((name, share(accepted[False]), 100 * np.mean(accepted[True])))
-    table("verify, on every pair of photos", ("pairs from", "strangers accepted", "mates accepted"), rows)
+PAIRED = (
+    "studio",
+    "studio-sunglasses-both",
+    "studio-scarf-both",
+    "studio-hand",
+    "mask-both",
+    "sunglasses-both",
+    "grey-crops",
+)
+STRANGERS_A_PHOTO = 30
+FRAMES = 30
 
 
-def growth(album: Album) -> None:
-    """Everyone is enrolled from one photo, and searches a gallery of the others with each of theirs."""
-    people = {}
-    for fold in _protocols(album):
-        for photos, person in [*((photos, name) for name, photos in fold.enrolled.items()), *fold.searches]:
-            people.setdefault(person, {}).update(dict.fromkeys(photos))
-    album(photo for photos in people.values() for photo in photos)
-    everyone = [found for photos in people.values() if (found := album(list(photos)[:3]))]
-    everyone = [everyone[place] for place in np.random.default_rng(0).permutation(len(everyone))]
-    matcher, rows = album.recipe.matcher(album.recipe.judge), []
-    for size in (10, 100, 400, len(everyone)):
-        strangers, mates = [], []
-        for start in range(0, len(everyone) - size + 1, size):
-            group = everyone[start : start + size]
-            roster = trials.roster_of(matcher, [own[:1] for own in group])
-            for number, own in enumerate(group):
-                strangers += [
-                    roster.search([photo], 0.01, without=number).person is not None for photo in own
-                ]
-                mates += [roster.search([photo], 0.01).person == number for photo in own[1:]]
-        rows.append(
-            (size, f"{matcher.judge.threshold(0.01, size):.2f}", share(strangers), 100 * np.mean(mates))
-        )
-    table("As the gallery grows", ("people", "threshold", "strangers named", "mates named"), rows)
+def _both(searches: Searches) -> dict[str, str]:
+    return {"strangers named": cells.strangers_named(searches), "mates named": cells.named(searches)}
 
 
-def many(album: Album) -> None:
-    rows = []
-    for folder in ("london", "yale"):
-        people = {
-            person.name: [Photo(str(path.relative_to(album.data))) for path in sorted(person.iterdir())]
-            for person in sorted((album.data / folder).iterdir())
+def rates(recipe: Recipe, splits: Splits) -> Rows:
+    folds = pooled(splits.protocols())
+    return {str(rate): _both(recipe.searches(folds, rate)) for rate in (0.1, 0.01, 0.001)}
+
+
+def pairs(recipe: Recipe, splits: Splits) -> Rows:
+    """Two photos, and no gallery to learn from: each enrolled photo with its mates and some strangers."""
+    rows, protocols, rng = {}, splits.protocols(), np.random.default_rng(0)
+    for name in PAIRED:
+        mates, strangers = [], []
+        for fold in protocols[name]:
+            for known in fold.enrolled:
+                own = [photo for photo in fold.probes if photo.person == known.person]
+                others = [photo for photo in fold.probes if photo.person != known.person]
+                others = [others[at] for at in rng.permutation(len(others))[:STRANGERS_A_PHOTO]]
+                accepted = _accepted(recipe, known, own + others)
+                mates, strangers = mates + accepted[: len(own)], strangers + accepted[len(own) :]
+        rows[f"`{name}`"] = {
+            "strangers accepted": cells.counted(strangers),
+            "mates accepted": cells.percent(mates),
         }
-        thirds = [list(people)[start::3] for start in range(3)]
-        turns = [thirds[turn:] + thirds[:turn] for turn in range(3)]
-        frames = [
-            Fold(
-                {name: people[name][start : start + 1] for name in one + other},
-                [(list(islice(cycle(people[name]), 30)), name) for name in strangers],
-            )
-            for one, other, strangers in turns
-            for start in range(0, 9, 2)
-        ]
-        rows.append((folder, "thirty frames of a stranger", strangers_named(searched(album, frames))))
-        flags: dict[str, list[bool]] = {"one photo": [], "every photo": []}
-        for one, other, strangers in turns:
-            enrolled = {name: people[name][-1:] for name in one} | {name: people[name] for name in other}
-            fold = Fold(enrolled, [([photo], name) for name in strangers for photo in people[name]])
-            for each in searched(album, [fold]):
-                flags["one photo"].append(each.named in one)
-                flags["every photo"].append(each.named in other)
-        rows += [
-            (folder, f"taken for someone enrolled with {kind}", share(each)) for kind, each in flags.items()
-        ]
-    table("Many frames, and many photos", ("people", "case", "strangers named"), rows)
+    return rows
 
 
-def groups(album: Album) -> None:
-    labelled = [row for row in rows_of(album.data / "covers.csv") if row["group"]]
-    searches, rows = searched(album, _protocols(album, ("studio", "kiosk"))), []
-    for group in sorted({row["group"] for row in labelled}):
-        paths = [row["path"] for row in labelled if row["group"] == group]
-        alarms = [template.occlusion.covered for template in album(map(Photo, paths))]
-        own = [each for each in searches if each.person in {path.split("/")[1] for path in paths}]
-        counts = (named(own), strangers_named(own)) if own else ("", "")
-        rows.append((group, f"{sum(alarms)}/{len(alarms)}", *counts))
-    table("By group", ("group", "clear faces called covered", "mates named", "strangers named"), rows)
+def _accepted(recipe: Recipe, known: Sample, probes: list[Sample]) -> list[bool]:
+    if not recipe.found([known]):
+        return [False] * len(probes)
+    alone = recipe.searcher([[known]])
+    frames = (recipe.found([probe]) for probe in probes)
+    return [bool(one) and alone.verify(one, 0, VERIFY_FALSE_MATCH).person is not None for one in frames]
+
+
+def growth(recipe: Recipe, splits: Splits) -> Rows:
+    return {f"{size:,}": _both(recipe.searches(folds)) for size, folds in splits.growth().items()}
+
+
+def many(recipe: Recipe, splits: Splits) -> Rows:
+    rows = {}
+    for name, (fold, with_many) in splits.many().items():
+        (trial,) = recipe.trials([fold])
+        named = [trial.people[at] if at >= 0 else None for at in trial.named]
+        rows[f"{name}: taken for someone with one photo"] = [
+            who is not None and who not in with_many for who in named
+        ]
+        rows[f"{name}: taken for someone with many photos"] = [who in with_many for who in named]
+        searcher = recipe.searcher(by_person(filter(recipe.is_usable, fold.enrolled)).values())
+        # A burst begins with each of a stranger's photos in turn, and goes round half of them.
+        bursts = [
+            list(islice(cycle((frames * 2)[start : start + (len(frames) + 1) // 2]), FRAMES))
+            for frames in map(recipe.found, by_person(fold.probes).values())
+            for start in range(len(frames))
+        ]
+        rows[f"{name}: {FRAMES} frames at once"] = [
+            searcher.search(burst, SEARCH_FALSE_MATCH).person is not None for burst in bursts
+        ]
+    return {label: {"strangers named": cells.counted(flags)} for label, flags in rows.items()}
+
+
+def odd_cameras(recipe: Recipe, splits: Splits) -> Rows:
+    return {
+        name: {"strangers named": cells.strangers_named(recipe.searches(folds))}
+        for name, folds in splits.odd_cameras().items()
+    }
+
+
+def odd_flaws(recipe: Recipe, splits: Splits) -> Rows:
+    """Strangers who share a flaw with a few enrolled photos, and mates who are enrolled without it."""
+
+    def row(shared: Folds, unshared: Folds) -> dict[str, str]:
+        usable = np.array([recipe.is_usable(photo) for fold in shared for photo in fold.probes])
+        return {
+            "refused": cells.percent(~usable),
+            "strangers named": cells.counted(recipe.searches(shared).named),
+            "usable mates named": cells.percent(recipe.searches(unshared).named_rightly[usable]),
+        }
+
+    cases = splits.odd_flaws()
+    rows = {f"`{flaw}`" + " (unseen)" * (flaw in UNSEEN_FLAWS): row(*folds) for flaw, folds in cases.items()}
+    rows["**all**"] = row(
+        *([fold for folds in side for fold in folds] for side in zip(*cases.values(), strict=True))
+    )
+    return rows
+
+
+def refusals(recipe: Recipe, splits: Splits) -> Rows:
+    rows = {}
+    for name, folds in splits.protocols().items():
+        photos = {photo for fold in folds for photo in (*fold.enrolled, *fold.probes)}
+        templates = recipe.found(photos)
+        rows[f"`{name}`"] = {
+            "no face": f"{len(photos) - len(templates)}/{len(photos):,}",
+            "poor quality": str(sum(not template.face.quality.usable for template in templates)),
+        }
+    return rows
+
+
+def groups(recipe: Recipe, splits: Splits) -> Rows:
+    folds = pooled(
+        {name: own for name, own in splits.protocols().items() if name.startswith(("studio", "kiosk"))}
+    )
+    photos = {photo for fold in folds for photo in (*fold.enrolled, *fold.probes)}
+    bare, searches, rows = (
+        everyone(splits.london("neutral")) + everyone(splits.london("smiling")),
+        recipe.searches(folds),
+        {},
+    )
+    for group in sorted({photo.group for photo in photos} - {""}):
+        own, clear = (
+            recipe.found(photo for photo in these if photo.group == group) for these in (photos, bare)
+        )
+        rows[group] = {
+            "poor quality": cells.counted([not template.face.quality.usable for template in own]),
+            "clear called covered": cells.counted(
+                [template.face.map.occlusion.covered for template in clear]
+            ),
+            **_both(searches.within(group)),
+        }
+    return rows

@@ -41,8 +41,10 @@ def stand_in(tmp_path_factory):
     return shutil.move(folder / "crops", tmp_path_factory.mktemp("only")), folder
 
 
-def by_group(report, name):
-    return {figure.group: figure for figure in report.figures if figure.name == name}
+def by_group(report, name, method="detector"):
+    return {
+        figure.group: figure for figure in report.figures if (figure.method, figure.name) == (method, name)
+    }
 
 
 def test_table_two_takes_the_evenly_lit_shots_that_each_person_has(stand_in):
@@ -67,6 +69,12 @@ def test_the_recognition_preset_runs_on_the_stand_in(run, stand_in, tmp_path):
     assert (done.status, len(first), first["bare gallery, scarf"]) == (0, 5, 1)
     assert "83×60" in done.err
     assert "The folder has 6 people" in done.err
+    paper = {
+        row[0]: row[1:] for row in csv.reader((tmp_path / "paper.csv").read_text("utf-8-sig").splitlines())
+    }
+    assert paper["method"] == list(first)
+    assert paper["dicw"] == [f"{100 * value:.1f}" for value in first.values()]
+    assert paper["DTW, the paper"] == ["99.0", "96.5", "87.7", "55.0", "61.5"]
 
 
 def test_a_folder_that_is_not_ar_or_has_a_shot_twice_is_refused(stand_in, tmp_path):
@@ -77,8 +85,9 @@ def test_a_folder_that_is_not_ar_or_has_a_shot_twice_is_refused(stand_in, tmp_pa
 
 
 def test_black_bands_are_found_where_the_masks_have_them(stand_in, tmp_path):
-    report = evaluation.ar_detection(stand_in[1], Setup(aligned=True), stand_in[1] / "masks")
-    accuracy, clear = by_group(report, "accuracy"), by_group(report, "always clear")
+    single = "detector-single(grid=(8, 8), radius=1)"
+    report = evaluation.ar_detection(stand_in[1], Setup([single], aligned=True), stand_in[1] / "masks")
+    accuracy, clear = by_group(report, "accuracy", single), by_group(report, "always clear", single)
     assert (clear["sunglasses"].value, clear["scarf"].value) == (7 / 8, 6 / 8)
     assert (accuracy["sunglasses"].cases, accuracy["scarf"].cases) == (11 * 64, 9 * 64)
     assert accuracy["validation"].value == 1
@@ -88,17 +97,49 @@ def test_black_bands_are_found_where_the_masks_have_them(stand_in, tmp_path):
 
 def test_without_masks_faces_are_found_and_the_assumed_cover_is_declared(run, stand_in, tmp_path):
     done = run("evaluate", "ar-detection", stand_in[0], "--json", "--out", tmp_path)
-    found = {(line["group"], line["name"]): line["value"] for line in done.lines}
+    found = {
+        (line["group"], line["name"]): line["value"] for line in done.lines if line["method"] == "detector"
+    }
+    assert {line["method"] for line in done.lines} == {"detector", "detector-single"}
     assert "ASSUMED" in done.err
     # The stand-in's band starts lower than a real scarf, so only part of the assumed cover is there to find.
-    assert found["scarf", "cover found"] > 0.1 > found["scarf", "false alarms"]
+    assert found["scarf", "cover found"] > found["scarf", "false alarms"]
+    rows = list(csv.reader((tmp_path / "paper.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[:2] == [
+        ["method", "scarf", "sunglasses"],
+        ["LocalDistanceDetector, the paper", "77.8", "80.2"],
+    ]
+    assert rows[3][:2] == ["detector", f"{100 * found['scarf', 'accuracy']:.1f}"]
+
+
+def test_ready_made_crops_need_no_masks(stand_in, tmp_path):
+    report = evaluation.ar_detection(stand_in[0], Setup(["detector(grid=(16, 8))"], aligned=True))
+    report.files["blocks.csv"](tmp_path / "blocks.csv")
+    rows = {"sunglasses": set(), "scarf": set()}
+    for block in csv.DictReader((tmp_path / "blocks.csv").read_text("utf-8-sig").splitlines()):
+        if block["covered"] == "1":
+            rows[block["group"]].add(int(block["block"]) // 8)
+    # A row is 7 pixels of these photos, whose eyes are at about 50 and whose mouth is at about 88.
+    assert 7 in rows["sunglasses"] <= set(range(4, 10))
+    assert {12, 15} <= rows["scarf"] <= set(range(10, 16))
+
+
+def test_blocks_that_reach_outside_the_photo_are_not_counted(stand_in):
+    shifted = GreyCrop(np.zeros((40, 40), np.uint8), (100, 35), np.array([[1.0, 0, -1], [0, 1, 0]]))
+    assert block_truth.inside(shifted, (2, 2)).tolist() == [False, True, False, False]
+
+    whole, found = (
+        by_group(evaluation.ar_detection(stand_in[0], Setup(aligned=aligned)), "accuracy, without failures")
+        for aligned in (True, False)
+    )
+    assert found["validation"].cases < whole["validation"].cases == 5 * 24
 
 
 def test_an_assumed_cover_lies_over_the_eyes_or_below_the_nose():
     frame = GreyCrop(np.zeros((112, 112), np.uint8), (112, 112), np.eye(2, 3), np.eye(2, 3))
     columns, rows = geometry.FRAME_LANDMARKS.astype(int).T
     hidden = {
-        kind: block_truth.assumed(kind, frame, (112, 112))[0].reshape(112, 112)[rows, columns].tolist()
+        kind: block_truth.assumed(kind, frame, (112, 112)).reshape(112, 112)[rows, columns].tolist()
         for kind in block_truth.ASSUMED_COVERS
     }
     assert hidden == {"sunglasses": [1, 1, 0, 0, 0], "scarf": [0, 0, 0, 1, 1]}

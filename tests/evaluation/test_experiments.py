@@ -12,7 +12,7 @@ import demiface
 from demiface import evaluation
 from demiface.evaluation import Setup, Split, black_squares
 from demiface.evaluation.protocols import random_split
-from demiface.methods import DICW
+from demiface.methods import DICW, NearestNeighbour
 
 SMALL = ("--aligned", "--size", "40x30")
 OWN_METHOD = """
@@ -148,6 +148,54 @@ def test_any_estimator_may_be_the_method(run, people, tmp_path):
     broken = run("evaluate", people, *SMALL, "--method", "own_method:Broken")
     assert broken.status == 2
     assert "own_method:Broken failed: ValueError: its scores have shape (1, 1)" in broken.err
+    assert "Traceback" not in broken.err
+
+
+@pytest.mark.parametrize(
+    ("module", "code", "line"),
+    [
+        ("fails_to_fit", "class Own:\n    def fit(self, *_):\n        return 1 / 0", "line 3, in fit"),
+        ("refuses_all", "class Own:\n    def fit(self, *_):\n        int('x')", "line 3, in fit"),
+        ("fails_to_import", "\n1 / 0", "line 2, in <module>"),
+        ("is_not_python", "def", "line 1"),
+    ],
+)
+def test_a_users_method_that_raises_shows_its_traceback(run, people, tmp_path, module, code, line):
+    (tmp_path / f"{module}.py").write_text(code)
+    done = run("evaluate", people, *SMALL, "--method", f"{module}:Own")
+    assert done.status == 2
+    assert f'{module}.py", {line}' in done.err
+
+
+def test_a_run_that_stops_keeps_what_is_done_and_goes_on_from_there(run, people, tmp_path, monkeypatch):
+    command = "evaluate", people, *SMALL, "--method", "nn", "--method", "dicw", "--json"
+    whole = run(*command, "--out", "whole")
+
+    def fail(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DICW, "fit", fail)
+        assert "run this again with --out evaluation" in run(*command).err
+    with monkeypatch.context() as patch:
+        patch.setattr(NearestNeighbour, "fit", fail)
+        assert run(*command, "--seed", "1", "--out", "evaluation").status == 2
+        assert run(*command, "--out", "evaluation").lines == whole.lines
+    assert not (tmp_path / "evaluation" / "unfinished").exists()
+
+
+def test_a_kept_piece_that_was_cut_short_is_done_again(people, tmp_path):
+    setup = Setup(["nn"], aligned=True, size=(40, 30), keep=tmp_path / "kept")
+    whole = evaluation.split(people, setup).figures
+    file = next((tmp_path / "kept").iterdir())
+    for length in (0, 20, file.stat().st_size - 8):
+        file.write_bytes(file.read_bytes()[:length])
+        assert evaluation.split(people, setup).figures == whole
+
+
+def test_a_long_run_shows_progress_in_a_log(run, people, monkeypatch):
+    monkeypatch.setattr("demiface.cli.experiments._SECONDS_BETWEEN_LINES", -1)
+    assert "Reading photos: 60 of 60" in run("evaluate", people, *SMALL).err
 
 
 def test_another_executor_gives_the_same_figures(people):
@@ -169,6 +217,8 @@ def test_another_executor_gives_the_same_figures(people):
         (["--method", "no_such_module:Class"], "No module named 'no_such_module'"),
         (["--method", "detector"], "recognises nobody"),
         (["--recipe", "shallow"], "no recipe named 'shallow'"),
+        (["--recipe", "classic", "--network", "mine.onnx"], "A network is for the deep recipe"),
+        (["--network", "missing.onnx"], "missing.onnx"),
         (["--size", "big"], "--size is height x width"),
         (["--size", "9000x9000"], "A crop has from 1 to 65,536 pixels"),
         (["--strangers", "30"], "share of strangers"),
@@ -231,5 +281,7 @@ def test_the_block_preset_prints_three_cases_and_its_departures(run, people, tmp
 
 def test_the_realistic_preset_runs_every_method_of_the_paper(people):
     first = [figure for figure in evaluation.realistic(people).figures if figure.name == "rank-1"]
-    assert {"nn", "src", "dtw", "nbnn", "dicw"} < {figure.method for figure in first}
+    assert {"nn", "src", "dtw", "nbnn", "dicw", "dtw-normalised", "nbnn-normalised"} < {
+        one.method for one in first
+    }
     assert {(figure.cases, figure.value > 0.9) for figure in first} == {(12, True)}

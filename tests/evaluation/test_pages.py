@@ -23,7 +23,7 @@ def test_the_methods_example_runs():
     }
     exec(blocks("papers.md", "python")[0], names)
     assert names["path"].costs.sum() == pytest.approx(names["distances"][0, 0], rel=1e-5)
-    assert names["covered"].shape == (6, 64)
+    assert names["covered"].shape == (6, 24)
 
 
 def test_the_evaluation_examples_run(tmp_path, monkeypatch):

@@ -18,9 +18,11 @@ def dicw(probe, photos, window):
     return table[length, length].min()
 
 
-def nbnn(probe, photos):
-    patches = photos.reshape(-1, photos.shape[-1]).astype(float)
-    return sum(((patches - patch) ** 2).sum(axis=1).min() for patch in probe)
+def nbnn(probe, photos, columns=1, position=0):
+    """Boiman's form: a patch's place, weighted, is two more of its values."""
+    places = np.sqrt(position) * np.array([divmod(number, columns) for number in range(len(probe))])
+    patches = np.concatenate([np.c_[photo, places] for photo in photos])
+    return sum(((patches - patch) ** 2).sum(axis=1).min() for patch in np.c_[probe, places])
 
 
 def patches(crop, patch, difference, normalise=False):

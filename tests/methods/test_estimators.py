@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from methods import naive
 from PIL import Image
-from samples import face
+from samples import PEOPLE, face
 from scipy.optimize import linprog
 from skimage.feature import local_binary_pattern
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -25,6 +25,7 @@ RECOGNISERS = [
     DTW(difference=False),
     NBNN(),
     NBNN(difference=False),
+    NBNN(normalise=True, position=0.2),
     SRC(),
     NearestNeighbour(),
     MaskedLBPH(),
@@ -32,9 +33,9 @@ RECOGNISERS = [
 EVERY_RECOGNISER = pytest.mark.parametrize("method", RECOGNISERS, ids=repr)
 
 
-def crops(shots, size=(46, 56)):
-    photos = [Image.open(face(name, shot)).convert("L").resize(size) for shot in shots for name in NAMES]
-    return np.array(photos), np.array(NAMES * len(shots))
+def crops(shots, size=(46, 56), names=NAMES):
+    photos = [Image.open(face(name, shot)).convert("L").resize(size) for shot in shots for name in names]
+    return np.array(photos), np.array(list(names) * len(shots))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,9 @@ def test_it_names_the_people_and_its_answers_agree(method, gallery, probes):
     np.testing.assert_array_equal(people, fitted.classes_[np.argsort(-scores)[:, :3]])
     np.testing.assert_array_equal(distances, np.sort(-scores)[:, :3])
     copy = pickle.loads(pickle.dumps(fitted)).set_params(n_jobs=3)
-    np.testing.assert_allclose(copy.decision_function(probes[0]), scores, rtol=1e-6, atol=1e-9)
+    # SRC's float32 matrix products round differently in a batch of another size.
+    close = 1e-4 if isinstance(method, SRC) else 1e-9
+    np.testing.assert_allclose(copy.decision_function(probes[0]), scores, rtol=1e-6, atol=close)
 
 
 @EVERY_RECOGNISER
@@ -92,11 +95,15 @@ def test_sequence_methods_follow_their_definitions_from_the_pixels(normalise, ga
         ours, *theirs = (naive.patches(crop, (6, 5), difference, normalise) for crop in (probe, *photos))
         people = [np.array(theirs)[names == name] for name in sorted(NAMES)]
         window, settings = len(ours) // 10, {"patch": (6, 5), "normalise": normalise}
+        weight = 0.2 if normalise else 500
         expected = {
             DTW(difference=difference, **settings): [
                 min(naive.dicw(ours, photo[None], window) for photo in person) for person in people
             ],
             NBNN(difference=difference, **settings): [naive.nbnn(ours, person) for person in people],
+            NBNN(difference=difference, position=weight, **settings): [
+                naive.nbnn(ours, person, 46 // 5, weight) for person in people
+            ],
         }
         if difference:
             expected[DICW(**settings)] = [naive.dicw(ours, person, window) for person in people]
@@ -121,10 +128,11 @@ def test_dicw_knows_a_person_whole_from_two_half_covered_photos(gallery):
         dicw.warping_path(probe, "grace")
 
 
-def test_dicw_finds_the_same_best_five_in_a_gallery_large_enough_to_bound(gallery, probes):
+@pytest.mark.parametrize("normalise", [False, True])
+def test_dicw_finds_the_same_best_five_in_a_gallery_large_enough_to_bound(normalise, gallery, probes):
     rng = np.random.default_rng(0)
     many = [np.roll(gallery[0][number % 16], rng.integers(-5, 6, 2), (0, 1)) for number in range(700)]
-    dicw = DICW().fit(many, np.arange(700) % 600)
+    dicw = DICW(normalise=normalise).fit(many, np.arange(700) % 600)
     exact = -dicw.decision_function(probes[0])
     people, distances = dicw.nearest(probes[0])
     np.testing.assert_array_equal(people, np.argsort(exact, kind="stable")[:, :5])
@@ -150,7 +158,12 @@ def test_src_solves_the_linear_programme(number):
     assert abs(code).sum() + abs(target - atoms @ code).sum() == pytest.approx(best.fun, rel=3e-3)
     exact = (best.x[: both.shape[1]] - best.x[both.shape[1] :])[:12]
     residuals = [np.linalg.norm(atoms @ np.where(names == name, 0, exact)) for name in sorted(NAMES)]
-    np.testing.assert_allclose(-src.set_params(tol=1e-7).decision_function([probe])[0], residuals, atol=0.02)
+    np.testing.assert_allclose(-src.set_params(tol=1e-4).decision_function([probe])[0], residuals, atol=0.02)
+
+
+def test_src_says_when_it_stops_short(gallery, probes):
+    with pytest.warns(ConvergenceWarning, match="for 8 probes"):
+        SRC(max_iter=3).fit(*gallery).predict(probes[0])
 
 
 def test_the_detector_follows_equations_one_to_five():
@@ -167,6 +180,10 @@ def test_the_detector_follows_equations_one_to_five():
         for some in (tested, validation)
     )
     detector = LocalDistanceDetector(radius=2, grid=(4, 3), size=None).fit(clean, validation=validation)
+    np.testing.assert_array_equal(detector.threshold_, unseen.max(axis=0))
+    np.testing.assert_array_equal(detector.predict(tested), distances > unseen.max(axis=0))
+    assert not detector.predict(validation).any()
+    detector.set_params(per_block=False).fit(clean, validation=validation)
     np.testing.assert_array_equal(detector.transform(tested), distances)
     assert detector.threshold_ == unseen.max()
     assert not detector.predict(validation).any()
@@ -181,7 +198,26 @@ def test_without_validation_the_threshold_comes_from_leaving_each_person_out(gal
     others = [
         LocalDistanceDetector().fit(photos[names != name], validation=photos[names == name]) for name in NAMES
     ]
-    assert LocalDistanceDetector().fit(*gallery).threshold_ == max(other.threshold_ for other in others)
+    highest = np.max([other.threshold_ for other in others], axis=0)
+    np.testing.assert_array_equal(LocalDistanceDetector().fit(*gallery).threshold_, highest)
+
+
+def test_the_default_detector_finds_dark_glasses_that_one_threshold_misses():
+    clean, validation, tested = (crops(shots, (160, 160), PEOPLE)[0] for shots in ([1, 2], [3, 4], [5]))
+    tested[:, 54:80, 40:120] = tested[:, 54:80, 40:120] // 16 * 2
+    validation[0, :32, :44] = 255  # A bare wall in one photo's corner.
+    covered = np.isin(np.arange(24), [9, 10])
+    each, one = (
+        LocalDistanceDetector(per_block=flag).fit(clean, validation=validation).predict(tested)
+        for flag in (True, False)
+    )
+    assert each[:, covered].mean() > 0.9 > one[:, covered].mean()
+    assert each[:, ~covered].mean() < 0.2
+
+
+def test_masked_lbph_does_not_take_a_new_sitting_for_a_cover(probes):
+    photos, names = crops([1, 1])
+    assert MaskedLBPH().fit(photos, names).score(*probes) >= 6 / 8
 
 
 def test_masked_lbph_ignores_a_cover_that_plain_lbph_matches_on():
@@ -204,6 +240,8 @@ def test_masked_lbph_ignores_a_cover_that_plain_lbph_matches_on():
         (DICW(patch=5), np.zeros((2, 20, 20)), "patch is two whole numbers"),
         (DICW(patch=(30, 5)), np.zeros((2, 20, 20)), "does not fit"),
         (DICW(patch=(20, 20)), np.zeros((2, 20, 20)), "no difference"),
+        (DICW(patch=(91, 91)), np.zeros((2, 200, 200)), "more than 8192 pixels"),
+        (NBNN(position=-1), np.zeros((2, 20, 20)), "position is a number from 0"),
         (DTW(window=19), np.zeros((2, 20, 20)), "window is a number from 0 to 1"),
         (LocalDistanceDetector(grid=(200, 8)), np.zeros((2, 20, 20)), "does not fit"),
     ],

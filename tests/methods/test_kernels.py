@@ -74,12 +74,12 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
     # With few strong directions the bound is tight and prunes; with many it is loose and gives up.
     strengths = 60 * rng.choice([0.5, 0.8, 1]) ** np.arange(rng.choice([3, 25]))
     values = rng.normal(size=(601, 20, len(strengths))) * strengths
-    values = values.astype(np.int16)
+    values = values / 4000 if seed % 2 else values.astype(np.int16)
     probe, sequences, owners = values[0] * rng.choice([1, 3]).item(), values[1:], rng.integers(400, size=600)
     sequences[1:3] = sequences[0] if seed % 3 else probe
     everyone = WarpingGallery(sequences, owners)
     search, exact = BoundedSearch(everyone, owners, 7), everyone.distances(probe, 3)
-    assert (search.bounds(probe[None], 3) <= exact).all()
+    assert (search.bounds(everyone.integers(probe), 3) <= exact).all()
     for count in (1, 5, 40, 1000):
         order = np.argsort(exact, kind="stable")[: min(count, len(set(owners)))]
         for people, distances in (search.nearest(probe, 3, count), nearest_of(exact, count)):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Options whose value may also be the name of a folder.
 _NOT_DATA = ("--out", "--root", "--models", "--method", "--recipe", "--finder")
+_NO_RECIPE = ("recipes", "network", "scaling", "size")
 
 Folder = Annotated[
     Path, typer.Argument(metavar="FOLDER", help="A folder for each person, with their photos.")
@@ -48,6 +49,7 @@ app = typer.Typer(
 Examples:
   demiface evaluate protocol.csv --recipe deep --recipe classic
   demiface evaluate crops/ --aligned --size 80x60 --method dicw --method mine:Classifier
+  demiface evaluate protocol.csv --network mine.onnx
   demiface evaluate --scores scores.csv
   demiface evaluate blocks crops/""",
     no_args_is_help=True,
@@ -94,7 +96,7 @@ def split(
 
 
 @app.command()
-@experiment(without=["recipes", "size"])
+@experiment(without=_NO_RECIPE)
 def detection(
     setup: "Setup",
     file: Annotated[Path, typer.Argument(metavar="FILE.csv", help="Columns: person, path, truth; group.")],
@@ -108,7 +110,7 @@ def detection(
 
 
 @app.command()
-@experiment(without=["recipes", "size"], aligned=True)
+@experiment(without=_NO_RECIPE, aligned=True)
 def blocks(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Evaluation":
     """Preset: the DICW paper's figure 2, black squares."""
     from demiface import evaluation
@@ -135,7 +137,7 @@ def ar_recognition(setup: "Setup", folder: ArFolder) -> "Evaluation":
 
 
 @app.command()
-@experiment(without=["recipes", "size"], face="largest")
+@experiment(without=_NO_RECIPE, face="largest")
 def ar_detection(
     setup: "Setup",
     folder: ArFolder,

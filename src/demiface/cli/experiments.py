@@ -1,11 +1,14 @@
 """What the commands of `demiface evaluate` share: their options, their run and their output."""
 
+import contextlib
 import dataclasses
 import inspect
 import itertools
 import json
 import re
-from collections.abc import Callable, Collection
+import sys
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -28,14 +31,16 @@ if TYPE_CHECKING:
     from demiface.evaluation import Evaluation, Setup
 
 _FAILURES_SHOWN = 5
+_SECONDS_BETWEEN_LINES = 15
 
 Methods = Annotated[
     list[str] | None,
     typer.Option(
         "--method",
         metavar="NAME",
-        help="nn, src, dtw, dtw-plain, nbnn, nbnn-plain, dicw, dicw-normalised, lbph, or module:Class; "
-        "for finding cover, detector. Settings go in brackets: 'dicw(window=0.2)'. Repeatable.",
+        help="nn, src, dtw, nbnn, dicw, lbph, or module:Class. dtw, nbnn and dicw also come as -normalised, "
+        "and dtw and nbnn as -plain. For finding cover: detector, detector-single. "
+        "Settings go in brackets: 'dicw(window=0.2)'. Repeatable.",
     ),
 ]
 Recipes = Annotated[
@@ -85,14 +90,14 @@ class _Options:
             size = int(sides[1]), int(sides[2])
         return Setup(
             methods=self.methods or (),
-            recipes=self.recipes or (["deep"] if self.network else ()),
+            recipes=self.recipes or (),
             network=network_of(self.network, self.scaling),
             aligned=self.aligned,
             size=size,
             finder=self.finder,
             face=self.face,
             models=self.models,
-            progress=output.progress,
+            progress=_progress,
         )
 
 
@@ -127,21 +132,43 @@ def _run(options: _Options, evaluated: Callable[["Setup"], "Evaluation"]) -> Non
     setup = options.setup()
     recipe = None if options.cluster is None else _recipe_for_workers(setup)
     folder = _results_folder(options.out)
+    unfinished = folder / "unfinished"
     try:
-        with executor_at(
-            options.cluster,
-            recipe,
-            setup.models,
-            network_of(options.network, options.scaling) if recipe == "deep" else None,
-        ) as executor:
-            report = evaluated(dataclasses.replace(setup, executor=executor))
+        network = network_of(options.network, options.scaling) if recipe == "deep" else None
+        with executor_at(options.cluster, recipe, setup.models, network) as executor:
+            report = evaluated(dataclasses.replace(setup, executor=executor, keep=unfinished))
         _show(report, options.as_json)
         written = report.save(folder)
+        _clear(unfinished)
+    except UsageError as error:
+        for line in "\n".join(getattr(error, "__notes__", ())).splitlines():
+            output.say(line)
+        raise
     finally:
-        if options.out is None and not any(folder.iterdir()):
+        if any(unfinished.glob("*.scores")):
+            output.say(f"The searches done so far are kept. To go on, run this again with --out {folder}")
+        elif options.out is None and not any(folder.iterdir()):
             folder.rmdir()
     output.say(f"Wrote to {folder}: {', '.join(file.name for file in written)}")
     raise typer.Exit(output.Status.SOME_REFUSED if report.failures else output.Status.DONE)
+
+
+def _clear(unfinished: Path) -> None:
+    """Only our own files, in case the user has a folder of this name."""
+    for file in unfinished.glob("*.scores"):
+        file.unlink()
+    with contextlib.suppress(OSError):
+        unfinished.rmdir()
+
+
+def _progress(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
+    """A bar on a terminal, and else a line now and then, for the log of a long run."""
+    last = time.monotonic()
+    for done, item in enumerate(output.progress(items, label, total), 1):
+        if not sys.stderr.isatty() and time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            output.say(f"{label}: {done:,} of {total:,}")
+            last = time.monotonic()
+        yield item
 
 
 def _recipe_for_workers(setup: "Setup") -> str | None:

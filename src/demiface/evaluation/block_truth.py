@@ -41,14 +41,21 @@ def from_mask(file: Path, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, 
     return covered > labelled / 2, labelled >= 0.5
 
 
-def assumed(kind: str, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
-    """`from_mask` for a cover of the usual shape in the usual place."""
+def assumed(kind: str, crop: GreyCrop, grid: tuple[int, int]) -> Mask:
+    """The blocks that lie mostly under a cover of the usual shape in the usual place."""
     assert crop.to_frame is not None
     left, top, right, bottom = ASSUMED_COVERS[kind]
-    rows, columns = np.indices(crop.pixels.shape)
-    x, y = (across * columns + down * rows + shift for across, down, shift in crop.to_frame)
-    covered = _shares((left <= x) & (x <= right) & (top <= y) & (y <= bottom), grid) > 0.5
-    return covered, np.ones_like(covered)
+    x, y = crop.places(crop.to_frame)
+    return _shares((left <= x) & (x <= right) & (top <= y) & (y <= bottom), grid) > 0.5
+
+
+def inside(crop: GreyCrop, grid: tuple[int, int]) -> Mask:
+    """The blocks that lie wholly in the photo. In any other, the histogram describes the black padding too."""
+    (x, y), (width, height) = crop.places(crop.to_photo), crop.photo_size
+    # The photo's edge is at −0.5. A large photo is decoded smaller, which moves it a little.
+    slack = 0.5 + max(width, height) / 500
+    outside = (x < -slack) | (x > width - 1 + slack) | (y < -slack) | (y > height - 1 + slack)
+    return _shares(outside, grid) == 0
 
 
 def _shares(mask: Mask, grid: tuple[int, int]) -> Floats:

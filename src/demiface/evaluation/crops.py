@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -37,6 +37,11 @@ class GreyCrop:
     to_photo: Floats
     to_frame: Floats | None = None
 
+    def places(self, matrix: Floats) -> Floats:
+        """(2, height, width): the x and y to which a 2×3 map takes each pixel."""
+        rows, columns = np.indices(self.pixels.shape)
+        return np.array([across * columns + down * rows + shift for across, down, shift in matrix])
+
 
 def load(paths: Sequence[Path], setup: Setup) -> tuple[dict[Path, GreyCrop], dict[Path, Problem]]:
     """The crops, all of one size, and the photos that gave none."""
@@ -55,6 +60,21 @@ def load(paths: Sequence[Path], setup: Setup) -> tuple[dict[Path, GreyCrop], dic
             "bad_crops", f"{odd} differs in size from other crops. Resize all with --size {height}x{width}."
         )
     return crops, failures
+
+
+def usual_frame(crops: Mapping[Path, GreyCrop], setup: Setup) -> Floats | None:
+    """The map from ready-made crops, which are aligned with each other, to the face frame.
+
+    It is the median over those in which the finder sees a face; None if it sees none.
+    """
+    find = partial(_face, None, setup.plan(setup.finder))
+    faces = setup.each(find, map(source_of, crops), "Finding faces", len(crops))
+    maps = [
+        geometry.compose(geometry.compose(crop.to_photo, geometry.inverse(face.to_photo)), face.to_frame)
+        for crop, face in zip(crops.values(), faces, strict=True)
+        if isinstance(face, GreyCrop) and face.to_frame is not None
+    ]
+    return np.median(maps, axis=0) if maps else None
 
 
 def sorted_out(outcomes: dict[Path, T | Problem]) -> tuple[dict[Path, T], dict[Path, Problem]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,15 @@ from sklearn.base import clone
 
 from demiface.errors import UsageError
 from demiface.evaluation import block_truth
-from demiface.evaluation.crops import GreyCrop
+from demiface.evaluation.crops import GreyCrop, usual_frame
 from demiface.evaluation.estimators import Method
 from demiface.evaluation.protocols import Sample, Spellings, root_of
+from demiface.evaluation.setup import Setup
 from demiface.io.tables import read_table
 from demiface.types import Floats, Mask
 
 VALIDATION, BARE = "validation", "bare"
+_ENOUGH_TO_PLACE = 30
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,15 @@ class DetectionProtocol:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """One photo's blocks, in raster order. The arrays are empty if the photo failed."""
+    """One photo's blocks, in raster order. The arrays are empty if the photo failed.
+
+    `threshold` is one for all blocks, or one for each.
+    """
 
     fold: str
     sample: Sample
     is_validation: bool
-    threshold: float
+    threshold: float | Floats
     distances: Floats = field(default_factory=lambda: np.empty(0))
     covered: Mask = field(default_factory=lambda: np.empty(0, bool))
     counted: Mask = field(default_factory=lambda: np.empty(0, bool))
@@ -59,6 +64,20 @@ class Blocks:
     @property
     def group(self) -> str:
         return VALIDATION if self.is_validation else self.sample.group
+
+    @property
+    def per_block(self) -> bool:
+        return np.ndim(self.threshold) > 0
+
+    @property
+    def levels(self) -> Floats:
+        """The counted blocks' distances, on a scale where all have the threshold `bar`."""
+        scale = np.maximum(self.threshold, 1e-9) if self.per_block and len(self.distances) else 1
+        return (self.distances / scale)[self.counted]
+
+    @property
+    def bar(self) -> float:
+        return 1.0 if self.per_block else float(self.threshold)
 
 
 def read_covers(file: Path, root: Path | None, seed: int) -> DetectionProtocol:
@@ -93,6 +112,20 @@ def read_covers(file: Path, root: Path | None, seed: int) -> DetectionProtocol:
     return DetectionProtocol(folds, truths, [note])
 
 
+def placed(protocol: DetectionProtocol, crops: dict[Path, GreyCrop], setup: Setup) -> dict[Path, GreyCrop]:
+    """Ready-made crops have no landmarks. If a cover is assumed, it lies where the bare faces suggest."""
+    if not setup.aligned or all(isinstance(truth, Path) for truth in protocol.truths.values()):
+        return crops
+    bare = [sample.path for sample in protocol.folds[0].training if sample.path in crops]
+    to_frame = usual_frame({path: crops[path] for path in bare[:_ENOUGH_TO_PLACE]}, setup)
+    if to_frame is None:
+        raise UsageError(
+            "no_usable_photo",
+            "No face was found in the bare crops, to place a cover by. Give --masks, or try --finder deep.",
+        )
+    return {path: replace(crop, to_frame=to_frame) for path, crop in crops.items()}
+
+
 def detect(method: Method, protocol: DetectionProtocol, crops: Mapping[Path, GreyCrop]) -> list[Blocks]:
     return [blocks for fold in protocol.folds for blocks in _detect_in(fold, method, protocol.truths, crops)]
 
@@ -115,7 +148,8 @@ def _detect_in(
     try:
         detector = clone(method.estimator, safe=False)
         detector.fit(pixels(training), validation=pixels(validation))
-        threshold, grid = float(detector.threshold_), tuple(detector.grid)
+        grid, threshold = tuple(detector.grid), np.asarray(detector.threshold_, float)
+        threshold = threshold.reshape(grid[0] * grid[1] if threshold.size > 1 else ())
         rows = np.reshape(detector.transform(pixels(validation + tested)), (-1, grid[0] * grid[1]))
         distances = dict(zip((sample.path for sample in validation + tested), rows, strict=True))
     except Exception as error:
@@ -136,8 +170,11 @@ def _detect_in(
 
 
 def _truth(truth: Path | str | None, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
+    """The covered blocks, and those that count."""
+    inside = block_truth.inside(crop, grid)
     if truth is None:
-        return np.zeros(grid[0] * grid[1], bool), np.ones(grid[0] * grid[1], bool)
+        return np.zeros_like(inside), inside
     if isinstance(truth, Path):
-        return block_truth.from_mask(truth, crop, grid)
-    return block_truth.assumed(truth, crop, grid)
+        covered, labelled = block_truth.from_mask(truth, crop, grid)
+        return covered, labelled & inside
+    return block_truth.assumed(truth, crop, grid), inside

@@ -6,6 +6,7 @@ import ast
 import importlib
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +24,15 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "src": ("SRC", {}),
     "dtw": ("DTW", {}),
     "dtw-plain": ("DTW", {"difference": False}),
+    "dtw-normalised": ("DTW", {"normalise": True}),
     "nbnn": ("NBNN", {}),
     "nbnn-plain": ("NBNN", {"difference": False}),
+    "nbnn-normalised": ("NBNN", {"normalise": True, "position": 0.2}),
     "dicw": ("DICW", {}),
     "dicw-normalised": ("DICW", {"normalise": True}),
     "lbph": ("MaskedLBPH", {}),
     "detector": ("LocalDistanceDetector", {}),
+    "detector-single": ("LocalDistanceDetector", {"per_block": False}),
 }
 _CLASSES: dict[str, tuple[str, dict[str, Any]]] = {name.casefold(): (name, {}) for name in methods.__all__}
 _SPECIFICATION = re.compile(r"(?P<name>[\w.:-]+)\s*(?:\((?P<settings>.*)\))?", re.DOTALL)
@@ -44,9 +48,15 @@ class Method:
         """Ours fit quickly and alike every time, so their probes can be shared out among workers."""
         return type(self.estimator).__module__.startswith("demiface.methods.")
 
+    @property
+    def probes_at_once(self) -> int:
+        """Of ours, some seconds' worth: each piece of a run fits again, and is kept when it is done."""
+        return 64 if isinstance(self.estimator, methods.SRC) else 1024
+
     def failure(self, error: Exception) -> UsageError:
         cause = error if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-        return UsageError("method_failed", f"The method {self.name} failed: {cause}")
+        failure = UsageError("method_failed", f"The method {self.name} failed: {cause}")
+        return failure if self.is_ours else _with_traceback(failure, error)
 
     def scores(self, gallery: Pixels, owners: Integers, probes: Pixels) -> tuple[Integers, Floats]:
         """The people that it knows, and each probe's score for each of them."""
@@ -98,9 +108,20 @@ def _estimator(specification: str, patch: tuple[int, int] | None) -> Any:
             estimator.set_params(patch=patch)
         return estimator.set_params(**settings)
     except Exception as error:
-        raise UsageError(
-            "bad_method", f"Cannot make {specification}: {type(error).__name__}: {error}"
-        ) from error
+        failure = UsageError("bad_method", f"Cannot make {specification}: {type(error).__name__}: {error}")
+        raise (failure if ours else _with_traceback(failure, error)) from error
+
+
+def _with_traceback(failure: UsageError, error: BaseException) -> UsageError:
+    """Adds a note with the user's own frames, if there are any. Unlike a cause, a note survives a worker."""
+    if isinstance(error, UsageError) and error.__cause__:
+        error = error.__cause__
+    trace = traceback.TracebackException.from_exception(error)
+    plumbing = __file__, importlib.__file__, "<frozen "
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(plumbing)]
+    if trace.stack or isinstance(error, SyntaxError):
+        failure.add_note("".join(trace.format()).rstrip())
+    return failure
 
 
 def _settings(specification: str, text: str) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from demiface.errors import UsageError
-from demiface.evaluation import crops, detection_report, recognition, searching
-from demiface.evaluation.detecting import DetectionProtocol, detect, read_covers
+from demiface.evaluation import classifying, crops, detection_report, recognition, searching
+from demiface.evaluation.detecting import DetectionProtocol, detect, placed, read_covers
 from demiface.evaluation.estimators import methods_of
 from demiface.evaluation.protocols import Fold, Protocol, Split, random_split, read_protocol
 from demiface.evaluation.report import Evaluation, failures_of
@@ -17,6 +17,7 @@ from demiface.evaluation.setup import Setup
 from demiface.methods import LocalDistanceDetector
 from demiface.types import Pixels
 
+DETECTORS = ("detector-single", "detector")
 Alteration = Callable[[Fold, Mapping[Path, Pixels]], Mapping[Path, Pixels]]
 
 
@@ -42,7 +43,7 @@ def split(folder: Path | str, setup: Setup | None = None, how: Split | None = No
 def detection(
     file: Path | str, setup: Setup | None = None, root: Path | None = None, seed: int = 0
 ) -> Evaluation:
-    """A cover detector's block accuracy on a CSV of photos and their true masks."""
+    """Cover detectors' block accuracy on a CSV of photos and their true masks."""
     return find_covers(str(file), read_covers(Path(file), root and Path(root), seed), setup or Setup())
 
 
@@ -81,7 +82,7 @@ def recognise(
     if methods:
         loaded, problems = crops.load(listed.paths, setup)
         pixels = {path: crop.pixels for path, crop in loaded.items()}
-        trials += searching.with_methods(
+        trials += classifying.with_methods(
             methods, listed.folds, lambda fold: altered(fold, pixels), problems, setup
         )
         notes.append(crops.description(setup, loaded))
@@ -89,19 +90,20 @@ def recognise(
     for name in recipes:
         searched, problems = searching.with_recipe(name, listed, setup)
         trials += searched
+        if network := setup.recipe(name).spec.network:
+            notes.append(f"{name} runs the network {network.path}, with the input {network.scaling}.")
         failures += failures_of(name, problems)
     return recognition.report_of(title, trials, notes, failures)
 
 
 def find_covers(title: str, listed: DetectionProtocol, setup: Setup) -> Evaluation:
-    if setup.recipes or len(setup.methods) > 1:
-        raise UsageError(
-            "bad_method", "Cover detection is evaluated for one detector at a time, and no recipe."
-        )
-    (method,) = methods_of(setup.methods or ["detector"])
-    loaded, problems = crops.load(
-        listed.paths, replace(setup, size=setup.size or getattr(method.estimator, "size", None))
-    )
+    if setup.recipes:
+        raise UsageError("bad_method", "Cover detection is evaluated for detectors, and no recipe.")
+    methods = methods_of(setup.methods or DETECTORS)
+    sizes = {tuple(getattr(method.estimator, "size", None) or ()) for method in methods}
+    size = sizes.pop() if len(sizes) == 1 else ()
+    loaded, problems = crops.load(listed.paths, replace(setup, size=setup.size or size or None))
+    loaded = placed(listed, loaded, setup)
     notes = [*listed.notes, crops.description(setup, loaded)]
-    photos = detect(method, listed, loaded)
-    return detection_report.report_of(title, method.name, photos, notes, failures_of("methods", problems))
+    photos = {method.name: detect(method, listed, loaded) for method in methods}
+    return detection_report.report_of(title, photos, notes, failures_of("methods", problems))

@@ -7,14 +7,25 @@ from functools import partial
 from pathlib import Path
 
 from demiface.errors import UsageError
-from demiface.evaluation import ar, black_squares
-from demiface.evaluation.experiments import find_covers, recognise
+from demiface.evaluation import ar, black_squares, published
+from demiface.evaluation.experiments import DETECTORS, find_covers, recognise
 from demiface.evaluation.protocols import Split, random_split
 from demiface.evaluation.recognition import NO_STRANGERS
 from demiface.evaluation.report import Evaluation
 from demiface.evaluation.setup import Setup
 
-COMPARED = ("nn", "src", "dtw", "dtw-plain", "nbnn", "nbnn-plain", "dicw", "dicw-normalised")
+COMPARED = (
+    "nn",
+    "src",
+    "dtw",
+    "dtw-plain",
+    "dtw-normalised",
+    "nbnn",
+    "nbnn-plain",
+    "nbnn-normalised",
+    "dicw",
+    "dicw-normalised",
+)
 
 
 def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
@@ -29,6 +40,7 @@ def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, see
         f"The faces are from {folder}, not 100 people of FRGC 2.0.",
         "The paper does not say how it chose each person's eight photos; here they are drawn at random.",
         "A square lies wholly inside the crop, which the paper leaves open.",
+        "The paper gives this experiment as a plot, so it has no figures to print beside these.",
     ]
     return _closed_set(black_squares.as_figure_two(report), own + departures)
 
@@ -41,7 +53,8 @@ def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Evaluation
     own = ["The paper names no shots. These are the evenly lit ones: 1–4 and 14–17, 8 and 21, 11 and 24."]
     if ar.people_in(shots) != 100:
         own.append(f"The folder has {ar.people_in(shots)} people; the paper has 50 men and 50 women.")
-    return _closed_set(report, own + departures)
+    own.append("Our copy of the paper's table lacks its last column, DICW's own.")
+    return _closed_set(published.beside(published.TABLE_TWO, report, setup.methods), own + departures)
 
 
 def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
@@ -53,21 +66,20 @@ def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, 
         f"The faces are from {folder}, not 80 people of The Face We Make.",
         "The paper does not say how it chose the two probes; here they are drawn at random.",
     ]
-    return _closed_set(report, own + departures)
+    return _closed_set(published.beside(published.TABLE_THREE, report, setup.methods), own + departures)
 
 
 def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | None = None) -> Evaluation:
     """López Sánchez and González Arrieta, section 4: block accuracy under sunglasses and scarves."""
     setup, masks = setup or Setup(), masks and Path(masks)
-    if setup.aligned and masks is None:
-        raise UsageError(
-            "bad_option", "Ready-made crops have no landmarks to place a cover by. Give --masks."
-        )
+    setup = replace(setup, methods=setup.methods or DETECTORS)
     shots = ar.index(Path(folder), but_not=masks)
     listed = ar.detection_sets(shots, ar.index(masks) if masks else None)
     report = find_covers("AR, finding the cover (López Sánchez and González Arrieta)", listed, setup)
     departures = [
-        "The paper states no P, R or grid, so its threshold of 40 cannot be compared; its rule is kept.",
+        "The paper states no P, R or grid, so its threshold of 40 cannot be compared.",
+        "The paper has one threshold, like detector-single; detector has one for each block position.",
+        "A block that reaches outside the photo is not counted.",
         "The paper's authors labelled each block. Here a block is covered if over half of it is "
         + ("in the given mask." if masks else "in an ASSUMED band across the eyes, or below the nose."),
         "The crops are ready-made; the paper finds and aligns each face."
@@ -78,7 +90,7 @@ def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | N
         departures.append(f"The {setup.finder} recipe finds the faces, not the paper's HOG detector.")
     if ar.people_in(shots) != 126:
         departures.append(f"The folder has {ar.people_in(shots)} people; the paper has 126.")
-    return replace(report, departures=departures)
+    return replace(published.beside(published.DETECTION, report, setup.methods), departures=departures)
 
 
 def _closed_set(report: Evaluation, departures: list[str]) -> Evaluation:
@@ -101,6 +113,8 @@ def _as_in_wei(setup: Setup | None, size: tuple[int, int]) -> tuple[Setup, list[
         ),
         "The paper gives no solver for SRC; ours has an error term for each pixel.": "src" in named,
         "Normalised patches are our addition.": "normali" in named,
+        "The paper gives NBNN no position term; Boiman's is added where it is normalised.": "nbnn-normali"
+        in named,
         f"The {setup.finder} recipe finds and aligns the faces; the paper has ready-made crops.": (
             not setup.aligned
         ),

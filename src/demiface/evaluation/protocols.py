@@ -13,6 +13,7 @@ from demiface.errors import UsageError
 from demiface.gallery.store import names
 from demiface.io import sources
 from demiface.io.tables import Row, read_table
+from demiface.types import Integers
 
 _ENROLLED = ("enrol", "enroll", "gallery", "reference")
 _SEARCHED = ("probe", "query")
@@ -40,6 +41,11 @@ class Fold:
     @property
     def people(self) -> list[str]:
         return sorted({sample.person for sample in self.enrolled})
+
+    def owners_of(self, samples: Sequence[Sample]) -> Integers:
+        """The place of each one's person among `people`."""
+        number = {person: at for at, person in enumerate(self.people)}
+        return np.array([number[sample.person] for sample in samples], np.intp)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import numpy as np
 from demiface.errors import UsageError
 from demiface.evaluation.protocols import Fold, Protocol, Sample, Spellings
 from demiface.io.tables import Row, read_table, write_table
-from demiface.types import Floats, Integers
+from demiface.types import Floats, Integers, Problem
 
 COLUMNS = ("method", "condition", "fold", "probe", "person", "group", "candidate", "score", "named", "error")
 MOST_PAIRS = 200_000_000
@@ -40,6 +40,18 @@ class Trial:
     scores: Floats = field(repr=False)
     errors: Sequence[str] = field(repr=False)
     named: Integers | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        fold: Fold,
+        scores: Floats,
+        failures: Mapping[Path, Problem],
+        named: Integers | None = None,
+    ) -> Trial:
+        errors = [failures[probe.path].code if probe.path in failures else "" for probe in fold.probes]
+        return cls(method, fold.condition, fold.name, fold.probes, fold.people, scores, errors, named)
 
 
 def write_scores(file: Path, trials: Iterable[Trial]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from demiface import pipeline
+from demiface.errors import UsageError
 from demiface.parallel import batch, workers
 from demiface.types import FaceChoice, NetworkChoice, Problem
 
@@ -22,7 +23,8 @@ class Setup:
 
     A method gets each photo whole if `aligned`, and else the face that the recipe `finder` cuts out of it;
     either way in grey, resized to the height and width `size` if there is one. A recipe finds its own faces.
-    `progress(items, label, total)` wraps each long loop.
+    `progress(items, label, total)` wraps each long loop. A `network` is the deep recipe's, and implies it.
+    Our methods' finished searches go to the folder `keep`, where a later run finds them.
     """
 
     methods: Sequence[Any] = ()
@@ -35,6 +37,13 @@ class Setup:
     executor: Executor | None = None
     progress: Callable[[Iterable[Any], str, int], Iterable[Any]] | None = None
     network: NetworkChoice = None
+    keep: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.network and not self.recipes:
+            object.__setattr__(self, "recipes", ("deep",))
+        if self.network and "deep" not in self.recipes:
+            raise UsageError("bad_option", "A network is for the deep recipe. Name that recipe too, or none.")
 
     def recipe(self, name: str | None) -> pipeline.Recipe:
         return pipeline.choose(name, self.models, None if name == "classic" else self.network)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,11 +38,23 @@ class LaneGallery:
             raise ValueError(f"There are {photos} sequences but {owners.size} owners.")
         self._dtype, self._unit, self._least_norm = sequences.dtype, unit, (unit or 0) ** 2
         self.scale = scale_of(sequences, unit)
-        values = as_integers(sequences, sequences.dtype)
-        self.values = values if values.strides[2] == values.itemsize else np.ascontiguousarray(values)
-        self.packing = _packing_of(self.depth, values.dtype == np.int8)
+        self.values = as_integers(sequences, sequences.dtype)
         self._counts, self._by_person = np.bincount(owners), owners.argsort(kind="stable")
         self._starts, self.people = self._counts.cumsum() - self._counts, len(self._counts)
+        self._prepare()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The layout suits this processor only, so it is made again wherever the gallery is unpickled."""
+        return {name: value for name, value in vars(self).items() if name not in ("packing", "_everyone")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        if self.values.strides[2] != self.values.itemsize:
+            self.values = np.ascontiguousarray(self.values)
+        self.packing = _packing_of(self.depth, self.values.dtype == np.int8)
         self._everyone = self._laid_out(np.flatnonzero(self._counts))
 
     def photos_of(self, person: int) -> Integers:

@@ -13,7 +13,8 @@ class PatchBag(LaneGallery):
     def distances(self, probe: np.ndarray, columns: int = 1, position: float = 0) -> Floats:
         """For each person, the sum over the probe's patches p of the least ‖p − g‖² + position × ‖Δ‖².
 
-        Δ is how many rows and columns apart p and the person's patch g lie, in a raster of `columns`.
+        Δ is how many rows and columns apart p and the person's patch g lie, in a raster of `columns`. A
+        difference patch lies where the first of its two patches does.
         """
         places = np.array(np.divmod(np.arange(self.length), columns)) * (position**0.5 * self.scale)
         padded = self.length + self.packing.rows

@@ -32,25 +32,27 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
     points, radius : the uniform LBP's P and R.
     grid : rows and columns of blocks.
     size : the height and width to which crops are resized first. None takes them as they are.
-    threshold : the squared distance above which a block is covered. None finds it by the paper's rule.
-    false_alarms : the share of clean blocks that the rule lets be flagged. The paper allows none, so that one
-        odd block sets the threshold.
+    threshold : one squared distance above which any block is covered. None finds it by the paper's rule.
+    false_alarms : the share of clean blocks that the rule lets be flagged. The paper allows none.
+    per_block : apply the rule to each block position by itself, so that `threshold_` is (blocks,). The paper
+        has one threshold, which the most variable position sets: hair or a collar.
     """
 
     def __init__(
         self,
         points: int = 8,
-        radius: float = 1,
-        grid: tuple[int, int] = (8, 8),
+        radius: float = 3,
+        grid: tuple[int, int] = (6, 4),
         size: tuple[int, int] | None = (160, 160),
         threshold: float | None = None,
         false_alarms: float = 0.0,
+        per_block: bool = True,
     ) -> None:
         self.points, self.radius, self.grid, self.size = points, radius, grid, size
-        self.threshold, self.false_alarms = threshold, false_alarms
+        self.threshold, self.false_alarms, self.per_block = threshold, false_alarms, per_block
 
     def fit(self, X: Any, y: Any = None, validation: Any = None) -> Self:
-        """Learn from clean crops, and take the lowest threshold that raises no alarm on `validation`.
+        """Learn from clean crops, and take the lowest thresholds that raise no alarm on `validation`.
 
         Without validation crops, each crop of `X` is tried against the rest; if `y` names the people, against
         other people only.
@@ -67,12 +69,13 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
         self._norms = squared_norms(self.bank_)
         if self.threshold is not None:
             require_number("threshold", self.threshold, 0, np.inf)
-            self.threshold_ = float(self.threshold)
+            self.threshold_: Any = float(self.threshold)
             return self
         require_number("false_alarms", self.false_alarms, 0, 1)
         people = np.arange(len(crops)) if y is None else np.asarray(y)
         clean = self._left_out_distances(people) if validation is None else self.transform(validation)
-        self.threshold_ = float(np.quantile(clean, 1 - self.false_alarms, method="inverted_cdf"))
+        axis = 0 if self.per_block else None
+        self.threshold_ = np.quantile(clean, 1 - self.false_alarms, axis, method="inverted_cdf")
         return self
 
     def histograms(self, X: Any) -> Floats:
@@ -142,8 +145,8 @@ class MaskedLBPH(Recogniser):
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
         detector = LocalDistanceDetector() if self.detector is None else clone(self.detector)
-        # The probes will be other photos of these people, so a person's own photos count where there are any.
-        self.detector_ = detector.fit(crops, None)
+        # Photos from one sitting are so alike that thresholds set between them would flag a later, bare face.
+        self.detector_ = detector.fit(crops, owners if owners.any() else None)
         self.histograms_, self.covered_ = self._described(crops)
         self.owners_ = owners
 

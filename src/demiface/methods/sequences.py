@@ -21,6 +21,7 @@ from demiface.types import Floats, Integers, Pixels
 _PHOTOS_AT_ONCE = 256
 # A larger patch's squared distance could overflow 32 bits.
 _MOST_PIXELS = 8192
+_MOST_WEIGHT = 1e12
 # Below this, warping everyone is quicker than bounding first.
 _PEOPLE_WORTH_BOUNDING = 500
 # Normalised patches vary more evenly in every direction, so a close bound takes more of their components.
@@ -129,6 +130,10 @@ class NBNN(_OverPatches):
     """Naive Bayes nearest neighbour: each patch's squared distance to the person's nearest patch, summed.
 
     The parameters are `DTW`'s, but there is no window: a patch may match one from anywhere on the face.
+
+    `position` is the weight of the squared distance between the two patches' places, counted in patches
+    (Boiman, Shechtman and Irani, 2008). Normalised patches are at most 4 apart when squared, and 0.2 suits
+    them; plain ones need a weight on the scale of squared grey levels.
     """
 
     def __init__(
@@ -137,11 +142,14 @@ class NBNN(_OverPatches):
         difference: bool = True,
         normalise: bool = False,
         n_jobs: int | None = None,
+        position: float = 0.0,
     ) -> None:
         self.patch, self.difference, self.normalise, self.n_jobs = patch, difference, normalise, n_jobs
+        self.position = position
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
+        require_number("position", self.position, 0, _MOST_WEIGHT)
         self._gallery = PatchBag(self._enrolled_sequences(crops), owners)
 
     def _distances(self, crops: Pixels) -> Floats:
-        return self._gallery.distances(self._sequences(crops))
+        return self._gallery.distances(self._sequences(crops), crops.shape[2] // self.patch[1], self.position)

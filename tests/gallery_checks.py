@@ -1,7 +1,16 @@
-"""What must hold of a gallery's file, whatever happened to its writer."""
+"""What must hold of a gallery's file, whatever happened to its writer, and how refusals are read."""
 
+import json
+import os
+import re
+import shlex
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
+
+import pytest
 
 import demiface
 
@@ -21,3 +30,23 @@ def contents(path):
         ]
     assert counts == [len(people), *[sum(map(len, people.values()))] * 3]
     return recipe, people
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(demiface.DemifaceError) as raised:
+        call(*arguments, **options)
+    return raised.value
+
+
+def cited(message):
+    """The arguments of each command that a message cites."""
+    return [shlex.split(command) for command in re.findall(r"`demiface (.*?)`", message)]
+
+
+def trials(kind, count):
+    """In a process of its own, since it forks."""
+    command = [sys.executable, Path(__file__).parent / "gallery" / "trials.py", kind, str(count)]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)

@@ -62,16 +62,34 @@ def test_the_lines_of_json_have_their_documented_shape(run, staff_of, tmp_path):
     (line,) = run("identify", staff_of("deep"), photo, "--json").lines
     (found,) = line.pop("faces")
     assert line == {"path": str(photo), "recipe": "deep", "error": None}
-    assert list(found) == ["box", "outcome", "person", "reason", "threshold", "candidates", "occlusion"]
+    assert list(found) == [
+        "box",
+        "outcome",
+        "person",
+        "label",
+        "reason",
+        "threshold",
+        "candidates",
+        "occlusion",
+        "quality",
+    ]
     assert (found["outcome"], found["person"], found["reason"]) == ("match", "s22", None)
     assert [type(edge) for edge in found["box"]] == [int] * 4
-    assert [list(candidate) for candidate in found["candidates"]] == [["person", "score"]] * 3
+    assert [list(candidate) for candidate in found["candidates"]] == [["person", "label", "score"]] * 3
     assert list(found["occlusion"]) == ["covered", "fraction", "parts", "unseen"]
     assert found["occlusion"]["covered"] is True
 
-    bare = {"box": found["box"], "occlusion": found["occlusion"]}
+    bare = {key: found[key] for key in ("box", "occlusion", "quality")}
     assert run("check", photo, "--json").lines == [line | {"faces": [bare]}]
-    enrolled = {"faces": [bare], "person": "Ada", "person_id": 1, "id": 1, "added": True, "warnings": []}
+    enrolled = {
+        "faces": [bare],
+        "person": "Ada",
+        "label": None,
+        "person_id": 1,
+        "id": 1,
+        "added": True,
+        "warnings": [],
+    }
     assert run("enrol", tmp_path / "a.db", photo, "--name", "Ada", "--json").lines == [line | enrolled]
 
 

@@ -18,15 +18,26 @@ def test_the_commands_run(sample, run):
     assert [command for command in commands if run(*command[1:]).status != 0] == []
 
 
+def test_the_staff_lists_examples_run(sample, run):
+    Path("staff.csv").write_text(blocks("staff-list.md", "csv")[0], encoding="utf-8")
+    commands = [shlex.split(line) for block in blocks("staff-list.md", "sh") for line in block.splitlines()]
+    assert len(commands) > 5
+    assert [command for command in commands if run(*command[1:]).status != 0] == []
+    exec("\n".join(blocks("staff-list.md", "python")), {})
+
+
 def test_the_python_runs(sample, capsys):
     exec("\n".join(blocks("python.md", "python")), {})
     assert capsys.readouterr().out.startswith("match Ada ('eyes'")
 
 
 def test_every_code_is_explained():
-    rooms = ("*.py", "gallery/*.py", "store/*.py", "decision/*.py", "recipes/*.py")
+    rooms = ("*.py", "gallery/**/*.py", "io/*.py", "scoring/*.py", "pipeline/*.py", "parallel/*.py")
     source = "".join(
-        path.read_text() for room in rooms for path in PACKAGE.glob(room) if path.name != "cluster.py"
+        path.read_text()
+        for room in rooms
+        for path in PACKAGE.glob(room)
+        if path.name not in ("cluster.py", "watching.py")
     )
     codes = set(re.findall(r'(?:Problem|PhotoError|GalleryError|ModelError|UsageError)\(\s*"(\w+)",', source))
     assert {"no_face", "too_close", "no_gallery"} < codes

@@ -3,14 +3,18 @@
 import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from samples import face
 
 import demiface
+from demiface import pipeline
+from demiface.gallery.store import check_ins, people, photos
 from demiface.gallery.store.database import Database
-from demiface.gallery.store.records import NewPhoto, Store
-from demiface.types import Crop, Occlusion, Template
+from demiface.gallery.store.records import Store
+from demiface.gallery.store.schema import NewVersion
 
 
 def everything_in(folder):
@@ -42,6 +46,11 @@ def stored_bytes(path, name):
 def test_nothing_is_left_of_any_name_or_template_that_a_person_had(run, own_staff):
     run("enrol", own_staff, face("s35", 1), face("s35", 3), "--name", "Zebulon Quux")
     secrets = stored_bytes(own_staff, "Zebulon Quux")
+    with demiface.Gallery(own_staff) as gallery:
+        gallery.update("Zebulon Quux", label="Wilhelmina", consent="1987-06-05", expires="2876-05-04")
+        moment = gallery.record("Zebulon Quux", datetime.now(UTC) - timedelta(3)).time
+        gallery.update("Zebulon Quux", label="Vercingetorix")
+    secrets |= {b"Wilhelmina", b"Vercingetorix", b"1987-06-05", b"2876-05-04", moment.isoformat().encode()}
     run("rebuild", own_staff, "--recipe", "classic")
     run("rename", own_staff, "Zebulon Quux", "Xanthippe Yolo")
     secrets |= stored_bytes(own_staff, "Xanthippe Yolo") | {
@@ -63,24 +72,32 @@ def test_nothing_is_left_of_any_name_or_template_that_a_person_had(run, own_staf
     assert list(own_staff.parent.iterdir()) == [own_staff]
 
 
-def test_nothing_is_left_after_much_coming_and_going(tmp_path):
+def test_nothing_is_left_after_much_coming_and_going(tmp_path, models):
     """Deletions make SQLite move the other rows about, which is what leaves stale copies."""
     rng = np.random.default_rng(0)
-    crop = Crop(np.zeros((2, 2, 3), np.uint8), np.zeros((5, 2)), np.eye(2, 3), (9, 9))
-    occlusion = Occlusion(False, 0.0, (), (), np.zeros((2, 2), bool))
-    store = Store(Database.create(tmp_path / "a.db", "deep", "any"))
+    (found,) = pipeline.analyse([demiface.check(face("s22", 1))[0].crop])
+    (real,) = pipeline.make_templates(pipeline.load("deep").embedder, [found], matched_covers=True)
+    dot = replace(found.aligned.crop, pixels=np.zeros((2, 2, 3), np.uint8))
+    small = replace(real, face=replace(found, aligned=replace(found.aligned, crop=dot)))
+    store = Store(Database.create(tmp_path / "a.db", NewVersion("deep", "any", None, False)))
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(30)
     marks = [b"@%05d@" % number for number in range(1500)]
     names = [mark.decode() * rng.integers(1, 12) for mark in marks]
     with store.database.writing():
-        for mark, name in zip(marks, names, strict=True):
-            template = Template(
-                np.zeros(8, np.float32), mark * rng.integers(1, 20), occlusion, np.zeros(1), np.eye(2, 3)
-            )
-            store.add(1, name, NewPhoto(name, mark, (0, 0, 1, 1), crop, template))
+        for number, (mark, name) in enumerate(zip(marks, names, strict=True)):
+            template = replace(small, patches=mark * rng.integers(1, 20))
+            photos.add(store, 1, name, photos.NewPhoto(name, mark, (0, 0, 1, 1), template))
+            people.update(store, name, {"label": name, "expires": "2999-01-01"})
+            check_ins.record(store, name, start + timedelta(seconds=number))
     erased = rng.permutation(len(marks))[:1200]
     for group in erased.reshape(12, -1):
         with store.database.writing():
             for number in group:
-                store.remove(names[number], None)
+                people.remove(store, names[number])
     left = set(re.findall(rb"@\d{5}@", everything_in(tmp_path)))
     assert left == set(marks) - {marks[number] for number in erased}
+    times = set(
+        re.findall(rb"%04d-%02d-%02dT\d\d:\d\d:\d\d" % start.timetuple()[:3], everything_in(tmp_path))
+    )
+    assert times
+    assert not times & {f"{start + timedelta(seconds=int(number)):%FT%T}".encode() for number in erased}

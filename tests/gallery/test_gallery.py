@@ -14,12 +14,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from gallery_checks import cited, refusal
 from samples import PEOPLE, STRANGERS, blank, covered, face, scene
 
 import demiface
-from demiface import pipeline
-from demiface.gallery import index
-from demiface.gallery.store.records import Store
+from demiface.gallery.store import rows
+from demiface.scoring import searcher
 
 
 def named(gallery, who, number=2):
@@ -96,18 +96,9 @@ def test_frames_of_two_people_name_neither(staff):
             assert gallery.identify_together(frames).result.person is None
 
 
-def test_a_photo_too_small_to_name_anyone_is_reported_at_enrolment(models):
+def test_a_photo_too_poor_to_name_anyone_is_refused_at_enrolment(models):
     tiny = scene((60, 60), (face("s22", 1), 18, 15, 0.2))
-    assert [warning.code for warning in demiface.Gallery(None).enrol("Ada", tiny).warnings] == ["weak_photo"]
-
-
-def test_a_lost_crop_stops_a_rebuild_and_not_the_gallery(own_staff):
-    with closing(sqlite3.connect(own_staff)) as connection, connection:
-        connection.execute("DELETE FROM crops WHERE photo = 1")
-    with demiface.Gallery(own_staff) as gallery:
-        with pytest.raises(demiface.GalleryError, match="damaged"):
-            gallery.rebuild()
-        assert named(gallery, "s22") == "s22"
+    assert refusal(demiface.Gallery(None).enrol, "Ada", tiny).code == "poor_photo"
 
 
 def test_a_result_cannot_let_everyone_in(staff_of):
@@ -178,7 +169,7 @@ def test_renaming_keeps_the_id_and_merges_only_when_told(own_staff):
         gallery.rename("s22", "ada")
         gallery.rename("ada", "Ada")
         assert named(gallery, "s22") == "Ada"
-        with pytest.raises(demiface.GalleryError, match="--merge"):
+        with pytest.raises(demiface.GalleryError, match="enrolled already"):
             gallery.rename("s10", "ADA")
         gallery.enrol("A. L.", face("s22", 1))
         gallery.enrol("A. L.", face("s22", 4))
@@ -196,9 +187,9 @@ def test_removal_by_name_id_or_photo_and_no_id_comes_back(own_staff):
         assert ("s22" in gallery, named(gallery, "s22")) == (False, None)
         assert gallery.remove(people["s6"].id) == 3
         for who in (people["s6"].id, 10**30, "s6"):
-            with pytest.raises(demiface.GalleryError) as refusal:
+            with pytest.raises(demiface.GalleryError) as raised:
                 gallery.remove(who)
-            assert refusal.value.code == "no_such_person"
+            assert raised.value.code == "no_such_person"
         again = gallery.enrol("s6", face("s6", 1))
     assert again.person_id > max(person.id for person in people.values())
     assert again.id > 18
@@ -233,7 +224,7 @@ def foreign_database(path):
 
 def later_release(path):
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
 
 
 @pytest.mark.parametrize(
@@ -252,9 +243,9 @@ def test_a_file_that_cannot_be_used_is_refused_and_left_untouched(run, own_staff
 
     spoil(own_staff)
     before = files()
-    with pytest.raises(demiface.GalleryError) as refusal:
+    with pytest.raises(demiface.GalleryError) as raised:
         demiface.Gallery(own_staff).enrol("Ada", face("s5", 1))
-    assert refusal.value.code == code
+    assert raised.value.code == code
     for command in (["enrol", face("s5", 1), "--name", "Ada"], ["identify", face("s5", 1)], ["rebuild"]):
         done = run(command[0], own_staff, *command[1:])
         assert (done.status, done.out) == (2, "")
@@ -265,7 +256,7 @@ def test_a_file_that_cannot_be_used_is_refused_and_left_untouched(run, own_staff
 def test_a_rebuild_moves_a_gallery_and_brings_it_back(run, own_staff):
     before = run("identify", own_staff, *(face(who, 2) for who in PEOPLE), "--json").lines
     refused = run("identify", own_staff, face("s5", 2), "--recipe", "classic")
-    assert (refused.status, "rebuild --recipe classic" in refused.err) == (2, True)
+    assert (refused.status, cited(refused.err)) == (2, [["rebuild", str(own_staff), "--recipe", "classic"]])
     with demiface.Gallery(own_staff) as open_meanwhile:
         waiting = open_meanwhile.identify_all([face("s22", 2)])
         assert run("rebuild", own_staff, "--recipe", "classic").status == 0
@@ -292,8 +283,8 @@ def test_what_is_written_during_a_rebuild_is_kept(own_staff):
 def test_two_releases_do_not_rebuild_a_gallery_back_and_forth(own_staff):
     with demiface.Gallery(own_staff) as running:
         assert named(running, "s22") == "s22"
-        with closing(sqlite3.connect(own_staff)) as connection, connection:
-            connection.execute("UPDATE editions SET fingerprint = 'newer'")
+        with running._session.store().database.writing() as connection:
+            rows.update(connection, rows.get(connection, rows.VersionRow, 1), fingerprint="newer")
         with pytest.raises(demiface.GalleryError, match="Another release"):
             named(running, "s22")
 
@@ -307,35 +298,30 @@ def test_a_backup_moved_into_place_is_noticed(own_staff, tmp_path):
         assert named(gallery, "s22") == "s22"
 
 
-def test_a_large_gallery_is_not_read_again_for_each_enrolment(own_staff, monkeypatch):
-    read = []
-    rows = Store.rows
-    monkeypatch.setattr(Store, "rows", lambda *a, **k: read.append(len((got := rows(*a, **k)).photos)) or got)
-    monkeypatch.setattr(index, "LARGE_GALLERY", 10)
-    with demiface.Gallery(own_staff) as gallery:
-        offered = [("s35", "s35", 1), ("s16", "s16", 2), ("again", "s35", 2), ("twice", "s22", 2)]
-        warnings = [gallery.enrol(name, face(who, number)).warnings for name, who, number in offered]
-    assert [[warning.code for warning in some] for some in warnings] == [
-        [],
-        [],
-        ["same_person"],
-        ["same_person"],
-    ]
-    assert sum(count >= 18 for count in read) == 1
+def index_of(gallery):
+    return gallery._session.indexes.current(*gallery._session.ready())
 
 
-def test_an_erased_persons_templates_leave_memory(own_staff, monkeypatch):
-    recipe, rosters = pipeline.load("deep"), []
-    make = type(recipe).roster
-    monkeypatch.setattr(
-        type(recipe), "roster", lambda *a: rosters.append(weakref.ref(made := make(*a))) or made
-    )
+def test_a_large_gallery_is_not_read_again_for_an_enrolment_or_a_label(own_staff, monkeypatch):
+    monkeypatch.setattr(searcher, "COHORT_PEOPLE", 6)
+    with demiface.Gallery(own_staff) as gallery, demiface.Gallery(own_staff) as other:
+        loaded = index_of(gallery)
+        other.enrol("s35", face("s35", 1))
+        other.enrol("s16", face("s16", 1), expires="2001-01-01")
+        other.update("s22", expires="2001-01-01")
+        other.rename("s10", "Ada")
+        assert [named(gallery, who) for who in ("s35", "s16", "s22", "s10")] == ["s35", None, None, "Ada"]
+        assert index_of(gallery) is loaded
+
+
+def test_an_erased_persons_templates_leave_memory(own_staff):
     with demiface.Gallery(own_staff) as gallery:
-        named(gallery, "s22"), named(gallery, "s10")
-        assert len(rosters) == 1, "it is loaded once"
+        loaded = weakref.ref(index_of(gallery))
+        named(gallery, "s22")
+        assert loaded() is index_of(gallery)
         gallery.remove("s22")
         gc.collect()
-        assert rosters[0]() is None
+        assert loaded() is None
 
 
 def test_a_folder_serves_as_a_gallery_on_any_executor(tmp_path, models):

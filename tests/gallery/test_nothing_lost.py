@@ -1,19 +1,21 @@
 import json
 import os
-import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from gallery_checks import contents
+from gallery_checks import contents, trials
 from samples import PEOPLE, STRANGERS, face, people_folder
 
 import demiface
 from demiface.gallery.store import database
+from demiface.gallery.store.schema import NewVersion
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
@@ -24,37 +26,10 @@ def start(*arguments, **options):
 
 
 @posix
-@pytest.mark.parametrize("command", ["enrol", "remove", "rebuild"])
-def test_killed_at_a_hundred_moments(run, tmp_path, command):
-    people, before, gallery = (
-        people_folder(tmp_path / "people", ["s10", "s22"], [1, 3]),
-        tmp_path / "before",
-        tmp_path / "now" / "a.db",
-    )
-    before.mkdir()
-    if command != "enrol":
-        run("enrol", before / "a.db", people)
-    arguments = {"enrol": [people], "remove": ["s22"], "rebuild": ["--recipe", "classic"]}[command]
-    killer = [
-        sys.executable,
-        Path(__file__).with_name("killer.py"),
-        before,
-        gallery,
-        command,
-        gallery,
-        *arguments,
-    ]
-    paths = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
-    environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run(killer, capture_output=True, text=True, env=environment, timeout=300)
-    assert done.returncode == 0, done.stderr
-    report = json.loads(done.stdout)
-    recipe, photos = report["finished"]
-    assert recipe == ("classic" if command == "rebuild" else "deep")
-    assert {name: len(some) for name, some in photos.items()} == (
-        {"s10": 2} if command == "remove" else {"s10": 2, "s22": 2}
-    )
-    assert report["killed_in_a_write"] > 0
+def test_a_share_of_the_kills_loses_nothing(models):
+    report = trials("kills", 90)
+    assert list(report) == ["enrol", "sync", "remove", "rebuild", "restore", "migration"]
+    assert sum(job["in a write"] for job in report.values()) > 5
 
 
 @posix
@@ -67,7 +42,7 @@ def test_a_disk_that_fills_loses_nothing(run, tmp_path):
         gallery,
         people,
         "--json",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000,) * 2),
     )
     out, err = process.communicate()
     assert (process.returncode, "Free some space" in err, "Traceback" in err) == (2, True, False)
@@ -84,9 +59,9 @@ def test_a_rebuild_without_room_leaves_the_old_templates_in_use(run, own_staff, 
         connection.execute("PRAGMA max_page_count = 1")  # raised at once to the file's size
         return connection
 
-    before, connect = contents(own_staff), database._connect
+    before, connect = contents(own_staff), database.connect
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_connect", on_a_full_disk)
+        patch.setattr(database, "connect", on_a_full_disk)
         done = run("rebuild", own_staff, "--recipe", "classic")
         assert (done.status, "disk is full" in done.err, contents(own_staff)) == (2, True, before)
         assert run("verify", own_staff, face("s22", 2), "--name", "s22").status == 0
@@ -120,7 +95,10 @@ def test_many_may_create_one_gallery_at_once(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         for number in range(10):
             path = tmp_path / f"{number}.db"
-            for made in pool.map(lambda path: database.Database.create(path, "deep", "any"), [path] * 8):
+            for made in pool.map(
+                lambda path: database.Database.create(path, NewVersion("deep", "any", None, False)),
+                [path] * 8,
+            ):
                 made.close()
     assert len(list(tmp_path.iterdir())) == 10
 
@@ -179,15 +157,47 @@ def test_readers_go_on_during_a_write_and_a_second_writer_is_told(own_staff, mon
     assert refusal.value.code == "gallery_busy"
 
 
-def test_a_gallery_of_format_1_opens_and_is_rebuilt_from_its_crops(run, tmp_path):
-    """Never make this file again: it stands for the galleries that users hold."""
-    path = shutil.copy(Path(__file__).with_name("format-1.gallery"), tmp_path)
-    listed = run("list", path, "--json").lines
-    assert [(person["person"], len(person["photos"])) for person in listed] == [("Ada", 1), ("José", 2)]
-    assert listed[0]["photos"][0]["source"] == "s10/1.png"
-    done = run("identify", path, face("s10", 2), face("s22", 2), face("s35", 2), "--json")
-    assert [line["faces"][0]["person"] for line in done.lines] == ["Ada", "José", None]
-    assert "Rebuilding" in done.err
-    assert "calibration" in done.err
-    assert run("enrol", path, face("s35", 1), "--name", "Grace").status == 0
-    assert run("identify", path, face("s35", 2)).err == ""
+def test_a_commit_is_flushed_through_to_the_disk(own_staff):
+    with closing(database.Database.open(own_staff)) as opened, opened.reading() as connection:
+        settings = [
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("synchronous", "fullfsync")
+        ]
+    assert settings == [3, 1]
+
+
+@posix
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT * FROM people"])
+def test_ctrl_c_is_heard_while_the_gallery_is_locked(own_staff, lock):
+    """A wait that cannot be interrupted would end in `gallery_busy` instead."""
+    with demiface.Gallery(own_staff) as gallery:
+        with closing(sqlite3.connect(own_staff)) as other:
+            other.executescript(lock.partition(";")[0])
+            held = other.execute(lock.partition(";")[2])
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            with pytest.raises(KeyboardInterrupt) as interrupt:
+                gallery.remove("s22")
+            held.close()
+        assert getattr(interrupt.value.__context__, "code", None) != "gallery_busy"
+        assert "s22" in gallery
+
+
+@posix
+def test_a_child_forked_during_a_write_is_not_locked_out(own_staff, monkeypatch):
+    def write_slowly():
+        with gallery._session.store().database.writing():
+            gallery.rename("s22", "Ada")
+            writing.set()
+            time.sleep(0.3)
+
+    monkeypatch.setattr(database, "BUSY_SECONDS", 2)
+    writing = threading.Event()
+    with demiface.Gallery(own_staff) as gallery, ThreadPoolExecutor(1) as pool:
+        pool.submit(write_slowly)
+        writing.wait()
+        if not (child := os.fork()):
+            try:
+                demiface.Gallery(own_staff).rename("s10", "Grace")
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        assert ("Ada" in gallery, "Grace" in gallery) == (True, True)

@@ -85,7 +85,9 @@ def places_in(image, path):
     """Pictures and padding are most of a file, so three trials in four aim elsewhere."""
     with closing(sqlite3.connect(path)) as connection:
         roots = [page for (page,) in connection.execute("SELECT rootpage FROM sqlite_master")]
-        bulk = b"".join(row[0] for row in connection.execute("SELECT png FROM crops UNION SELECT cells FROM cells"))
+        bulk = b"".join(
+            row[0] for row in connection.execute("SELECT png FROM crops UNION SELECT cells FROM cells")
+        )
     pages = {start: image[start : start + PAGE_SIZE] for start in range(0, len(image), PAGE_SIZE)}
 
     def used(starts):
@@ -93,7 +95,12 @@ def places_in(image, path):
 
     trees = [start for start, page in pages.items() if page[0] in (2, 5, 10, 13) or start == 0]
     values = [start for start, page in pages.items() if start not in trees and page[500:540] not in bulk]
-    return [range(len(image)), used(trees), used((root - 1) * PAGE_SIZE for root in roots if root), used(values)]
+    return [
+        range(len(image)),
+        used(trees),
+        used((root - 1) * PAGE_SIZE for root in roots if root),
+        used(values),
+    ]
 
 
 def answers(path):
@@ -103,7 +110,9 @@ def answers(path):
         return result.person, result.label, [(one.person, round(one.score, 2)) for one in result.candidates]
 
     def listed(gallery):
-        return [(one.name, one.label, one.expires, [photo.id for photo in one.photos]) for one in gallery.people()]
+        return [
+            (one.name, one.label, one.expires, [photo.id for photo in one.photos]) for one in gallery.people()
+        ]
 
     uses = {
         **{f"identify {who}": lambda g, who=who: named(g.identify(face(who, 2))[0]) for who in PROBES},
@@ -232,16 +241,26 @@ def facts(path):
         found = {("log", entry.person, entry.time) for entry in gallery.log()}
         for person in gallery.people():
             found |= {("person", person.name, person.expires), ("label", person.name, person.label)}
-            found |= {("picture", person.name, hash(gallery.picture(person.id, one.id))) for one in person.photos}
+            found |= {
+                ("picture", person.name, hash(gallery.picture(person.id, one.id))) for one in person.photos
+            }
     return found | {("recipe", recipe)} | {("photo", name, one) for name in photos for one in photos[name]}
 
 
 def main(kind, count, seed=0):
     logging.getLogger("demiface").addHandler(logging.NullHandler())
-    remember(batch, "analyse", lambda plan, known, source: (plan, known and source.digest() in known, source.name))
-    remember(rebuilding, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest()))
+    remember(
+        batch, "analyse", lambda plan, known, source: (plan, known and source.digest() in known, source.name)
+    )
+    remember(
+        rebuilding, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest())
+    )
     with tempfile.TemporaryDirectory() as folder:
-        print(json.dumps({"flips": flips, "kills": kills}[kind](Path(folder), int(count), random.Random(int(seed)))))
+        print(
+            json.dumps(
+                {"flips": flips, "kills": kills}[kind](Path(folder), int(count), random.Random(int(seed)))
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_a_bystander_of_similar_size_is_doubt_and_has_a_way_out(run, recipe_name
     assert "--face central" in done.lines[0]["error"]["message"]
     assert run("verify", face("s22", 1), pair, "--recipe", recipe_name).status == 3
     assert run("verify", pair, face("s22", 1), "--recipe", recipe_name).status == 3
-    with pytest.raises(demiface.PhotoError, match="--face central"):
+    with pytest.raises(demiface.PhotoError, match="Crop the photo"):
         demiface.verify(face("s22", 1), pair, recipe=recipe_name)
 
     assert run("enrol", gallery, pair, "--name", "Central", "--face", "central").status == 0
@@ -128,7 +128,7 @@ def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, sta
     path = shutil.copy(staff, tmp_path)
     done = run("enrol", path, face("s22", 1), face("s22", 3), face("s22", 5), "--name", "Twice")
     assert "looks like s22" in done.out
-    assert "rename --merge" in done.out
+    assert "Twice s22 --merge" in done.out
     (found,) = both(path, Image.open(face("s22", 2)))
     assert (found["outcome"], found["person"]) == ("inconclusive", None)
     with demiface.Gallery(path) as gallery:

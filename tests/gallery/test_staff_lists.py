@@ -1,0 +1,199 @@
+"""Enrolling a list, and keeping a gallery in step with it."""
+
+import io
+import shutil
+from datetime import date
+from pathlib import Path
+
+import pytest
+from gallery_checks import cited, refusal
+from samples import blank, encoded, face, people_folder
+
+import demiface
+from demiface import results
+from demiface.gallery import comparing
+
+HEADER = "person,label,expires,path"
+ADA, GRACE, ALAN = "004205,Ada,2999-01-01,ada.png", "004206,Grace,,grace.png", "17,Alan,,alan.png"
+
+
+def table(*lines, end="\n"):
+    Path("staff.csv").write_text("\n".join([HEADER, *lines]) + end)
+    return "staff.csv"
+
+
+@pytest.fixture
+def office(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, who in {"ada": "s10", "grace": "s22", "alan": "s6", "new": "s12"}.items():
+        shutil.copyfile(face(who, 1), f"{name}.png")
+    assert run("sync", "a.db", table(ADA, GRACE, ALAN)).status == 0
+    with demiface.Gallery("a.db") as gallery:
+        yield gallery
+
+
+def changes(done):
+    return sorted((line["change"], line["person"]) for line in done.lines)
+
+
+def named(gallery, who):
+    return gallery.identify(face(who, 2))[0].person
+
+
+def test_sync_makes_the_gallery_match_and_prints_only_what_changed(run, office):
+    shutil.copyfile(face("s11", 1), "ada.png")
+    table("004205,Ada King,,ada.png", ALAN, "18,Edsger,,new.png", "19,Never,2001-01-01,grace.png")
+    expected = [
+        ("expires", "004205"),
+        ("joined", "18"),
+        ("label", "004205"),
+        ("left", "004206"),
+        ("photo_replaced", "004205"),
+    ]
+    before = office.path.read_bytes()
+    assert changes(run("sync", "a.db", "staff.csv", "--dry-run", "--json")) == expected
+    unasked = run("sync", "a.db", "staff.csv")
+    assert (unasked.status, "Grace (004206)" in unasked.err, office.path.read_bytes()) == (2, True, before)
+    assert changes(run("sync", "a.db", "staff.csv", "--yes", "--json")) == expected
+    assert [named(office, who) for who in ("s10", "s11", "s22", "s12")] == [None, "004205", None, "18"]
+    assert (office.person("004205").label, office.person("004205").expires) == ("Ada King", None)
+    before = office.path.read_bytes()
+    again = run("sync", "a.db", "staff.csv")
+    assert (again.status, again.out, office.path.read_bytes()) == (0, "", before)
+
+
+@pytest.mark.parametrize(("answer", "left"), [("y\n", 2), ("\n", 3), ("", 3)])
+def test_a_terminal_is_asked(run, office, monkeypatch, answer, left):
+    keyboard = io.StringIO(answer)
+    keyboard.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", keyboard)
+    assert "[y/N]" in run("sync", "a.db", table(ADA, GRACE)).err
+    assert len(office) == left
+
+
+def test_a_wrong_clock_erases_nobody_unasked(run, office, monkeypatch):
+    monkeypatch.setattr(results, "today", lambda: date(3000, 1, 1))
+    assert "2999-01-01 (expired)" in run("list", "a.db").out
+    assert "Today is 3000-01-01" in run("sync", "a.db", "staff.csv").err
+    assert len(office) == 3
+    assert changes(run("sync", "a.db", "staff.csv", "--yes", "--json")) == [("expired", "004205")]
+    assert office.sync("staff.csv") == []
+
+
+def test_a_list_without_dates_neither_clears_them_nor_revives_the_expired(office):
+    office.update("17", expires="2001-01-01")
+    Path("bare.csv").write_text("person,path\n004205,ada.png\n004206,grace.png\n17,alan.png\n")
+    assert office.sync("bare.csv", erase=True) == []
+    assert (office.person("004205").label, named(office, "s6")) == ("Ada", None)
+
+
+@pytest.mark.parametrize(
+    ("lines", "end"),
+    [
+        ([], "\n"),
+        ([ADA, "004206,Gra"], ""),
+        (["004205,Ada,2999-01-01,ad"], ""),
+        ([ADA, '004206,"Grace'], "\n"),
+        ([ADA, "004206,Grace,01/02/2027,grace.png"], "\n"),
+        ([ADA, ",Grace,,grace.png"], "\n"),
+        ([ADA, "#N/A,Grace,,grace.png"], "\n"),
+        (["004205,Ada,2999-01-01,unmounted/ada.png"], "\n"),
+        ([ADA[2:], GRACE[2:], ALAN], "\n"),
+    ],
+)
+def test_an_empty_or_half_read_list_erases_nobody(run, office, lines, end):
+    before = office.path.read_bytes()
+    assert run("sync", "a.db", table(*lines, end=end), "--yes").status in (1, 2)
+    assert office.path.read_bytes() == before
+
+
+def test_a_list_that_lacks_very_many_needs_a_word_of_its_own(run, office, monkeypatch):
+    monkeypatch.setattr(comparing, "FEW_LEAVERS", 1)
+    assert "--many-leavers" in run("sync", "a.db", table(ADA), "--yes").err
+    assert len(office) == 3
+    assert (run("sync", "a.db", "staff.csv", "--yes", "--many-leavers").status, len(office)) == (0, 1)
+
+
+@pytest.mark.parametrize("content", [None, b"", encoded(blank())], ids=["gone", "empty", "faceless"])
+@pytest.mark.parametrize("path", ["ada.png", "other.png"])
+def test_a_photo_that_cannot_be_used_keeps_the_old_one(run, office, path, content):
+    Path("ada.png").unlink()
+    if content is not None:
+        Path(path).write_bytes(content)
+    done = run("sync", "a.db", table(ADA.replace("ada.png", path), GRACE, ALAN), "--yes", "--json")
+    assert (done.status, changes(done), named(office, "s10")) == (1, [("refused", "004205")], "004205")
+
+
+def test_a_folder_is_a_list_too(tmp_path, models):
+    people = people_folder(tmp_path / "people", ["s10", "s22", "s5", "s6"], [1, 3])
+    with demiface.Gallery(tmp_path / "a.db") as gallery:
+        assert len(gallery.sync(people, dry_run=True)) == 8
+        assert not gallery.path.exists()
+        gallery.sync(people)
+        for gone in ("s22", "s5", "s6"):
+            shutil.rmtree(people / gone)
+        (people / "s10" / "3.png").unlink()
+        (people / "s5").mkdir()
+        (people / "s6.pdf").write_text("a scan")
+        assert refusal(gallery.sync, people).code == "not_confirmed"
+        done = gallery.sync(people, erase=True)
+        assert [(change.change, change.person) for change in done] == [
+            ("left", "s22"),
+            ("photo_removed", "s10"),
+        ]
+        assert {person.name: len(person.photos) for person in gallery.people()} == {
+            "s10": 1,
+            "s5": 2,
+            "s6": 2,
+        }
+
+
+def test_namesakes_in_a_table_do_not_become_one_person(run, recipe_name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"John Smith,,,{face(*photo)}" for photo in (("s10", 1), ("s22", 1), ("s10", 3))]
+    for _ in range(2):
+        done = run("enrol", "a.db", table(*rows), "--json", "--recipe", recipe_name)
+        assert [line["error"] and line["error"]["code"] for line in done.lines] == [
+            None,
+            "different_faces",
+            None,
+        ]
+    assert "namesakes" in done.lines[1]["error"]["message"]
+    assert run("verify", "a.db", face("s22", 2), "--name", "John Smith").status == 3
+    assert changes(run("sync", "b.db", "staff.csv", "--json", "--recipe", recipe_name))[-1][0] == "refused"
+    two_labels = run("enrol", "a.db", table(f"7,Ada,,{face('s10', 1)}", f"7,Grace,,{face('s22', 1)}"))
+    assert (two_labels.status, "line 3" in two_labels.err, "namesakes" in two_labels.err) == (2, True, True)
+
+
+@pytest.mark.parametrize("teams", [{"it": ["s5", "s6"], "sales": ["s10"]}, {"export": ["s5", "s6", "s10"]}])
+def test_teams_and_wrappers_are_refused_with_a_way_out(run, tmp_path, teams):
+    for team, people in teams.items():
+        people_folder(tmp_path / "staff" / team, people, [1])
+    done = run("enrol", tmp_path / "a.db", tmp_path / "staff")
+    assert (done.status, (tmp_path / "a.db").exists()) == (2, False)
+    assert sorted(line["person"] for line in run(*cited(done.err)[0], "--json").lines) == ["s10", "s5", "s6"]
+
+
+def test_a_wrapper_of_named_photos_is_refused_too(run, recipe_name, tmp_path):
+    (tmp_path / "staff" / "export").mkdir(parents=True)
+    for who in ("s5", "s6", "s10", "s11", "s22"):
+        shutil.copyfile(face(who, 1), tmp_path / "staff" / "export" / f"{who}.png")
+    done = run("enrol", tmp_path / "a.db", tmp_path / "staff", "--json", "--recipe", recipe_name)
+    assert {line["error"]["code"] for line in done.lines} == {"different_faces"}
+
+
+def test_folders_that_everyone_has_are_no_people(run, tmp_path):
+    for who in ("s10", "s22"):
+        for day, number in (("monday", 1), ("friday", 3)):
+            (tmp_path / "staff" / who / day).mkdir(parents=True)
+            shutil.copy(face(who, number), tmp_path / "staff" / who / day)
+    assert run("enrol", tmp_path / "a.db", tmp_path / "staff").status == 0
+
+
+def test_an_overwritten_photo_points_at_the_old_one(run, office):
+    shutil.copyfile(face("s11", 1), "ada.png")
+    (old,) = office.person("004205").photos
+    (warning,) = run("enrol", "a.db", "staff.csv", "--json").lines[0]["warnings"]
+    assert (warning["code"], warning["photo"]) == ("replaced_photo", old.id)
+    assert run(*cited(warning["message"])[0]).status == 0
+    assert [named(office, who) for who in ("s10", "s11")] == [None, "004205"]

@@ -29,7 +29,7 @@ def pieces(blob):
 def stored_bytes(path, name):
     with closing(sqlite3.connect(path)) as connection:
         rows = connection.execute(
-            "SELECT sha256, png, vectors.vector, cells FROM people JOIN photos ON person = people.id"
+            "SELECT sha256, png, vectors.vector, cells FROM people JOIN photos ON photos.person = people.id"
             " JOIN crops ON crops.photo = photos.id JOIN vectors ON vectors.photo = photos.id"
             " JOIN cells ON cells.vector = vectors.id WHERE name = ?",
             (name,),

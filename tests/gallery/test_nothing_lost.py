@@ -72,7 +72,7 @@ def test_a_rebuild_without_room_leaves_the_old_templates_in_use(run, own_staff, 
 def test_two_processes_enrol_at_once_as_if_in_turn(run, tmp_path):
     people = people_folder(tmp_path / "people")
     for table, some in (("first.csv", PEOPLE[:4]), ("second.csv", PEOPLE[::-1][:4])):
-        rows = [f"{who},{path}" for who in some for path in (people / who).iterdir()]
+        rows = [f"{who},{path}" for who in some for path in sorted((people / who).iterdir())]
         (tmp_path / table).write_text("\n".join(["person,path", *rows]))
     processes = [
         start("enrol", tmp_path / "at-once.db", tmp_path / table, "--json")

@@ -141,7 +141,7 @@ def answers(path):
 
 
 def judged(given, right):
-    """Every answer is the undamaged gallery's, or an error. A list may lack someone, and a rebuild a photo."""
+    """Every answer is the undamaged gallery's, or an error. A list or a rebuild may lack a photo."""
     for use, answer in given.items():
         if isinstance(answer, demiface.GalleryError):
             continue

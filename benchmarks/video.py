@@ -8,6 +8,7 @@ python benchmarks/video.py memory            the memory of one watch, over an ho
 
 import argparse
 import bisect
+import contextlib
 import functools
 import itertools
 import json
@@ -225,9 +226,10 @@ def _send(connection, pieces):
     connection.recv(4096)
     connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
     began = time.monotonic()
-    for number, piece in enumerate(pieces):
-        time.sleep(max(0, began + number / FPS - time.monotonic()))
-        connection.sendall(piece)
+    with contextlib.suppress(ConnectionError):
+        for number, piece in enumerate(pieces):
+            time.sleep(max(0, began + number / FPS - time.monotonic()))
+            connection.sendall(piece)
 
 
 def _watch_camera(path, url, seconds):

@@ -27,7 +27,7 @@ def queue(models):
 
 @pytest.fixture
 def door(queue, tmp_path):
-    clip.write(tmp_path / "door.mp4", queue, 25, options=FASTSTART)
+    clip.write(tmp_path / "door.mp4", queue, 25, **FASTSTART)
     return tmp_path / "door.mp4"
 
 
@@ -45,7 +45,7 @@ def door(queue, tmp_path):
 )
 def test_each_format_gives_the_same_visits(run, own_staff, queue, tmp_path, name, codec):
     clip.write(
-        tmp_path / name, queue, 25, codec, {"color_range": "pc", "deadline": "realtime", "cpu-used": "8"}
+        tmp_path / name, queue, 25, codec, {"color_range": "pc", "deadline": "realtime", "threads": "1"}
     )
     done = run("watch", own_staff, tmp_path / name, "--json")
     assert (done.status, done.err, names(done.lines)) == (0, "", ["s5", None, "s6"])
@@ -116,7 +116,7 @@ def test_five_frames_a_second_are_examined(fps):
 )
 def test_a_clip_that_is_cut_short_gives_its_visits_and_an_error(run, own_staff, queue, tmp_path, name, codec):
     path = tmp_path / name
-    clip.write(path, queue, 25, codec, FASTSTART)
+    clip.write(path, queue, 25, codec, **(FASTSTART if name.endswith("mp4") else {}))
     os.truncate(path, path.stat().st_size // 2)
     done = run("watch", own_staff, path, "--json", "--report", tmp_path / "report.html")
     assert (done.status, names(done.lines)) == (1, ["s5", None])

@@ -114,12 +114,21 @@ def test_a_stream_that_falls_silent_counts_as_broken(models, monkeypatch, caplog
         source.frames.close()
 
 
-def test_a_decoder_that_falls_behind_skips_to_a_key_frame():
+@pytest.mark.parametrize(
+    ("read_at", "resumed"),
+    [
+        (lambda sent: max(sent, 4), 40),
+        (lambda sent: max(sent, 8), 80),
+        (lambda sent: sent + 1.5, 40),
+    ],
+    ids=["a short stall", "a long stall", "a lasting delay"],
+)
+def test_a_decoder_that_falls_behind_skips_to_a_fresh_key_frame(read_at, resumed):
     lag, skipped = Lag(), []
-    for number in range(60):
+    for number in range(120):
         packet = SimpleNamespace(dts=number, time_base=Fraction(1, 10), is_keyframe=number % 20 == 0)
-        skipped += [number] * lag.skips(packet, number / 10 + 1.5 * (number >= 25))
-    assert skipped == list(range(25, 40))
+        skipped += [number] * lag.skips(packet, number / 10 if number < 25 else read_at(number / 10))
+    assert skipped == list(range(25, resumed))
 
 
 @CAMERAS
@@ -192,7 +201,7 @@ def test_a_proxy_is_not_sent_the_password(models, monkeypatch):
 
 def test_a_recording_on_a_web_server_is_read_whole_and_ends(gallery, tmp_path):
     shown = frames(walk("s5", 0, 2), walk("s6", 2, 4))
-    clip.write(tmp_path / "door.mp4", shown, 5, options={"movflags": "faststart"})
+    clip.write(tmp_path / "door.mp4", shown, 5, movflags="faststart")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         assert names(gallery.watch(f"http://127.0.0.1:{server.server_port}/door.mp4")) == ["s5", "s6"]

@@ -60,11 +60,12 @@ def write(
     fps: int,
     codec: str = "mpeg4",
     options: Mapping[str, str] | None = None,
+    **format_options: str,
 ) -> None:
-    """A video in the format of the path's suffix. `options` are FFmpeg's, for the codec or the format."""
+    """A video in the format of the path's suffix. `options` are FFmpeg's, for the codec."""
     frames = iter(frames)
     first = next(frames)
-    with av.open(f"file:{os.fspath(path)}", "w", options=dict(options or {})) as container:
+    with av.open(f"file:{os.fspath(path)}", "w", container_options=format_options) as container:
         stream = container.add_stream(codec, fps, dict(options or {}))
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width = first.shape[:2]

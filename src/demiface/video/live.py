@@ -123,21 +123,25 @@ class Lag:
     """How far packets are read behind their own time stamps."""
 
     def __init__(self) -> None:
-        self._offset = math.inf
-        self._is_skipping = False
+        self._least = math.inf
+        self._skipping_since: tuple[float, float] | None = None
 
     def skips(self, packet: av.Packet, seconds: float) -> bool:
         """Whether to leave this packet undecoded. After a skip, decoding can only resume at a key frame."""
         if packet.dts is None or not packet.time_base:
-            return self._is_skipping and not packet.is_keyframe
-        offset = seconds - float(packet.dts * packet.time_base)
-        self._offset = min(self._offset, offset)
-        if self._is_skipping and packet.is_keyframe:
-            # What lag is left after skipping is the network's, or a slow clock's.
-            self._is_skipping, self._offset = False, offset
-        elif offset - self._offset > MOST_LAG:
-            self._is_skipping = True
-        return self._is_skipping
+            return self._skipping_since is not None and not packet.is_keyframe
+        stamp = float(packet.dts * packet.time_base)
+        self._least = min(self._least, seconds - stamp)
+        is_late = seconds - stamp - self._least > MOST_LAG
+        if self._skipping_since is None:
+            self._skipping_since = (stamp, seconds) if is_late else None
+        elif packet.is_keyframe:
+            skipped, waited = stamp - self._skipping_since[0], seconds - self._skipping_since[1]
+            self._skipping_since = (stamp, seconds) if is_late else None
+            # Skipping no longer gains time, so what lag is left is the network's or a slow clock's.
+            if is_late and waited > 0.9 * skipped:
+                self._skipping_since, self._least = None, seconds - stamp
+        return self._skipping_since is not None
 
 
 def _decoded(stream: av.VideoStream, packet: av.Packet) -> list[av.VideoFrame]:

@@ -1,0 +1,47 @@
+"""The examples of the check-in guide and of the video page run, and so does the demo's clip."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from manual import DOCS, blocks
+
+import demiface
+
+
+def run_all(run, page):
+    done = [run(*shlex.split(line)[1:]) for block in blocks(page, "sh") for line in block.splitlines()]
+    assert done and [one.err for one in done if one.status] == []
+    return done
+
+
+def test_the_guide_leads_from_a_list_to_a_log(sample, run, monkeypatch):
+    Path("staff.csv").write_text(blocks("check-in.md", "csv")[0])
+    log = run_all(run, "check-in.md")[2].out
+    assert "004205" in log and "Grace Hopper" in log and len(log.splitlines()) == 3
+
+    command = re.search("ExecStart=(.*)", blocks("check-in.md", "ini")[0])[1]
+    monkeypatch.setenv("DEMIFACE_SOURCE", "door.mp4")
+    assert run(*command.replace("/var/lib/demiface/", "").split()[1:]).status == 0
+    assert len(run("log", "desk.db", "--json").lines) == 4
+
+
+def test_the_video_page_runs(sample, run, capsys):
+    run_all(run, "video.md")
+    exec("\n".join(blocks("video.md", "python")), {})
+    assert capsys.readouterr().out.startswith("s5 0.4")
+
+
+def test_every_code_of_video_is_explained():
+    source = "".join(path.read_text() for path in Path(demiface.__file__).parent.glob("video/*.py"))
+    codes = set(re.findall(r'(?:Problem|VideoError)\(\s*"(\w+)",', source))
+    assert "cut_short" in codes
+    assert {code for code in codes if f"`{code}`" not in (DOCS / "video.md").read_text()} == set()
+
+
+@pytest.mark.parametrize("recipe", ["deep", "classic"])
+def test_the_demo_checks_its_clips_people_in(run, recipe):
+    done = run("demo", "--recipe", recipe, "--json")
+    assert all("faces" in line for line in done.lines)
+    assert re.search("In the clip, [34] of 4 enrolled people were checked in, and 0 other", done.err)

@@ -23,6 +23,7 @@ from demiface.cli.options import (
 from demiface.cli.output import Printer, say
 from demiface.cli.presenting import Drawings, present
 from demiface.errors import UsageError
+from demiface.types import SEARCH_FALSE_MATCH
 
 
 def demo(
@@ -51,7 +52,13 @@ def demo(
 
     if keep and keep.exists() and any(keep.iterdir()):
         raise UsageError("bad_option", f"{keep} is not empty. Name a new folder.")
-    drawings = Drawings("demo", pictures and pictures.absolute(), report and report.absolute())
+    drawings = Drawings(
+        "demo",
+        pictures and pictures.absolute(),
+        report and report.absolute(),
+        gallery="staff.db",
+        false_match=SEARCH_FALSE_MATCH,
+    )
     models = models and models.absolute()
     chosen = choose(recipe, models, network_of(network, scaling))
     with ExitStack() as stack:

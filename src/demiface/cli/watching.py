@@ -78,7 +78,7 @@ def watch(
     printer = Printer(VISITS, as_json, as_csv)
     with ExitStack() as stack:
         opened = stack.enter_context(demiface.Gallery(gallery, models=models, network=network, create=False))
-        page = stack.enter_context(_report(report, name)) if report else None
+        page = stack.enter_context(_report(report, name, gallery, false_match)) if report else None
         stop = stack.enter_context(_stopped_by_signals())
         status_line = _StatusLine()
         visits = opened.watch(
@@ -108,17 +108,18 @@ def present(visits: Iterable[Visit], printer: Printer | None, report: Report | N
     with ExitStack() as stack:
         add = stack.enter_context(printer).add if printer else _streaming_table()
         for visit in visits:
-            add(visit.to_dict())
+            line = dict(visit.to_dict())
+            add(line)
             sys.stdout.flush()
             if report is not None:
-                title = f"Visit {visit.visit}, at {_when(visit.to_dict())}"
+                title = f"Visit {visit.visit}, at {_when(line)}"
                 report.add(PhotoResult(title, visit.result.recipe, None, (visit.result,)))
 
 
-def _report(path: Path, source: str) -> Report:
+def _report(path: Path, source: str, gallery: Path, false_match: float) -> Report:
     from demiface.explain import Report
 
-    return Report(path, title=f"watch {source}")
+    return Report(path, title=f"watch {source}", gallery=gallery, false_match=false_match)
 
 
 def _streaming_table() -> Callable[[Record], None]:

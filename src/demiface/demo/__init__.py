@@ -33,7 +33,7 @@ _CLIP_SIZE, _CLIP_FPS = (640, 360), 15
 
 
 @dataclass(frozen=True)
-class Scene:
+class DemoFiles:
     """`truth` gives who is in each photo of `door`, by its file's name: None for a stranger.
 
     `visitors` gives the same for each visit of `clip`, in the order of their coming.
@@ -57,9 +57,9 @@ def with_cover(recipe: Recipe, pixels: Pixels, kind: str, seed: int) -> Pixels:
     return sources.read(Image.fromarray(drawn).convert("L"))
 
 
-def set_up(folder: Path, recipe: Recipe) -> Scene:
+def set_up(folder: Path, recipe: Recipe) -> DemoFiles:
     visitors = tuple(person if person in PEOPLE else None for person, *_ in _QUEUE)
-    scene = Scene(folder / "people", folder / "door", {}, folder / "door.mp4", visitors)
+    scene = DemoFiles(folder / "people", folder / "door", {}, folder / "door.mp4", visitors)
     pictures = {}
     scene.door.mkdir(parents=True)
     for person in PEOPLE:

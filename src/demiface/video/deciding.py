@@ -162,7 +162,7 @@ class VisitDecider:
     def _shown(self, track: Track) -> FaceInView:
         hint = None
         if track.person_id is None:
-            hint = track.frames.kept[0].refusal
+            hint = track.frames.kept[0].face.analysis.quality.reason
             if track.answer is not None:
                 hint = track.answer.reason or UNMATCHED
         return FaceInView(

@@ -50,7 +50,7 @@ class BestFrames:
 
     @property
     def usable(self) -> bool:
-        return self.kept[0].merit > 0
+        return self.kept[0].usable
 
     def pooled(self) -> list[Sample]:
         """The frames to search with, the best last."""

@@ -13,9 +13,9 @@ import numpy as np
 from demiface import geometry, pipeline
 from demiface.parallel.batch import DetectedFace
 from demiface.pipeline import Recipe
-from demiface.scoring import conditions, decision
+from demiface.scoring import conditions
 from demiface.scoring.vectors import unit
-from demiface.types import Face, Floats, Pixels, Problem, Template
+from demiface.types import Face, Floats, Pixels, Template
 
 CHANCE_DEVIATIONS = 3
 """Impostors' cosines stay within this many standard deviations of zero, unless they share a camera."""
@@ -35,7 +35,7 @@ _MOST_REFERENCE_FACES = 512
 class Sample:
     """`direction` is the embedding less the mean of the reference faces under the same cover, of unit length.
 
-    `merit` runs from 0 to 1, and is 0 for a face that is too poor or too covered to be searched for.
+    `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate.
     """
 
     seconds: float
@@ -48,12 +48,7 @@ class Sample:
 
     @property
     def usable(self) -> bool:
-        """Whether it is clear enough to be told from another face, even if too covered to be named."""
         return self.face.analysis.quality.usable
-
-    @property
-    def refusal(self) -> Problem | None:
-        return decision.gate(self.face.analysis.quality, self.face.template.conditions)
 
     def similarity(self, other: Sample) -> float:
         """The cosine, rescaled for any embedder: 0 is the most that impostors reach, and 1 is identical."""
@@ -93,7 +88,7 @@ def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: f
 def _merit(template: Template) -> float:
     """The product of what is visible, resolved, sharp and facing the camera. It never reads a score."""
     quality = template.face.quality
-    if decision.gate(quality, template.conditions):
+    if not quality.usable:
         return 0.0
     resolution = quality.measures["resolution"]
     return (

@@ -81,7 +81,14 @@ def present(
         if drawings.report or drawings.pictures:
             from demiface import explain
         report = (
-            stack.enter_context(explain.Report(drawings.report, title=drawings.title))
+            stack.enter_context(
+                explain.Report(
+                    drawings.report,
+                    title=drawings.title,
+                    gallery=drawings.gallery,
+                    false_match=drawings.false_match,
+                )
+            )
             if drawings.report
             else None
         )

@@ -56,7 +56,7 @@ def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> P
 
 def _members(connection: sqlite3.Connection, person: Person) -> Iterator[tuple[str, str | bytes]]:
     """File names hold ids alone, so that no name chooses a path."""
-    record = person.to_dict()
+    record: dict[str, Any] = {**person.to_dict()}
     for listed in record["photos"]:
         photo, crop = (rows.get(connection, kind, listed["id"]) for kind in (PhotoRow, CropRow))
         if not isinstance(photo, PhotoRow) or not isinstance(crop, CropRow):

@@ -13,8 +13,8 @@ from demiface.gallery.store.records import Stale, State, Store
 from demiface.gallery.store.rows import PersonRow
 from demiface.pipeline import Recipe
 from demiface.results import Support
-from demiface.scoring.site import Calibration
 from demiface.scoring.searcher import COHORT_PHOTOS, Searcher, Verdict
+from demiface.scoring.site import Calibration
 from demiface.types import Candidate, Floats, Integers, Template
 
 _NEVER = date.max.toordinal()

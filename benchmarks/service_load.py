@@ -3,6 +3,7 @@
 Four people in five are enrolled first, from one photo each, and are searched for with their others. The rest
 are enrolled during the load. At the end the server is killed, and its gallery is searched for every photo
 that it said it had stored. The exit status is 1 on any error but 503, wrong answer or loss.
+Before the kill, on Linux, four 12 MP photos are sent, to see whether the server gives their memory back.
 """
 
 import argparse
@@ -10,13 +11,16 @@ import itertools
 import json
 import os
 import random
+import re
 import secrets
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -24,10 +28,12 @@ from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
+from PIL import Image
 from timing import DEMIFACE, heading, machine, row
 
 import demiface
 from demiface.io.sources import people_in
+from demiface.service.app import TIDY_SECONDS
 
 MIX = ["/identify"] * 7 + ["/verify", "/check", "/people"]
 FAULTS = ("error", "wrong", "lost")
@@ -48,6 +54,32 @@ class Exchange:
         files = {"photo": (self.photo.name, self.photo.read_bytes())}
         request = httpx.Request("POST", "http://localhost", files=files, data=name)
         return request.read(), request.headers["content-type"]
+
+
+@contextmanager
+def started(gallery: Path, *options: str) -> Iterator[tuple[int, int, str]]:
+    """Gives the process id, port and token of a server, which is killed at the end."""
+    token, command = secrets.token_hex(), [*DEMIFACE, "serve", gallery, "--port", "0", *options]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"DEMIFACE_TOKEN": token}
+    ) as server:
+        try:
+            yield server.pid, urlsplit(server.stdout.readline().decode()).port, token
+        finally:
+            server.kill()
+
+
+def memory_around_large_photos(process: int, port: int, token: str, photo: Path, folder: Path) -> str:
+    def megabytes(kind: str) -> int:
+        time.sleep(2 * TIDY_SECONDS * (kind == "VmRSS"))
+        return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1000
+
+    Image.open(photo).resize((3464, 3464)).save(folder / "large.jpg")
+    before = megabytes("VmRSS")
+    load(port, token, [Exchange("/identify", "", folder / "large.jpg") for _ in range(4)], 4)
+    return (
+        f"{before} MB before four 12 MP photos, {megabytes('VmHWM')} at the peak, {megabytes('VmRSS')} after."
+    )
 
 
 def load(port: int, token: str, exchanges: list[Exchange], clients: int) -> float:
@@ -81,8 +113,11 @@ def judged(exchange: Exchange, alone: dict, stored: set[tuple[str, int]]) -> str
     """`alone` is the library's line for the same photo."""
     answer = exchange.answer
     if exchange.status >= 300:
+        expected = alone["error"] or (alone["faces"][0]["reason"] if exchange.route == "/people" else None)
         return (
-            "refused, as by the library" if answer["error"] and answer["error"] == alone["error"] else "error"
+            "refused, as by the library"
+            if expected and answer["error"]["code"] == expected["code"]
+            else "error"
         )
     (face,), (expected,) = answer["faces"], alone["faces"]
     if (face["box"], face["occlusion"]["parts"]) != (expected["box"], expected["occlusion"]["parts"]):
@@ -115,22 +150,17 @@ def main() -> None:
     exchanges = [Exchange(route, *next(enrolments if route == "/people" else searches)) for route in routes]
 
     with tempfile.TemporaryDirectory() as folder:
-        path, token = Path(folder, "load.db"), secrets.token_hex()
+        path, memory = Path(folder, "load.db"), ""
         with demiface.Gallery(path, recipe=options.recipe) as gallery:
             list(gallery.enrol_all([(person, photos_of[person][0]) for person in known], face="central"))
             photos, began = sorted({exchange.photo for exchange in exchanges}), time.perf_counter()
             alone = {line.path: line.to_dict() for line in gallery.identify_all(photos, face="central")}
             batch_rate = len(photos) / (time.perf_counter() - began)
-        command = [*DEMIFACE, "serve", path, "--port", "0", "--queue", options.queue]
-        with subprocess.Popen(
-            command, stdout=subprocess.PIPE, env=os.environ | {"DEMIFACE_TOKEN": token}
-        ) as server:
-            try:
-                port = urlsplit(server.stdout.readline().decode()).port
-                load(port, token, [Exchange("/identify", *next(searches)) for _ in range(8)], 2)
-                seconds = load(port, token, exchanges, options.clients)
-            finally:
-                server.kill()
+        with started(path, "--queue", options.queue) as (process, port, token):
+            load(port, token, [Exchange("/identify", *next(searches)) for _ in range(8)], 2)
+            seconds = load(port, token, exchanges, options.clients)
+            if sys.platform == "linux":
+                memory = memory_around_large_photos(process, port, token, photos[0], Path(folder))
         with demiface.Gallery(path) as gallery:
             stored = {(person.name, photo.id) for person in gallery.people() for photo in person.photos}
 
@@ -143,6 +173,7 @@ def main() -> None:
             print(f"{verdict}: {exchange}\n  the library: {alone[str(exchange.photo)]}", file=sys.stderr)
     print(f"{machine()}. {options.recipe}, {options.clients} clients, queue {options.queue}.")
     print(f"{len(known)} people at first, {len(stored)} photos at the end. Answers: {dict(verdicts)}")
+    print(memory)
     heading(
         "requests a second",
         "of the batch's rate",

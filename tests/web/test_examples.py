@@ -33,13 +33,17 @@ def test_the_requests_are_answered(sample):
         )
         environment = os.environ | {"DEMIFACE_TOKEN": TOKEN, "no_proxy": "*"}
         printed = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, check=True)
-    identified, verified, enrolled = map(json.loads, printed.stdout.split(b"\n")[1:-1])
+    identified, verified, compared, enrolled, labelled, found = map(
+        json.loads, printed.stdout.split(b"\n")[1:-1]
+    )
     assert identified["faces"][0]["person"] == verified["faces"][0]["person"] == "s10"
+    assert compared["faces"][0]["outcome"] == "match"
+    assert found == [labelled] and labelled["label"] == "Grace Hopper"
     assert (enrolled["person"], enrolled["added"]) == ("Ada", True)
 
 
 def test_every_refusal_is_explained():
-    source = "".join(path.read_text(encoding="utf-8") for path in Path(service.__file__).parent.glob("*.py"))
+    source = "".join(path.read_text(encoding="utf-8") for path in Path(service.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'Refusal\(\s*[\w.]+,\s*"(\w+)"', source))
     assert {"busy", "wrong_host", "no_such_route"} < codes
     page = (DOCS / "service.md").read_text(encoding="utf-8")

@@ -1,6 +1,10 @@
+import re
 import signal
 import socket
 import ssl
+import sys
+import time
+from pathlib import Path
 
 import confined
 import pytest
@@ -35,6 +39,24 @@ def test_it_prints_a_link_and_keeps_sends_and_logs_nothing(models, tmp_path):
     assert (home / "new.db").read_bytes() == gallery
     assert confined.audited(home, "refused") == []
     assert (home / "errors").read_text() == "Serving new.db: 0 people, deep recipe. Ctrl+C stops it.\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_log_is_kept_when_asked_and_memory_is_given_back(own_staff, tmp_path, run):
+    def megabytes(kind):
+        return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1000
+
+    large = encoded(portrait(PEOPLE[0]).resize((2700, 3600)), "BMP")
+    arguments = "demiface", "serve", own_staff, "--port", 0, "--log"
+    with confined.started(tmp_path / "home", *arguments, environment={"DEMIFACE_TOKEN": "mine"}) as process:
+        with client_of(process.stdout.readline().strip(), "mine") as client:
+            post(client, "/identify", face(PEOPLE[0], 2))
+            before = megabytes("VmRSS")
+            for _ in range(3):
+                assert post(client, "/identify?log=false", large).is_success
+        allowed = before + (megabytes("VmHWM") - before) / 3
+        assert any(time.sleep(0.25) or megabytes("VmRSS") < allowed for _ in range(60))
+    assert [line["person"] for line in run("log", own_staff, "--json").lines] == [PEOPLE[0]]
 
 
 def test_tls_and_tokens_from_the_environment(staff_of, tmp_path):

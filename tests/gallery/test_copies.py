@@ -80,7 +80,7 @@ def test_swapped_or_mistyped_arguments_overwrite_nothing(run, own_staff, backup,
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize("then", ["nothing", "deleted", "cut short"])
+@pytest.mark.parametrize("then", ["nothing", "deleted", "cut short", "no header"])
 def test_a_restore_after_a_crash_gives_the_backup_and_leaves_it_whole(run, own_staff, backup, then):
     held, image = contents(own_staff), backup.read_bytes()
     run("remove", own_staff, "s22")
@@ -90,6 +90,8 @@ def test_a_restore_after_a_crash_gives_the_backup_and_leaves_it_whole(run, own_s
     elif then == "cut short":
         Path(f"{own_staff}-journal").unlink()
         os.truncate(own_staff, 20_000)
+    elif then == "no header":
+        own_staff.write_bytes(bytes(100) + own_staff.read_bytes()[100:])
     assert run("restore", backup, own_staff).status == 0
     assert (contents(own_staff), backup.read_bytes()) == (held, image)
     assert list(own_staff.parent.iterdir()) == [own_staff]

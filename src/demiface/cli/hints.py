@@ -71,7 +71,7 @@ def _way_out_of(code: str, details: Mapping[str, Any]) -> str:
             return f"Leave --{option} out, or run {command('rebuild', options=(f'--{option}', value))}."
         case "gallery_damaged", {"templates": True}:
             return f"{command('rebuild')} makes the templates anew."
-        case "gallery_damaged", _:
+        case "gallery_damaged", _ if not details.get("backup"):
             return "Put a backup in its place with the command `restore`."
         case _, {"in_gallery": True, "network": True}:
             default = command("rebuild", options=("--recipe", "deep"))

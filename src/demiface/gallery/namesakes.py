@@ -14,11 +14,11 @@ from demiface.gallery.store.records import Stale, Store
 from demiface.pipeline import Recipe
 from demiface.scoring import conditions
 from demiface.scoring.searcher import Searcher
-from demiface.types import Floats, Outcome, Template
+from demiface.types import VERIFY_FALSE_MATCH, Floats, Outcome, Template
 
 # A photo is unlike a person's others if one impostor in ten would fit them as well. Uncovered faces under the
-# deep recipe score far above any impostor, so there the test can be as strict as a search.
-UNLIKE_RATE, UNCOVERED_UNLIKE_RATE = 0.1, 0.01
+# deep recipe score far above any impostor, so there the test can be as strict as a verification.
+UNLIKE_RATE, UNCOVERED_UNLIKE_RATE = 0.1, VERIFY_FALSE_MATCH
 PHOTOS_COMPARED = 16
 # Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
 FEW_STRAYS, MOST_STRAYS = 4, 0.2

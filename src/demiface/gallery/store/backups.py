@@ -46,7 +46,10 @@ def restore(backup: Path, target: Path) -> None:
     ):
         database.known_format(source, backup)
         with transaction(source, writing=False):
-            _verify(source, str(backup))
+            try:
+                _verify(source, str(backup))
+            except Damaged as error:
+                raise GalleryError(error.code, f"{error} Use another backup.", backup=True) from None
             try:
                 _overwrite(source, target)
             except Damaged:
@@ -62,7 +65,7 @@ def _overwrite(source: sqlite3.Connection, target: Path) -> None:
         if files.is_blank(target):
             files.place(target, _empty_gallery())
         if not files.is_blank(target):
-            files.require_gallery(target)
+            _require_gallery_or_its_remains(target)
         with closing(database.connect(target)) as connection:
             # The lock is kept from here on, so that nobody sees the copy before it has its new identity.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -78,6 +81,19 @@ def _overwrite(source: sqlite3.Connection, target: Path) -> None:
                 connection.execute("DELETE FROM growth")
                 identity, revision = schema.random_number(), schema.random_number()
                 rows.update(connection, state_row(connection), identity=identity, revision=revision)
+
+
+def _require_gallery_or_its_remains(path: Path) -> None:
+    """A gallery whose header is damaged is still told from other files, by the names of its tables."""
+    try:
+        files.require_gallery(path)
+    except GalleryError as error:
+        if error.code != "not_a_gallery" or not path.is_file():
+            raise
+        with path.open("rb") as file:
+            if b"people_by_bucket" in file.read(64 * schema.PAGE_SIZE):
+                raise Damaged(f"The header of {path} is damaged.") from None
+        raise GalleryError(error.code, f"{error} To restore in its place, move it aside.") from None
 
 
 def _keep_ids_unused(connection: sqlite3.Connection, used: list[tuple[object, object]]) -> None:

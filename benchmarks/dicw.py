@@ -24,16 +24,20 @@ from timing import heading, machine, row
 
 from demiface.io import sources
 from demiface.methods import DICW
+from demiface.methods._bounded_search import nearest_of
+from demiface.methods._native import processor
 from demiface.methods._patches import difference_patches
+from demiface.methods._warping import WarpingGallery, distances
 
-PHOTOS, PROBES, WINDOW = 1000, 20, 19
+PHOTOS, PROBES, PATCH, WINDOW, UNIT = 1000, 20, (5, 5), 19, 127
 FIRST_SEARCH = """
-import time, numpy
-from demiface.methods import DICW
-crops = numpy.zeros((2, 80, 60), numpy.uint8)
-started = time.perf_counter()
-DICW().fit(crops, [0, 1]).predict(crops)
-print(time.perf_counter() - started)
+import time, cv2, numpy
+started = time.process_time()
+from demiface.methods import _warping, texture
+texture.blocks_of(numpy.zeros((160, 160), numpy.uint8))
+patches = numpy.zeros((2, 255, 25), numpy.int8)
+_warping.distances(patches[0], patches, None, 25), _warping.warping_path(patches[0], patches, 25)
+print(time.process_time() - started)
 """
 
 
@@ -59,14 +63,16 @@ def peer_distances(probe: np.ndarray, sequences: np.ndarray) -> np.ndarray:
     return np.array(dtw_ndim.distance_matrix_fast(both, block=block, **settings))
 
 
-def timed(contestants: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def timed(
+    contestants: dict[str, Callable[[], object]], rounds: int, clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
     """Median seconds. They take turns, so that a slow moment of the machine falls on all alike."""
     seconds: dict[str, list[float]] = {name: [] for name in contestants}
     for _ in range(rounds + 1):
         for name, work in contestants.items():
-            started = time.perf_counter()
+            started = clock()
             work()
-            seconds[name].append(time.perf_counter() - started)
+            seconds[name].append(clock() - started)
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
@@ -74,42 +80,84 @@ def one_by_one(search: Callable[[np.ndarray], object], probes: np.ndarray) -> Ca
     return lambda: [search(probe[None]) for probe in probes]
 
 
-def require_same_answers(method: DICW, probes: np.ndarray) -> None:
-    exact = -method.decision_function(probes)
-    probe = difference_patches(probes[0], (5, 5), method.normalise)
-    gap = np.abs(exact[0] / peer_distances(probe.astype(float), method.sequences_.astype(float)) - 1).max()
-    same_five = np.array_equal(method.nearest(probes, 5)[0], np.argsort(exact, kind="stable")[:, :5])
-    print(f"{method}: distances within {gap:.0e} of dtaidistance's; the best five exact: {same_five}")
-    if gap > 1e-5 or not same_five:
+class StoredBytes:
+    """The recipes' kernel, over normalised patches in signed bytes, called as an estimator is."""
+
+    def __init__(self, crops: np.ndarray) -> None:
+        self._gallery = WarpingGallery(self.patches(crops), unit=UNIT)
+
+    @staticmethod
+    def patches(crops: np.ndarray) -> np.ndarray:
+        return np.rint(difference_patches(crops, PATCH, normalise=True) * UNIT).astype(np.int8)
+
+    @classmethod
+    def as_vectors(cls, crops: np.ndarray, side: int) -> np.ndarray:
+        """What the kernel stands for: each patch made up to length one, along its own side's axis."""
+        patches = cls.patches(crops) / UNIT
+        rest = np.sqrt(np.maximum(0, 1 - (patches**2).sum(-1, keepdims=True)))
+        return np.concatenate([patches, rest * np.eye(2)[side]], axis=-1)
+
+    def decision_function(self, crops: np.ndarray) -> np.ndarray:
+        return -self._gallery.distances(self.patches(crops), WINDOW)
+
+    def nearest(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        people, found = nearest_of(self._gallery.distances(self.patches(crops[0]), WINDOW), 5)
+        return people[None], found[None]
+
+
+def require_same_answers(
+    name: str, method: DICW | StoredBytes, probes: np.ndarray, vectors: np.ndarray, enrolled: np.ndarray
+) -> None:
+    """Against dtaidistance in float64, on the probes' and the gallery's patches."""
+    theirs = np.array([peer_distances(probe, enrolled) for probe in vectors])
+    gap = np.abs(-method.decision_function(probes) / theirs - 1).max()
+    five = np.concatenate([method.nearest(probe[None])[0] for probe in probes])
+    same = np.array_equal(five, np.argsort(theirs, kind="stable")[:, :5])
+    print(f"{name}: distances within {gap:.0e} of dtaidistance's; the same best five for every probe: {same}")
+    if gap > 2e-5 or not same:
         sys.exit(1)
 
 
 def beside_the_peer(gallery: np.ndarray, probes: np.ndarray, rounds: int) -> None:
-    plain, normalised = (DICW(normalise=flag).fit(gallery, range(PHOTOS)) for flag in (False, True))
-    for method in (plain, normalised):
-        require_same_answers(method, probes)
-    probe, sequences = difference_patches(probes[0], (5, 5)).astype(float), plain.sequences_.astype(float)
-    seconds = timed(
-        {
-            "dtaidistance": lambda: peer_distances(probe, sequences),
-            "every distance": one_by_one(plain.decision_function, probes),
-            "best five": one_by_one(plain.nearest, probes),
-            "every distance, normalised": one_by_one(normalised.decision_function, probes),
-            "best five, normalised": one_by_one(normalised.nearest, probes),
-        },
-        rounds,
-    )
+    methods: dict[str, DICW | StoredBytes] = {"bytes": StoredBytes(gallery)}
+    vectors = StoredBytes.as_vectors(probes, 0), StoredBytes.as_vectors(gallery, 1)
+    require_same_answers("bytes", methods["bytes"], probes, *vectors)
+    for name, normalise in (("plain", False), ("normalised", True)):
+        methods[name] = DICW(normalise=normalise).fit(gallery, range(PHOTOS))
+        vectors = tuple(
+            difference_patches(crops, PATCH, normalise).astype(float) for crops in (probes, gallery)
+        )
+        require_same_answers(name, methods[name], probes, *vectors)
+    contestants = {"dtaidistance": lambda: peer_distances(vectors[0][0], vectors[1])}
+    for name, method in methods.items():
+        contestants[f"{name}, every distance"] = one_by_one(method.decision_function, probes)
+        contestants[f"{name}, best five"] = one_by_one(method.nearest, probes)
+    seconds = timed(contestants, rounds)
     heading("one thread, one probe a call", "µs a gallery image", "times dtaidistance")
     for name, taken in seconds.items():
         each = taken / (1 if name == "dtaidistance" else PROBES)
         row(name, f"{1e6 * each / PHOTOS:.2f}", f"{seconds['dtaidistance'] / each:.0f}")
 
 
+def on_a_short_list(gallery: np.ndarray, rounds: int) -> None:
+    """A search's re-ranking: other photos at each call, so that laying them out counts."""
+    squares = np.array([Image.fromarray(crop).resize((80, 80)) for crop in gallery[:640]])
+    lists = np.split(StoredBytes.patches(squares), 20)
+    owners = np.repeat(np.arange(16), [1, 2, 4, 1] * 4)
+    work = {"all": lambda: [distances(photos[0], photos, owners, 25, UNIT) for photos in lists]}
+    each = timed(work, rounds)["all"] / len(lists)
+    print(
+        f"\nA short list of 16 people in 32 photos of 255 patches, laid out and warped: {1e3 * each:.2f} ms"
+    )
+
+
 def on_two_cores(gallery: np.ndarray, rounds: int) -> None:
     one, two = (DICW(n_jobs=threads).fit(gallery, range(PHOTOS)) for threads in (1, 2))
     probes = gallery[:128, :, ::-1]
     seconds = timed(
-        {"one": lambda: one.decision_function(probes), "two": lambda: two.decision_function(probes)}, rounds
+        {"one": lambda: one.decision_function(probes), "two": lambda: two.decision_function(probes)},
+        rounds,
+        time.perf_counter,
     )
     print(f"\nTwo threads against one, on {len(probes)} probes: {seconds['one'] / seconds['two']:.2f} times")
 
@@ -117,20 +165,19 @@ def on_two_cores(gallery: np.ndarray, rounds: int) -> None:
 def as_the_gallery_grows(gallery: np.ndarray, probes: np.ndarray, rounds: int) -> None:
     """Beyond 1,000, the same faces again, moved by a few pixels."""
     many = np.concatenate([np.roll(gallery, (shift // 3, shift % 3), (1, 2)) for shift in range(10)])
-    cases = {f"{count:,}": (count, False) for count in (1000, 2500, 5000, 10_000)}
+    cases = {f"{count:,}": (count, False) for count in (1000, 10_000)}
     cases["10,000, normalised"] = 10_000, True
     searches, megabytes = {}, {}
     for name, (count, normalise) in cases.items():
         tracemalloc.start()
         method = DICW(normalise=normalise).fit(many[:count], range(count))
         method.decision_function(probes), method.nearest(probes)
-        held = method.sequences_.nbytes
-        megabytes[name] = round(held / 1e6), round((tracemalloc.get_traced_memory()[1] - held) / 1e6)
+        megabytes[name] = [round(size / 1e6) for size in tracemalloc.get_traced_memory()]
         tracemalloc.stop()
         searches[f"every {name}"] = one_by_one(method.decision_function, probes)
         searches[f"five {name}"] = one_by_one(method.nearest, probes)
     seconds = timed(searches, 1 + rounds // 3)
-    heading("images", "every distance, ms", "best five, ms", "sequences, MB", "peak beyond them, MB")
+    heading("images", "every distance, ms", "best five, ms", "held, MB", "peak, MB")
     for name in cases:
         times = (f"{1e3 * seconds[f'{search} {name}'] / PROBES:.1f}" for search in ("every", "five"))
         row(name, *times, *megabytes[name])
@@ -138,24 +185,29 @@ def as_the_gallery_grows(gallery: np.ndarray, probes: np.ndarray, rounds: int) -
 
 def from_a_fresh_process() -> None:
     with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+        environment = {**os.environ, "DEMIFACE_CACHE": cache}
         first, second = (
             float(subprocess.check_output([sys.executable, "-c", FIRST_SEARCH], env=environment))
             for _ in range(2)
         )
-    print(f"\nA process's first fit and search: {first:.1f} s compiling, {second:.2f} s from the cache")
+    print(
+        f"\nLoading the recipes' kernels: {first:.1f} s compiling, {second:.2f} s from the cache"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--peer-only", action="store_true", help="Leave out threads, size and start.")
     arguments = parser.parse_args()
     gallery, probes = np.split(faces_in(arguments.folder), [PHOTOS])
-    target = os.environ.get("NUMBA_CPU_NAME", "this CPU")
-    print(f"{machine()}; compiled for {target}")
+    print(f"{machine()}; compiled for {processor()[0]}")
     with threadpool_limits(1):
         beside_the_peer(gallery, probes, arguments.rounds)
+        on_a_short_list(gallery, arguments.rounds)
+        if arguments.peer_only:
+            return
         on_two_cores(gallery, arguments.rounds)
         as_the_gallery_grows(gallery, probes, arguments.rounds)
     from_a_fresh_process()

@@ -50,7 +50,7 @@ def assumed(kind: str, crop: GreyCrop, grid: tuple[int, int]) -> Mask:
 
 
 def inside(crop: GreyCrop, grid: tuple[int, int]) -> Mask:
-    """The blocks that lie wholly in the photo. In any other, the histogram describes the black padding too."""
+    """The blocks that lie wholly in the photo. Any other's histogram describes black padding too."""
     (x, y), (width, height) = crop.places(crop.to_photo), crop.photo_size
     # The photo's edge is at −0.5. A large photo is decoded smaller, which moves it a little.
     slack = 0.5 + max(width, height) / 500

@@ -20,6 +20,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-quic",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -27,7 +28,7 @@ PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 @contextmanager
 def chromium(scale: float = 1) -> Iterator[Page]:
     with sync_playwright() as playwright:
-        flags = [*OFFLINE, "--disable-gpu", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags = [*OFFLINE, "--disable-gpu", "--no-first-run"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         yield browser.new_page(viewport={"width": 1180, "height": 1200}, device_scale_factor=scale)
         browser.close()
@@ -42,9 +43,11 @@ def draw_picture(folder: Path, target: Path) -> None:
             """() => {
                 const left = [/stranger/, /\\/s\\d+-drawn-sunglasses/, /\\/s\\d+-drawn-mask/];
                 for (const photo of document.querySelectorAll(".photo")) {
-                    const kind = left.findIndex((pattern) => pattern.test(photo.textContent));
+                    const path = photo.querySelector("figcaption").textContent;
+                    const kind = left.findIndex((pattern) => pattern.test(path));
                     if (kind < 0) photo.remove(); else left.splice(kind, 1);
                 }
+                document.getElementById("shown").hidden = true;
             }"""
         )
         page.wait_for_function("[...document.images].every((image) => image.complete)")

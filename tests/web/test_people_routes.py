@@ -92,6 +92,39 @@ def test_a_face_of_a_group_is_enrolled_by_its_box_with_a_label_and_dates(service
     )
 
 
+def test_odd_values_are_refused_or_harmless(service):
+    def patch(text):
+        return service.patch("/people/1", content=text, headers={"Content-Type": "application/json"})
+
+    before = service.get("/people").json()
+    for answer in [
+        *(
+            service.get("/log", params={"since": since})
+            for since in ("0001-01-01", "9999-12-31T23:59-12:00", "x")
+        ),
+        *(
+            service.get(f"/{route}?person={name}")
+            for route in ("log", "people")
+            for name in ("", "%00", "Nobody")
+        ),
+        service.get("/people?search=%00%25_&offset=999999999"),
+        service.get(f"/people/1/photos/{'9' * 30}"),
+        service.get("/people/0/photos/-1"),
+        *map(patch, ["", "[", "[]", "{}", '{"merge": true}', '{"name": "\\ud800"}', '{"label": "\\ud800"}']),
+        patch(b'{"label": "\xff"}'),
+        patch(f'{{"label": "{"a" * 1000}"}}'),
+        *(
+            post(service, f"/people?box={box}", face(ADA, 2), name="New")
+            for box in ("0,0,0,0", "9,9,1,1", "1,2")
+        ),
+        post(service, "/visits?camera=a", b"Dear sir,"),
+        post(service, "/visits", face(ADA, 2)),
+    ]:
+        assert answer.status_code < 500, answer.request
+        assert answer.is_success or answer.json()["error"]["code"] != "no_such_route", answer.request.content
+    assert service.get("/people").json() == before
+
+
 def test_a_gallery_that_is_moved_aside_is_not_started_anew(service, gallery):
     aside = gallery.path.rename(gallery.path.with_name("aside"))
     try:

@@ -11,9 +11,17 @@ import pytest
 from certificates import self_signed
 from samples import PEOPLE, encoded, face, portrait
 
+from demiface.models import cache
 from web.serving import client_of, post, refusal
 
 NO_TOKENS = {"DEMIFACE_TOKEN": None, "DEMIFACE_KIOSK_TOKEN": None}
+
+
+@pytest.fixture(autouse=True)
+def prepared(staff_of, monkeypatch):
+    """A confined process has a new home, and would do the one-time work again."""
+    staff_of("deep")
+    monkeypatch.setenv("DEMIFACE_CACHE", str(cache.folder()))
 
 
 def test_it_prints_a_link_and_keeps_sends_and_logs_nothing(models, tmp_path):

@@ -57,7 +57,8 @@ def regions(crop: Crop, evidence: Evidence, threshold: float) -> Image.Image:
             continue
         x, y = geometry.transform_points(np.array([column + 0.5, row + 0.5]), to_panel)
         if term > 0:
-            pen.circle((x, y), radius, fill=(*FOR, 225), outline="white", width=1 + (radius > 6))
+            edge = 1 + (radius > 6)
+            pen.circle((x, y), radius + edge, fill=(*FOR, 225), outline="white", width=edge)
         else:
             reach = radius * np.sqrt(np.pi / 2)
             corners = [(x - reach, y), (x, y - reach), (x + reach, y), (x, y + reach)]

@@ -111,6 +111,8 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         causes = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors()[:3])
         return Refusal(422, "bad_option", f"{causes}. /openapi.json lists the options.").response()
     assert isinstance(error, HTTPException)
+    if error.status_code == 400:
+        return Refusal(400, "bad_form", "The body cannot be read. Send JSON in UTF-8.").response()
     response = Refusal(
         error.status_code, "no_such_route", f"{error.detail}. /openapi.json lists the routes."
     ).response()

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Any, Literal, NotRequired
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypedDict
 
 from demiface.io import lines
@@ -91,6 +91,13 @@ class LogOptions(_Exact):
     person: str | None = None
     since: datetime | None = Field(None, description="Without an offset, in the service's time zone.")
     limit: int | None = Field(None, ge=1, le=_LARGEST, description="Only the latest so many.")
+
+    @field_validator("since")
+    @classmethod
+    def _convertible(cls, since: datetime | None) -> datetime | None:
+        if since and not 1970 <= since.year < 3000:
+            raise ValueError("the year must be from 1970 to 2999")
+        return since
 
 
 class Search(lines.Photo):

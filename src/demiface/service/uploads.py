@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -53,6 +54,8 @@ async def read_form(request: Request, *allowed: str) -> Form:
         form = await parser.parse()
     except MultiPartException as error:
         raise Refusal(400, "bad_form", f"{error.message} {_HOW.format('photo')}") from None
+    except FormParserError:  # older releases of Starlette let it through
+        raise Refusal(400, "bad_form", f"The form is broken. {_HOW.format('photo')}") from None
     try:
         return _understood(form, allowed)
     finally:

@@ -29,8 +29,8 @@ from demiface.video.frames import INTERVAL, Frame
 from demiface.video.sources import OpenSource, read_ahead
 from demiface.video.visits import View, Visit
 
-RECHECK = 1.5 * INTERVAL
-"""When only lines are wanted, a decided face that has not moved is embedded in every other frame."""
+RECHECK = 3.5 * INTERVAL
+"""When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""
 
 
 class Watcher:

@@ -7,9 +7,9 @@ rate, whatever its length and however its frames are correlated.
 
 from dataclasses import dataclass
 
-FULL_PART = 0.7
-FULL_SPREAD, QUICK_SPREAD = 0.5, 6.0
-"""The c of each series. The first full look gets 47% of the rate, and the first quick look 4%."""
+FULL_PART = 0.75
+FULL_SPREAD, QUICK_SPREAD = 0.25, 6.0
+"""The c of each series. The first full look gets 60% of the rate, and the first quick look 4%."""
 
 
 def share(look: int, spread: float) -> float:

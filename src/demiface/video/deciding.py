@@ -22,6 +22,8 @@ SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
 """Seconds without better frames after which `no_match` is final. A cover may yet come off."""
 SHORTEST_DOUBTFUL = 1.0
 """Seconds that an unusable or provisional face must stay, to get a line."""
+FAR_OFF = 2.0
+"""A score this far below the threshold will not reach it with a frame that looks the same."""
 LONGEST_GAP = 10.0
 """A longer pause between two frames ends every visit."""
 
@@ -37,7 +39,7 @@ class Judge(Protocol):
 class VisitDecider:
     """The visits of one camera.
 
-    A face whose visit has its line is embedded again only every `recheck` seconds, unless it moves.
+    A face that is decided, or far from any match, is embedded only every `recheck` seconds unless it changes.
     """
 
     def __init__(self, judge: Judge, is_live: bool, recheck: float = 0.0) -> None:
@@ -55,9 +57,9 @@ class VisitDecider:
         # Two frames with one time are still two frames.
         self._before, self._now = self._now, seconds if self.is_idle else max(seconds, self._now + 1e-6)
         now = self._now
-        resting = [self._tracker.resting(face, now, self._may_rest) for face in faces]
-        moved = [face for face, track in zip(faces, resting, strict=True) if track is None]
-        self._tracker.assign(samples_of(recipe, pixels, moved, now), now)
+        resting = [track for track in self._tracker.tracks if self._may_rest(track)]
+        changed = [face for face in faces if not self._tracker.unchanged(pixels, face, now, resting)]
+        self._tracker.assign(samples_of(recipe, pixels, changed, now), now)
         lines += self._decide(self._tracker.over(now))
         shown = [self._shown(track) for track in self._tracker.tracks if track.seen == now]
         return View(now, tuple(shown), tuple(lines))
@@ -82,7 +84,10 @@ class VisitDecider:
             track.frames.look_again()
 
     def _may_rest(self, track: Track) -> bool:
-        is_calm = track.has_line or self._now - max(track.start, track.frames.gained) > SETTLED_BARE
+        score, needed = (None, None) if track.answer is None else (track.answer.score, track.answer.threshold)
+        is_far_off = score is not None and needed is not None and score < needed - FAR_OFF
+        is_steady = self._now - max(track.start, track.frames.gained) > SETTLED_BARE
+        is_calm = track.has_line or is_steady or (is_far_off and track.predecessor is None)
         return is_calm and track.seen == self._before and self._now - track.checked < self._recheck
 
     def _decide(self, ending: list[Track]) -> list[Visit]:

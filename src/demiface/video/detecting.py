@@ -34,7 +34,7 @@ class FrameDetector:
         self._finder = finder
         self._previous: list[Face] = []
         self._size = 0, 0
-        self._cells: Pixels = np.zeros(CELLS[::-1], np.uint8)
+        self._cells: np.ndarray = np.zeros(CELLS[::-1], np.uint8)
         self._frames = 0
 
     def __call__(self, pixels: Pixels) -> list[Face]:

@@ -16,8 +16,8 @@ POOLED_MERIT = 0.6
 """A frame is pooled with the best one if it has this share of its merit."""
 GAIN, FULL_GAIN = 1.1, 1.25
 """Evidence this many times as strong earns a quick look, and a full one."""
-STEADY = 0.7
-"""Seconds without a gain, after which the frames count as the best that there will be."""
+STEADY_SECONDS, STEADY_FRAMES = 0.7, 3
+"""After so long and so many frames without a gain, the frames count as the best that there will be."""
 LONGEST_PAUSE = 2.0
 """Without a gain, quick looks come after a third of the visit's time so far, or this many seconds."""
 
@@ -29,6 +29,7 @@ class BestFrames:
         self.kept: list[Sample] = []
         self.count = 0
         self.gained = -math.inf
+        self._count_at_gain = 0
         self._first = math.inf
         self._is_fresh = False
         self._strength = self._strength_at_gain = self._strength_at_full = 0.0
@@ -47,6 +48,7 @@ class BestFrames:
         self._strength = sum(one.merit * 0.4**place for place, one in enumerate(self.kept))
         if self._strength > GAIN * self._strength_at_gain:
             self._strength_at_gain, self.gained = self._strength, sample.seconds
+            self._count_at_gain = self.count
 
     @property
     def usable(self) -> bool:
@@ -64,8 +66,10 @@ class BestFrames:
     def look_due(self, seconds: float, is_leaving: bool) -> Literal["quick", "full"] | None:
         if not self.usable or self.count < FEWEST:
             return None
-        is_steady = is_leaving or seconds - self.gained >= STEADY
-        if is_steady and self._strength > FULL_GAIN * self._strength_at_full:
+        is_steady = (
+            seconds - self.gained >= STEADY_SECONDS and self.count - self._count_at_gain >= STEADY_FRAMES
+        )
+        if (is_steady or is_leaving) and self._strength > FULL_GAIN * self._strength_at_full:
             return "full"
         pause = min(LONGEST_PAUSE, (seconds - self._first) / 3)
         if self._is_fresh and (self.gained > self._looked or seconds - self._looked >= pause):

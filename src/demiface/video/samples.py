@@ -27,7 +27,10 @@ SAME_THUMBNAIL = 0.95
 HALF_MERIT_RESOLUTION = 15.0
 SHARP = -3.0
 """In dB. More sharpness than this adds no merit."""
+UNCHANGED = 0.92
+"""The correlation of two `appearance`s from which a face need not be embedded again at once."""
 _THUMBNAIL_SIDE = 8
+_APPEARANCE_TO_FRAME = np.array([[2.0, 0.0, 16.5], [0.0, 2.0, 28.5]])
 _MOST_REFERENCE_FACES = 512
 
 
@@ -42,6 +45,7 @@ class Sample:
     face: DetectedFace
     direction: Floats = field(repr=False)
     thumbnail: Floats = field(repr=False)
+    appearance: Floats = field(repr=False)
     chance: float
     cover: int
     merit: float
@@ -77,12 +81,24 @@ def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: f
                 DetectedFace(face.box, template.face, template),
                 unit(template.embeddings[0] - centres[cover]),
                 unit(thumbnail - thumbnail.mean()),
+                appearance(pixels, face),
                 chance,
                 cover,
                 _merit(template),
             )
         )
     return samples
+
+
+def appearance(pixels: Pixels, face: Face) -> Floats:
+    """The band-passed pixels around the eyes, of unit length: a cheap test for a change."""
+    to_photo = geometry.compose(_APPEARANCE_TO_FRAME, geometry.frame_on(face.landmarks))
+    band = geometry.region(pixels, to_photo, 40, cv2.INTER_LINEAR)[:22]
+    grey = cv2.cvtColor(band, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = np.asarray(
+        cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3), np.float32
+    ).ravel()
+    return unit(detail - detail.mean())
 
 
 def _merit(template: Template) -> float:

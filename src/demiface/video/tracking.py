@@ -7,22 +7,22 @@ old face comes back, as after a blurred frame or a turn of the head, and is a vi
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from demiface.detection.scanning import area
 from demiface.results import Result
-from demiface.types import Box, Face
+from demiface.types import Box, Face, Pixels
 from demiface.video.budget import Budget
 from demiface.video.evidence import KEPT, BestFrames
-from demiface.video.samples import DIFFERENT, SAME, Sample
+from demiface.video.samples import DIFFERENT, SAME, UNCHANGED, Sample, appearance
 from demiface.video.visits import Visit
 
 GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""
 LONGEST_DOUBT = 60.0
 """Seconds for which it may come back while a provisional face stands in its place, as if turned away."""
-SAME_PLACE, UNMOVED = 0.2, 0.6
+SAME_PLACE, UNMOVED = 0.2, 0.45
 """Of the intersection over union of two boxes."""
 POSITION_WEIGHT = 0.2
 DIFFERING_FRAMES = 2
@@ -105,13 +105,14 @@ class Tracker:
         self.tracks: list[Track] = []
         self._numbers = itertools.count(1)
 
-    def resting(self, face: Face, seconds: float, may_rest: Callable[[Track], bool]) -> Track | None:
-        """The track that this face need not be checked against now, since it has hardly moved."""
-        for track in self.tracks:
-            if track.seen < seconds and overlap(track.box, face.box) >= UNMOVED and may_rest(track):
+    def unchanged(self, pixels: Pixels, face: Face, seconds: float, among: Sequence[Track]) -> bool:
+        """Continue one of these tracks without embedding the face, if that has hardly moved or changed."""
+        for track in among:
+            is_unmoved = track.seen < seconds and overlap(track.last.face.box, face.box) >= UNMOVED
+            if is_unmoved and appearance(pixels, face) @ track.last.appearance >= UNCHANGED:
                 track.seen, track.box = seconds, face.box
-                return track
-        return None
+                return True
+        return False
 
     def assign(self, samples: Sequence[Sample], seconds: float) -> None:
         """Add each face of one frame to its track, or begin one."""

@@ -22,22 +22,22 @@ main(sys.argv[1:])
 """
 
 
-def command(*words: object) -> str:
+def command(*words: object) -> subprocess.CompletedProcess[str]:
     done = subprocess.run([*DEMIFACE, *map(str, words)], capture_output=True, text=True)
     assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}"
     if options.prepared:
         assert "one-time" not in done.stderr.lower(), f"`prepare` left work undone: {done.stderr}"
-    return done.stdout
+    return done
 
 
 def demo() -> None:
-    printed = command("demo", "--recipe", options.recipe, "--keep", "sample", "--report", "demo.html")
+    printed = command("demo", "--recipe", options.recipe, "--keep", "sample", "--report", "demo.html").stderr
     assert re.search(r" [1-9]\d* got the right name and 0 a wrong one", printed), printed
 
 
 def clip() -> None:
     (video,) = Path("sample").rglob("*.mp4")
-    visits = [json.loads(line) for line in command("watch", "a.db", video, "--json").splitlines()]
+    visits = [json.loads(line) for line in command("watch", "a.db", video, "--json").stdout.splitlines()]
     assert any(visit["outcome"] == "match" for visit in visits), visits
 
 

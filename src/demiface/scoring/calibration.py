@@ -120,7 +120,7 @@ def _fitted(
     directions = space.enrolled(embeddings, described, np.arange(len(people)))[0][:, conditions.Cover.NONE]
     spreads = np.array([normalisation.spread_of(reference, one, described) for one in described])
     spread = float((directions @ directions.T / spreads)[~np.eye(len(people), dtype=bool)].std())
-    sited = Calibration(fingerprint, len(people), space.mean, np.median(described, axis=0), max(1.0, spread))
+    sited = Calibration(fingerprint, len(people), space.means, np.median(described, axis=0), max(1.0, spread))
 
     searches = _searches(reference, sited, people, false_match)
     scores = np.concatenate([verdict.scores for verdict, truth in searches if truth is None])

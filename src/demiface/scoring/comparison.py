@@ -101,12 +101,12 @@ def compare(
     described, count = people.conditions[everyone], len(listed)
     spreads = normalisation.spread_of(reference, probe.conditions, described)
     standard = cosines[everyone] / spreads
-    capped, mean, spread = normalisation.cohort_statistics(standard[count:], site.spread if site else 1.0)
+    capped, mean, spread = normalisation.cohort_statistics(standard[count:], space.expected_lift, site.spread if site else 1.0)
 
     # (photos, everyone): how surely each other person was taken by the camera of each listed photo.
     photo_conditions = people.photo_conditions(photos)
     if reference.is_local:
-        usual, length = float(np.median(people.to_others[everyone])), len(space.mean)
+        usual, length = float(np.median(people.to_others[everyone])), space.means.shape[1]
         at_site = margins.belonging(people.photo_to_others(photos), usual, length)
         shares = np.outer(at_site, margins.belonging(people.to_others[everyone], usual, length))
     else:
@@ -116,8 +116,8 @@ def compare(
         shares = conditions.same_backdrop(photo_conditions, described)
     shares *= np.repeat(listed, list(map(len, own)))[:, None] != everyone
     known = shares[:, count:].sum(1)
-    means = (shares[:, count:] @ capped + normalisation.MEAN_PRIOR * mean) / (
-        known + normalisation.MEAN_PRIOR
+    means = (shares[:, count:] @ capped + normalisation.CAMERA_PRIOR * mean) / (
+        known + normalisation.CAMERA_PRIOR
     )
     known += at_site * (site.people if site else 0)
     margin, for_camera = margins.for_photos(probe.conditions, photo_conditions, known, reference.is_local)

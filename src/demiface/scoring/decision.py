@@ -7,7 +7,7 @@ from demiface.types import Floats, Outcome, Problem, Quality
 
 FEWEST_PEOPLE = 10
 """A smaller gallery is searched at the threshold of one this size."""
-ALLOWANCE, TAIL, TAIL_FROM = 0.15, 0.3, 3.7
+ALLOWANCE, TAIL, TAIL_FROM = 0.2, 0.3, 3.7
 """Look-alikes are more common than a normal distribution has them, and the more so the further out."""
 TELLING_SHARE, DISSENT_SHARE = 0.75, 0.4
 HIDDEN = 0.6

@@ -40,7 +40,7 @@ class ScoreTerms:
         ):
             face, hidden = frame.face.aligned, frame.face.map.hidden
             parts = embedder.split(face, hidden) / (np.linalg.norm(embedder.embed([face], [hidden])) + 1e-12)
-            regions = regions + parts @ self.space.pulled_back(self.directions[cover]) * (weight * self.slope)
+            regions = regions + parts @ self.space.pulled_back(self.directions)[cover] * (weight * self.slope)
         if self.warping_slope:
             terms = reranking.terms(self.space.reference.warping, probe.patches, self.patches)
             to_grid = geometry.compose(reranking.GRID_TO_FRAME, geometry.inverse(embedder.grid_to_frame))

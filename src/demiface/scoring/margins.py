@@ -8,8 +8,6 @@ from demiface.scoring import conditions
 from demiface.scoring.conditions import DISTORTION, EYES, MOUTH
 from demiface.types import Floats
 
-BOTH_BARE = 0.2
-BOTH_HIDE_EYES = 0.2
 BOTH_DISTORTED = 4.0
 SAME_COVER = 0.4
 """Of the margin for a flaw, the share that stays when both photos hide the same half of the face."""
@@ -30,7 +28,7 @@ class CameraMargins:
     cover: float
 
 
-NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10, cover=1.0)
+NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10, cover=0.4)
 LOCAL = CameraMargins(flaw=3.5, unknown=4.5, half_known=3, cover=0.25)
 CHANCE_BELONGING, TYPICAL_FROM, TYPICAL_RANGE = 1.0, 0.4, 0.3
 
@@ -59,4 +57,4 @@ def for_photos(probe: Floats, photos: Floats, known: Floats, is_local: bool) -> 
     unknown = same_camera * sizes.unknown * sizes.half_known / (known + sizes.half_known)
     unknown *= 1 + sizes.cover * np.minimum(own, theirs).max(1)
     lens = BOTH_DISTORTED * np.minimum(probe[DISTORTION], photos[:, DISTORTION])
-    return BOTH_BARE * bare + BOTH_HIDE_EYES * own[0] * theirs[:, 0] + lens + flaw + unknown, unknown
+    return lens + flaw + unknown, unknown

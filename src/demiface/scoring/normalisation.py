@@ -8,12 +8,15 @@ import numpy as np
 
 from demiface.scoring import conditions
 from demiface.scoring.conditions import EYES, MOUTH, Cover
-from demiface.scoring.reference import Reference, damped
+from demiface.scoring.reference import Reference
 from demiface.scoring.vectors import unit
 from demiface.types import Floats, Integers
 
 MEAN_PRIOR, SPREAD_PRIOR = 10, 30
 """The reference's mean and spread count as much as this many people of the cohort."""
+POPULATION_LIFT, POPULATION_PEOPLE = 0.8, 60
+"""In spreads: what any population shares and the reference lacks, until the gallery's mean takes it away."""
+CAMERA_PRIOR = 10
 OUTLIER = 3.5
 NEIGHBOURS = 10
 NEIGHBOUR_WEIGHT, NEIGHBOUR_SLACK = 1.5, 0.45
@@ -23,57 +26,59 @@ NEIGHBOUR_WEIGHT, NEIGHBOUR_SLACK = 1.5, 0.45
 class Space:
     """Where faces are compared: centred by cover, and rid of what flaws add and of what a gallery shares.
 
-    `members` (people, length) are the directions that the gallery's `mean` is taken over, with those of a
-    calibration, `count` in all. `share` (1,) is how much of the mean's `axis` (1, length) is taken away.
+    `means` (covers, length) are the gallery's mean directions, over `members` (people, length) and the people
+    of a calibration, `count` in all. `shares` (covers,) say how much of each of their `axes` is taken away.
     """
 
     reference: Reference
     members: Floats
-    mean: Floats
+    means: Floats
     count: int
-    axis: Floats
-    share: Floats
+    axes: Floats
+    shares: Floats
 
     @classmethod
-    def of(
-        cls,
-        reference: Reference,
-        embeddings: Floats,
-        described: Floats,
-        site: Floats | float = 0.0,
-        site_people: int = 0,
-    ) -> Space:
-        """From one photo of each of the first people, as they are stored, and a calibration's mean."""
-        members = unit(
-            reference.whitened(embeddings[:, 0] - reference.centres[conditions.cover_of(described)])
-        )
+    def of(cls, reference: Reference, embeddings: Floats, described: Floats, site: Floats | float = 0.0, site_people: int = 0) -> Space:
+        """From one photo of each of the first people, as they are stored, and a calibration's means."""
+        members = _whitened(reference, embeddings, described)
         count = len(members) + site_people
-        mean = ((members.sum(0) + site_people * site) / count).astype(np.float32)
+        means = ((members.sum(0) + site_people * site) / count).astype(np.float32)
         # James and Stein's shrinkage: chance alone gives the mean of n directions a squared length of 1/n.
-        share = max(0.0, 1 - 1 / (count * float(mean @ mean) + 1e-9))
-        return cls(reference, members, mean, count, unit(mean[None]), np.array([share], np.float32))
+        shares = np.maximum(1 - 1 / (count * np.square(means).sum(1) + np.float32(1e-9)), 0)
+        return cls(reference, members[:, Cover.NONE].copy(), means, count, unit(means), shares)
+
+    @property
+    def expected_lift(self) -> float:
+        """An impostor's mean score, before the cohort is heard."""
+        return POPULATION_LIFT * POPULATION_PEOPLE / (POPULATION_PEOPLE + self.count - 1)
 
     def probes(self, embeddings: Floats, covers: Integers) -> Floats:
         """(frames, length), not yet of unit length."""
-        return damped(
-            self.reference.whitened(embeddings - self.reference.centres[covers]), self.axis, self.share
-        )
+        return self._damped(self.reference.whitened(embeddings - self.reference.centres[covers]), covers)
 
-    def pulled_back(self, direction: Floats) -> Floats:
-        """The transpose of `probes`: what a part of an embedding must be multiplied by to give its term."""
-        return self.reference.whitened(damped(direction, self.axis, self.share))
+    def pulled_back(self, directions: Floats) -> Floats:
+        """The transpose of `probes`, on (covers, length): a part of an embedding times this is its term."""
+        return self.reference.whitened(self._damped(directions, slice(None)))
 
     def enrolled(self, embeddings: Floats, described: Floats, owners: Integers) -> tuple[Floats, Floats]:
         """Unit directions (photos, covers, length), and each photo's mean cosine to the other people."""
-        centres = self.reference.centres
-        own = centres[conditions.cover_of(described)][:, None]
-        # A row for a covered probe is half the face as it is, and half under that cover.
-        drawn = np.array([0, 0.5, 0.5], np.float32)[:, None]
-        whitened = self.reference.whitened(embeddings - own - drawn * (centres - own))
-        plain, is_member = unit(whitened[:, Cover.NONE]), owners < len(self.members)
+        whitened = _whitened(self.reference, embeddings, described)
+        plain, is_member = whitened[:, Cover.NONE], owners < len(self.members)
         to_self = np.einsum("ij,ij->i", plain, self.members.take(owners, 0, mode="clip")) * is_member
-        to_others = (plain @ self.mean * self.count - to_self) / np.maximum(self.count - is_member, 1)
-        return unit(damped(whitened, self.axis, self.share)), to_others
+        to_all = plain @ self.means[Cover.NONE] * self.count
+        return unit(self._damped(whitened, slice(None))), (to_all - to_self) / np.maximum(self.count - is_member, 1)
+
+    def _damped(self, rows: Floats, covers: Integers | slice) -> Floats:
+        axes = self.axes[covers]
+        return rows - ((rows * axes).sum(-1) * self.shares[covers])[..., None] * axes
+
+
+def _whitened(reference: Reference, embeddings: Floats, described: Floats) -> Floats:
+    """Stored rows as unit directions. One for a covered probe is half the face as it is, half under cover."""
+    own = reference.centres[conditions.cover_of(described)][:, None]
+    drawn = np.array([0, 0.5, 0.5], np.float32)[:, None]
+    centred = embeddings - own - drawn * (reference.centres - own)
+    return unit(reference.whitened(centred.reshape(-1, centred.shape[-1]))).reshape(centred.shape)
 
 
 def spread_of(reference: Reference, probe: Floats, enrolled: Floats) -> Floats:
@@ -86,13 +91,13 @@ def spread_of(reference: Reference, probe: Floats, enrolled: Floats) -> Floats:
     return bare + wider
 
 
-def cohort_statistics(scores: Floats, least_spread: float) -> tuple[Floats, float, float]:
+def cohort_statistics(scores: Floats, expected: float, least_spread: float) -> tuple[Floats, float, float]:
     """The cohort's scores with outliers capped, their mean and their spread, each drawn towards the prior."""
     if not len(scores):
-        return scores, 0.0, least_spread
+        return scores, expected, least_spread
     # The same person under a second name is no impostor, and must not set the threshold.
     capped = np.minimum(scores, np.partition(scores, len(scores) // 2)[len(scores) // 2] + OUTLIER)
-    mean = float(capped.sum()) / (len(capped) + MEAN_PRIOR)
+    mean = (float(capped.sum()) + MEAN_PRIOR * expected) / (len(capped) + MEAN_PRIOR)
     variance = (float(np.square(capped - mean).sum()) + SPREAD_PRIOR * least_spread**2) / (
         len(capped) + SPREAD_PRIOR
     )

@@ -52,12 +52,15 @@ class Reference:
         """`originals` has, for each flawed sample, the row of its photo as it was, and else -1."""
         covers, sound = conditions.cover_of(described), originals < 0
         centres = np.array([embeddings[covers == cover].mean(0) for cover in Cover])
+        # The mean's own direction goes wholly, since other people lie further along it or less far.
+        mean_axis, mean_share = unit(centres[:1]), np.array([not is_local], np.float32)
         if is_local:  # it is centred on many cameras already, and the reference has one
             centres[:] = 0
         flawed, before = embeddings[~sound], embeddings[originals[~sound]]
-        moves = flawed - np.einsum("ij,ij->i", flawed, before)[:, None] * before
+        moves = damped(flawed - np.einsum("ij,ij->i", flawed, before)[:, None] * before, mean_axis, mean_share)
         sizes, axes = _principal_axes(moves - moves.mean(0), min(NUISANCE_AXES, embeddings.shape[1] // 8) + 1)
-        nuisance, damping = axes[:-1], 1 - (sizes[-1] / sizes[:-1]) ** NUISANCE_POWER
+        nuisance = np.concatenate([mean_axis, axes[:-1]])
+        damping = np.concatenate([mean_share, 1 - (sizes[-1] / sizes[:-1]) ** NUISANCE_POWER])
 
         directions = unit(damped(embeddings - centres[covers], nuisance, damping))
         spreads = []

@@ -59,7 +59,7 @@ class Searcher:
     ) -> None:
         firsts = np.unique(owners[:COHORT_PHOTOS], return_index=True)[1][:COHORT_PEOPLE]
         self.is_settled = len(firsts) == COHORT_PEOPLE or len(owners) >= COHORT_PHOTOS
-        site = (calibration.mean, calibration.people) if calibration else ()
+        site = (calibration.means, calibration.people) if calibration else ()
         self._space = Space.of(reference, *conditions.unpacked(rows[firsts]), *site)
         self._people = PooledTemplates(reference.embeddings.shape[1])
         self._patches, self._calibration = patches, calibration

@@ -12,14 +12,14 @@ from demiface.types import Floats
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The `mean` direction and `conditions` of so many `people`, for the scoring of this fingerprint.
+    """The `means` (covers, length) and `conditions` of so many `people`, for the scoring of this fingerprint.
 
     `spread` is that of their impostors' scores, and `offset` what the threshold must rise by.
     """
 
     fingerprint: str
     people: int
-    mean: Floats
+    means: Floats
     conditions: Floats
     spread: float = 1.0
     offset: float = 0.0
@@ -33,4 +33,4 @@ class Calibration:
         values = json.loads(text) if text else {}
         if values.get("fingerprint") != fingerprint:
             return None
-        return cls(**values | {name: np.array(values[name], np.float32) for name in ("mean", "conditions")})
+        return cls(**values | {name: np.array(values[name], np.float32) for name in ("means", "conditions")})

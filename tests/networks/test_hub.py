@@ -7,13 +7,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from samples import face
 
 import demiface
-from demiface.models import weights
+from demiface.models import cache, weights
 
 FILES = (weights.YUNET, weights.SFACE)
 
@@ -23,8 +24,12 @@ def hub(models):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.requests.append((self.command, self.path, dict(self.headers)))
-            body = server.files.get(self.path)
-            self.send_response(200 if body else 404)
+            failure = server.failures.pop() if server.failures else None
+            if failure == "slow":
+                time.sleep(weights.HUB_TIMEOUT_SECONDS + 0.5)
+                return None
+            body = None if failure else server.files.get(self.path)
+            self.send_response(failure or (200 if body else 404))
             self.send_header("Content-Length", str(len(body or b"")))
             self.send_header("ETag", f'"{len(body or b"")}"')
             self.send_header("X-Repo-Commit", "1" * 40)
@@ -38,7 +43,7 @@ def hub(models):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests = []
+        server.requests, server.failures = [], []
         server.files = {
             f"/{one.repository}/resolve/main/{one.name}": (models / one.name).read_bytes() for one in FILES
         }
@@ -57,6 +62,7 @@ def as_a_new_user(home, port, *arguments):
         "HF_HOME": str(home),
         "HF_ENDPOINT": f"http://127.0.0.1:{port}",
         "HF_TOKEN": "private",
+        "DEMIFACE_CACHE": str(cache.folder()),
     }
     return subprocess.run(
         [sys.executable, "-m", "demiface", *arguments],
@@ -87,6 +93,20 @@ def test_the_hub_is_asked_once_for_two_files_and_told_nothing(hub, tmp_path):
     assert check(tmp_path, hub.server_port).stdout == first.stdout
 
 
+@pytest.mark.parametrize("failures", [[503], [429, 429], ["slow"]])
+def test_a_busy_hub_is_asked_again(hub, tmp_path, failures):
+    hub.failures = failures
+    assert json.loads(check(tmp_path, hub.server_port).stdout)["recipe"] == "deep"
+
+
+def test_the_real_cause_of_a_failure_is_named(hub, tmp_path):
+    (tmp_path / "file").touch()
+    unwritable = check(tmp_path / "file" / "cache", hub.server_port, "--recipe", "deep")
+    assert "cannot be written" in unwritable.stderr
+    hub.failures = [403]
+    assert "HTTP 403" in check(tmp_path, hub.server_port, "--recipe", "deep").stderr
+
+
 def test_a_wrong_file_from_the_hub_is_not_used(hub, tmp_path):
     hub.files = dict.fromkeys(hub.files, b"something else")
     done = check(tmp_path, hub.server_port, "--recipe", "deep")
@@ -99,7 +119,8 @@ def test_without_a_network_classic_stands_in_and_says_so_in_one_line(tmp_path):
         done = check(tmp_path, closed.getsockname()[1])
     assert (done.returncode, json.loads(done.stdout)["recipe"]) == (0, "classic")
     (notice,) = done.stderr.splitlines()
-    assert "classic" in notice
+    assert "classic recipe, which needs one fixed camera" in notice
+    assert "cannot be reached" in notice
     assert "DEMIFACE_MODELS" in notice
 
 
@@ -117,7 +138,8 @@ def test_only_a_new_gallery_or_none_falls_back(run, staff_of, tmp_path):
     without = ("--models", tmp_path)
     made = run("enrol", tmp_path / "a.db", face("s22", 1), "--name", "Ada", "--json", *without)
     assert (made.lines[0]["recipe"], made.err.count("Using the classic recipe")) == ("classic", 1)
-    assert run("identify", tmp_path / "a.db", face("s22", 1), "--json").lines[0]["recipe"] == "classic"
+    still = run("identify", tmp_path / "a.db", face("s22", 1), "--json", *without)
+    assert (still.lines[0]["recipe"], still.err.count("one fixed camera")) == ("classic", 1)
     assert run("verify", face("s22", 1), face("s22", 3), "--json", *without).lines[0]["recipe"] == "classic"
 
     gate = run("check", face("s22", 1), "--require-clear", *without)
@@ -125,3 +147,16 @@ def test_only_a_new_gallery_or_none_falls_back(run, staff_of, tmp_path):
     search = run("identify", staff_of("deep"), face("s22", 1), *without)
     assert (search.status, " --recipe classic`" in search.err) == (2, True)
     assert run("list", staff_of("deep")).status == 0
+
+
+def test_a_gallery_that_fell_back_moves_to_deep_and_one_that_chose_classic_stays(run, tmp_path):
+    for name, options in (("fell.db", ()), ("chose.db", ("--recipe", "classic"))):
+        run("enrol", tmp_path / name, face("s22", 1), "--name", "Ada", "--models", tmp_path, *options)
+    moved, again, stayed = (
+        run("identify", tmp_path / name, face("s22", 2), "--json")
+        for name in ("fell.db", "fell.db", "chose.db")
+    )
+    assert (moved.lines[0]["recipe"], moved.lines[0]["faces"][0]["person"]) == ("deep", "Ada")
+    assert "moved from classic to deep" in moved.err
+    assert (again.lines, again.err) == (moved.lines, "")
+    assert (stayed.lines[0]["recipe"], stayed.err) == ("classic", "")

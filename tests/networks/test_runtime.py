@@ -1,0 +1,112 @@
+"""onnxruntime, the graphs that it runs, and what is cached."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from samples import face
+
+import demiface
+from demiface import geometry, pipeline
+from demiface.embedding.sface import SFace
+from demiface.models import cache, runtime, weights
+from demiface.models.graphs import with_float_weights
+from demiface.pipeline import reference_faces
+
+
+def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
+    file = weights.find(weights.SFACE)
+    published = onnx.load(file)
+    nodes, constants = with_float_weights(published.graph)
+    used = {name for node in nodes for name in node.input}
+    initialisers = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
+    plain = helper.make_graph(nodes, "plain", published.graph.input[:1], published.graph.output, initialisers)
+    network = runtime.Network(
+        helper.make_model(plain, opset_imports=published.opset_import, ir_version=10).SerializeToString()
+    )
+    faces = pipeline.align(reference_faces.samples()[:4])
+    (wanted,) = network(np.float32([geometry.frame_in(one.head).transpose(2, 0, 1) for one in faces]))
+    errors = np.linalg.norm(SFace(file).embed(faces, []) - wanted, axis=1)
+    assert (errors < 0.02 * np.linalg.norm(wanted, axis=1)).all()
+
+
+def in_new_process(program):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    return subprocess.run(
+        [sys.executable, "-c", program], env=kept, capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_telemetry_is_off_before_onnxruntime_loads():
+    program = """
+import os, sys
+sys.addaudithook(lambda event, given: event == "import" and given[0] == "onnxruntime"
+                 and print(os.environ.get("ORT_DISABLE_TELEMETRY")))
+import demiface.api
+"""
+    assert in_new_process(program).split() == ["1"]
+
+
+def test_a_later_start_imports_neither_onnx_nor_numba(staff_of):
+    demiface.prepare()
+    program = f"""
+import sys, demiface
+(result,) = demiface.Gallery({str(staff_of("deep"))!r}).identify({str(face("s10", 2))!r})
+print(result.support.evidence.regions.shape)
+print([name for name in ("onnx", "numba") if name in sys.modules])
+"""
+    assert in_new_process(program).splitlines() == ["(7, 7)", "[]"]
+
+
+@pytest.mark.skipif(not shutil.which("strace") and not os.environ.get("CI"), reason="needs strace")
+def test_nothing_tries_to_leave_the_machine(models, tmp_path):
+    """System calls show what compiled libraries do too, which Python's audit hooks cannot."""
+    demiface.prepare()
+    (home := tmp_path / "home").mkdir()
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("ORT_", "HF_", "XDG_", "CI"))
+    }
+    environment = kept | {"HOME": str(home), "DEMIFACE_CACHE": str(cache.folder())}
+
+    def sockets(*arguments):
+        trace = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", "trace=socket", "-o", tmp_path / "calls"]
+        subprocess.run([*trace, sys.executable, *arguments], env=environment, check=True, capture_output=True)
+        return re.findall(r"socket\((AF_INET6?)", (tmp_path / "calls").read_text())
+
+    assert sockets("-c", "import socket; socket.socket()") == ["AF_INET"]
+    assert sockets("-m", "demiface", "verify", face("s10", 1), face("s10", 2)) == []
+    assert list(home.iterdir()) == [], "telemetry would keep a device id and its events here"
+
+
+def test_a_provider_is_chosen_by_name(monkeypatch):
+    monkeypatch.setattr(
+        runtime.onnxruntime,
+        "get_available_providers",
+        lambda: ["AzureExecutionProvider", "Other", runtime.CPU],
+    )
+    assert runtime.providers() == [runtime.CPU]
+    monkeypatch.setenv("DEMIFACE_PROVIDERS", "Other")
+    assert runtime.providers() == ["Other", runtime.CPU]
+    monkeypatch.setenv("DEMIFACE_PROVIDERS", "AzureExecutionProvider")
+    with pytest.raises(demiface.UsageError, match="has only Other"):
+        runtime.providers()
+
+
+def test_the_cache_is_filled_once_and_again_if_it_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEMIFACE_CACHE", str(tmp_path))
+    made = []
+
+    def read():
+        return cache.cached("name", lambda: made.append(1) or b"contents", bytes.decode)
+
+    assert (read(), read(), len(made)) == ("contents", "contents", 1)
+    (tmp_path / "name").write_bytes(b"Contents" + (tmp_path / "name").read_bytes()[8:])
+    assert (read(), len(made)) == ("contents", 2)

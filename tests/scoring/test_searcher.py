@@ -1,0 +1,204 @@
+"""The scoring's steps, on real faces and on made-up people."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from samples import PEOPLE, STRANGERS, covered, face
+
+import demiface
+from demiface import pipeline
+from demiface.io.sources import source_of
+from demiface.parallel import batch
+from demiface.scoring import Searcher, conditions, decision, reranking, searcher, vectors
+from demiface.types import Outcome, Quality
+
+EVERYONE = (*PEOPLE, *STRANGERS)
+
+
+@cache
+def template(recipe, person, number, kind=None):
+    photo = covered(face(person, number), kind) if kind else face(person, number)
+    plan = batch.Plan(recipe.spec, "central", purpose="enrol")
+    return batch.analyse(plan, None, source_of(photo)).faces[0].template
+
+
+def staff(recipe, *kinds):
+    return Searcher.of(
+        recipe.reference, [[template(recipe, one, 1, kind) for kind in kinds] for one in EVERYONE]
+    )
+
+
+@pytest.fixture
+def deep(models):
+    return pipeline.load("deep")
+
+
+def made_up(recipe, count, seed=0):
+    """Templates of people who are random directions, each before a backdrop of their own."""
+    rng, real = np.random.default_rng(seed), template(recipe, "s10", 1)
+    people = []
+    for embedding in vectors.unit(rng.standard_normal((count, real.embeddings.shape[1]), np.float32)):
+        described = real.conditions.copy()
+        described[conditions.BACKDROP] = rng.uniform(0, 4, 6)
+        people.append(replace(real, embeddings=np.array([embedding] * 3), conditions=described))
+    return people
+
+
+@pytest.mark.parametrize("length", [8, 127, 1536, 16_384])
+def test_the_first_pass_agrees_with_plain_products(length):
+    rows = vectors.unit(np.random.default_rng(length).standard_normal((33, length), np.float32))
+    rows[1] = length**-0.5  # the largest sum that there can be
+    for probe in rows[:2]:
+        np.testing.assert_allclose(
+            vectors.dot_products(*vectors.quantised(rows), probe), rows @ probe, atol=0.01
+        )
+
+
+def test_adding_photos_gives_the_searcher_that_all_at_once_would(deep):
+    people = made_up(deep, searcher.COHORT_PEOPLE + 40)
+    owners = np.r_[np.arange(len(people) - 5), 3, 3, 520, 540, 7]
+    rows = np.array([conditions.packed(one) for one in people])
+
+    def of(count):
+        return Searcher(
+            deep.reference, owners[:count], rows[:count], lambda these: [people[0].patches] * len(these)
+        )
+
+    grown = of(520)
+    assert grown.is_settled and not of(100).is_settled
+    for photo in range(520, len(people)):
+        grown.add(owners[photo : photo + 1], rows[photo : photo + 1])
+    for probe in (people[3], people[530], people[-1]):
+        np.testing.assert_allclose(
+            grown.search([probe], 0.01).scores, of(None).search([probe], 0.01).scores, atol=0.02
+        )
+
+
+def test_nobody_off_the_short_list_outscores_anybody_on_it(deep):
+    people = made_up(deep, 5000)
+    enrolled = Searcher.of(deep.reference, [[one] for one in people])
+    for probe in made_up(deep, 20, seed=1):
+        verdict = enrolled.search([probe], 0.01)
+        assert verdict.best == verdict.scores.argmax()
+    assert enrolled.search([people[4321]], 0.01).person == 4321
+    assert enrolled.search([people[4321]], 0.01, without=[4321]).scores[4321] == -np.inf
+
+
+def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_rate():
+    thresholds = [decision.threshold(0.01, people) for people in (1, 10, 1000, 10**6)]
+    assert thresholds == sorted(set(thresholds))
+    assert decision.threshold(0.001, 10) == pytest.approx(decision.threshold(0.01, 100))
+    assert decision.threshold(0.001) > 3.09
+
+
+def test_a_drawn_cover_brings_a_mate_in_that_cover_closer(deep):
+    for kind, cover in (("sunglasses", conditions.Cover.EYES), ("mask", conditions.Cover.MOUTH)):
+        probes = [template(deep, person, 2, kind) for person in EVERYONE]
+        assert {int(conditions.cover_of(probe.conditions)) for probe in probes} == {cover}
+        cosines = np.mean(
+            [
+                template(deep, one, 1).embeddings @ probe.embeddings[0]
+                for one, probe in zip(EVERYONE, probes, strict=True)
+            ],
+            0,
+        )
+        assert cosines.argmax() == cover
+
+
+def test_a_mask_and_sunglasses_together_show_more_than_either(deep):
+    def mean_score(*kinds):
+        enrolled = staff(deep, *kinds)
+        return np.mean(
+            [enrolled.search([template(deep, one, 4)], 0.01).scores[at] for at, one in enumerate(EVERYONE)]
+        )
+
+    assert mean_score("mask", "sunglasses") > max(mean_score("mask"), mean_score("sunglasses"))
+
+
+@pytest.mark.parametrize("frames", [[(4,)], [(2, "mask")], [(2, "mask"), (2, "sunglasses"), (4,)]])
+def test_the_regions_carry_the_difference_between_a_mate_and_an_impostor(recipe, frames):
+    enrolled, attempt = staff(recipe, None), [template(recipe, PEOPLE[0], *frame) for frame in frames]
+    verdicts = [enrolled.verify(attempt, person, 0.001) for person in (0, 3)]
+    mate, impostor = (verdict.explain(recipe.embedder) for verdict in verdicts)
+    assert mate.regions.sum() + mate.baseline == pytest.approx(verdicts[0].score, abs=1e-3)
+    assert mate.regions.sum() - impostor.regions.sum() == pytest.approx(
+        verdicts[0].score - verdicts[1].score, rel=0.35
+    )
+
+
+def test_dicws_terms_add_up_to_its_similarity(deep):
+    probes = [template(deep, "s10", 2, "mask").patches, template(deep, "s10", 4).patches]
+    photos = [template(deep, "s10", 1).patches, template(deep, "s10", 3, "sunglasses").patches]
+    (similarity,) = reranking.similarities(deep.reference.warping, probes, [photos])
+    assert similarity > 2
+    assert reranking.terms(deep.reference.warping, probes, photos).sum() == pytest.approx(
+        similarity, abs=0.02
+    )
+
+
+def test_two_covers_are_not_alike_to_dicw_however_same(deep):
+    analysis = template(deep, "s10", 1).face
+
+    def saved(hidden):
+        patches = reranking.patches_of(
+            replace(analysis, map=replace(analysis.map, hidden=np.full((64, 64), hidden, np.float32)))
+        )
+        return reranking.savings([patches], [[patches]])[0].item()
+
+    assert saved(1) == pytest.approx(0, abs=0.5)
+    assert saved(0) > reranking.STEPS / 2
+
+
+def test_dicw_lifts_mates_before_one_camera_in_both_recipes(recipe):
+    enrolled = Searcher.of(recipe.reference, [[template(recipe, one, 1, "scarf")] for one in EVERYONE])
+    verdicts = [
+        enrolled.verify([template(recipe, one, 1, "sunglasses")], at, 0.001)
+        for at, one in enumerate(EVERYONE)
+    ]
+    assert any(verdict.explain.warping_slope > 0 for verdict in verdicts)
+
+
+def test_frames_of_two_people_are_mixed_and_frames_of_one_are_not(deep):
+    enrolled = Searcher.of(deep.reference, [[template(deep, one, 1)] for one in PEOPLE])
+    own = [template(deep, "s10", 2), template(deep, "s10", 4, "mask"), template(deep, "s10", 6, "sunglasses")]
+    assert enrolled.search(own, 0.01).person == PEOPLE.index("s10")
+    for other in (
+        template(deep, "s22", 2),
+        template(deep, "s22", 4, "mask"),
+        template(deep, STRANGERS[0], 2),
+    ):
+        for frames in ([own[0], other], [other, *own]):
+            assert enrolled.search(frames, 0.01).reason == decision.MIXED_FRAMES
+
+
+def test_a_poor_photo_supports_no_match_on_either_side(deep):
+    good = template(deep, "s10", 1)
+    described = good.conditions.copy()
+    described[conditions.UNUSABLE] = 1
+    poor = replace(good, conditions=described, face=replace(good.face, quality=Quality(("blurred",))))
+
+    def verdict(enrolled, frames):
+        found = Searcher.of(deep.reference, [enrolled]).verify(frames, 0, 0.001)
+        return found.outcome, found.reason and found.reason.code
+
+    assert verdict([poor], [good]) == (Outcome.INCONCLUSIVE, "poor_enrolment")
+    assert verdict([good], [poor]) == (Outcome.INCONCLUSIVE, "poor_photo")
+    assert verdict([poor, template(deep, "s22", 1)], [good]) == (Outcome.NO_MATCH, None)
+    assert verdict([good], [poor, template(deep, "s22", 1)]) == (Outcome.NO_MATCH, None)
+
+
+def test_embed_gives_a_direction_and_landmarks_in_the_photo(recipe_name):
+    first, again, other = (
+        demiface.embed(face(*photo), recipe=recipe_name)[0] for photo in (("s10", 1), ("s10", 2), ("s22", 1))
+    )
+    assert np.linalg.norm(first.embedding) == pytest.approx(1)
+    assert first.embedding @ again.embedding > first.embedding @ other.embedding
+    left, top, right, bottom = first.box
+    assert ((first.landmarks > (left, top)) & (first.landmarks < (right, bottom))).all()
+    assert (first.quality.usable, first.score, demiface.embed(np.zeros((99, 99), np.uint8))) == (
+        True,
+        None,
+        [],
+    )

@@ -31,3 +31,8 @@ def test_every_link_between_pages_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))
     assert broken == []
+
+
+def test_the_pipelines_example_runs(sample):
+    exec("\n".join(blocks("architecture.md", "python")), scope := {})
+    assert scope["template"].face.quality.usable

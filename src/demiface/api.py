@@ -16,9 +16,9 @@ from demiface.gallery.deciding import Question, decided, together
 from demiface.io.sources import Photo, gather, source_of
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
-from demiface.pipeline import reference_faces
+from demiface.pipeline import reference_faces, steps
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support, in_words
-from demiface.scoring import Searcher
+from demiface.scoring import Searcher, reranking
 from demiface.types import (
     SEARCH_FALSE_MATCH,
     VERIFY_FALSE_MATCH,
@@ -68,16 +68,17 @@ def verify_together(
     """Do these frames of one attempt show the person in `reference`?"""
     question, chosen = Question(false_match), pipeline.choose(recipe, models, network)
     plan = Plan(chosen.spec, face, one=True, explain=True)
-    first = Job(source_of(reference), replace(plan, purpose="enrol"))
+    first = Job(source_of(reference), replace(plan, purpose="check"))
     known, *photos = batch.run([first, *(Job(frame, plan) for frame in batch.frames_of(frames))])
     if known.error:
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
         return Attempt(tuple(replace(photo.line(plan, ()), error=error) for photo in photos))
     enrolled = known.faces[0]
-    searcher = Searcher.of(chosen.reference, [[enrolled.template]])
 
     def answer(faces: Sequence[DetectedFace]) -> Result:
-        verdict = searcher.verify([face.template for face in faces], 0, question.false_match)
+        probes = [face.template for face in faces]
+        template = steps.template_for(chosen.embedder, enrolled.analysis, probes)
+        verdict = Searcher.of(chosen.reference, [[template]]).verify(probes, 0, question.false_match)
         explain = verdict.explain
         support = Support(
             known.name, verdict.score, lambda: explain(chosen.embedder), enrolled.crop.pixels, known.name
@@ -109,11 +110,13 @@ def embed(
 def prepare(*, recipe: str | None = None, models: Folder = None, network: NetworkChoice = None) -> None:
     """Do all one-time work now: the download, the reference faces and compiling. Raises ModelError."""
     chosen = pipeline.choose(recipe, models, network, fall_back=False)
-    faces = pipeline.make_templates(chosen.embedder, pipeline.analyse(reference_faces.samples()), True)
-    # An explained search runs every kernel and every graph.
-    Searcher.of(chosen.reference, [[face] for face in faces]).search(faces[:1], SEARCH_FALSE_MATCH).explain(
-        chosen.embedder
-    )
+    photo = reference_faces.samples()[0].pixels
+    crops = [geometry.cut(photo, found) for found in chosen.detector(photo)]
+    (face, *_) = pipeline.make_templates(chosen.embedder, pipeline.analyse(crops), matched_covers=True)
+    # Between them these run every kernel and every graph.
+    Searcher.of(chosen.reference, [[face]]).search([face], SEARCH_FALSE_MATCH).explain(chosen.embedder)
+    reranking.similarities(chosen.reference.warping, [face.patches], [[face.patches]])
+    reranking.terms(chosen.reference.warping, [face.patches], [face.patches])
 
 
 def check(

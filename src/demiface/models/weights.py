@@ -115,7 +115,8 @@ def _from_hub(model: ModelFile, ask: Asking) -> Path:
     if not model.is_at(path):
         raise ModelError(
             "models_altered",
-            f"The hub's {model.name} has the wrong SHA-256. Name a folder with the right file in DEMIFACE_MODELS.",
+            f"The hub's {model.name} has the wrong SHA-256. "
+            "Name a folder with the right file in DEMIFACE_MODELS.",
         )
     return path
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -47,7 +47,16 @@ def make_templates(
     ]
 
 
-def _for_each_cover(embedder: Embedder, face: FaceAnalysis, own: Floats) -> Floats:
+def template_for(embedder: Embedder, face: FaceAnalysis, probes: Sequence[Template]) -> Template:
+    """The template of an enrolled face that will meet only these probes, which spares the other covers."""
+    (template,) = make_templates(embedder, [face])
+    needed = {int(conditions.cover_of(probe.conditions)) for probe in probes}
+    return replace(template, embeddings=_for_each_cover(embedder, face, template.embeddings[0], needed))
+
+
+def _for_each_cover(
+    embedder: Embedder, face: FaceAnalysis, own: Floats, needed: Container[int] = tuple(conditions.Cover)
+) -> Floats:
     """(3, length): what a probe is compared with if it is bare, hides the eyes, or hides the mouth.
 
     The last two are half the face as it is, and half the mean under drawn covers of that kind.
@@ -57,7 +66,10 @@ def _for_each_cover(embedder: Embedder, face: FaceAnalysis, own: Floats) -> Floa
         return np.array([own] * len(conditions.Cover))
     own = unit(own + unit(embedder.embed([_mirrored(aligned)], [hidden[:, ::-1]]))[0])
     rows = [own]
-    for kind, styles in MATCHED_COVERS.items():
+    for cover, (kind, styles) in enumerate(MATCHED_COVERS.items(), 1):
+        if cover not in needed:
+            rows.append(own)
+            continue
         covered = [covers.put_on(kind, style, aligned)[0] for style in styles]
         covered[1] = _mirrored(covered[1])
         rows.append(own + unit(unit(embedder.embed(covered, [hidden] * len(covered))).mean(0)))

@@ -38,7 +38,14 @@ class Space:
     shares: Floats
 
     @classmethod
-    def of(cls, reference: Reference, embeddings: Floats, described: Floats, site: Floats | float = 0.0, site_people: int = 0) -> Space:
+    def of(
+        cls,
+        reference: Reference,
+        embeddings: Floats,
+        described: Floats,
+        site: Floats | float = 0.0,
+        site_people: int = 0,
+    ) -> Space:
         """From one photo of each of the first people, as they are stored, and a calibration's means."""
         members = _whitened(reference, embeddings, described)
         count = len(members) + site_people
@@ -66,7 +73,9 @@ class Space:
         plain, is_member = whitened[:, Cover.NONE], owners < len(self.members)
         to_self = np.einsum("ij,ij->i", plain, self.members.take(owners, 0, mode="clip")) * is_member
         to_all = plain @ self.means[Cover.NONE] * self.count
-        return unit(self._damped(whitened, slice(None))), (to_all - to_self) / np.maximum(self.count - is_member, 1)
+        return unit(self._damped(whitened, slice(None))), (to_all - to_self) / np.maximum(
+            self.count - is_member, 1
+        )
 
     def _damped(self, rows: Floats, covers: Integers | slice) -> Floats:
         axes = self.axes[covers]

@@ -57,7 +57,9 @@ class Reference:
         if is_local:  # it is centred on many cameras already, and the reference has one
             centres[:] = 0
         flawed, before = embeddings[~sound], embeddings[originals[~sound]]
-        moves = damped(flawed - np.einsum("ij,ij->i", flawed, before)[:, None] * before, mean_axis, mean_share)
+        moves = damped(
+            flawed - np.einsum("ij,ij->i", flawed, before)[:, None] * before, mean_axis, mean_share
+        )
         sizes, axes = _principal_axes(moves - moves.mean(0), min(NUISANCE_AXES, embeddings.shape[1] // 8) + 1)
         nuisance = np.concatenate([mean_axis, axes[:-1]])
         damping = np.concatenate([mean_share, 1 - (sizes[-1] / sizes[:-1]) ** NUISANCE_POWER])

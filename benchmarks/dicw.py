@@ -190,9 +190,7 @@ def from_a_fresh_process() -> None:
             float(subprocess.check_output([sys.executable, "-c", FIRST_SEARCH], env=environment))
             for _ in range(2)
         )
-    print(
-        f"\nLoading the recipes' kernels: {first:.1f} s compiling, {second:.2f} s from the cache"
-    )
+    print(f"\nLoading the recipes' kernels: {first:.1f} s compiling, {second:.2f} s from the cache")
 
 
 def main() -> None:

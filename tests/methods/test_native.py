@@ -35,7 +35,13 @@ def python(script, given=b"", **environment):
 
 
 @pytest.mark.parametrize(
-    ("name", "features"), [("generic", ""), ("haswell", "avx,avx2,fma"), ("haswell", "avx,avx2,fma,avxvnni")]
+    ("name", "features"),
+    [
+        ("generic", ""),
+        ("haswell", "avx,avx2,fma"),
+        ("haswell", "avx,avx2,fma,avxvnni"),
+        ("skylake-avx512", "avx512f,avx512bw"),
+    ],
 )
 def test_a_pickled_gallery_gives_the_same_answers_on_another_processor(name, features):
     features = features.split(",") if features else []

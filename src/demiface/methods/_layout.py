@@ -152,5 +152,5 @@ def aligned(words: int, dtype: type) -> np.ndarray:
 @functools.cache
 def _packing_of(depth: int, of_bytes: bool) -> Packing:
     wide = has_feature("avx512bw")
-    per_word = 4 if of_bytes and has_feature("avx512vnni" if wide else "avxvnni") else 2
-    return Packing(depth, per_word, rows=5, lanes=32 if wide else 16)
+    vnni = has_feature("avx512vnni" if wide else "avxvnni")
+    return Packing(depth, per_word=4 if of_bytes and vnni else 2, rows=5, lanes=32 if wide else 16, vnni=vnni)

@@ -25,6 +25,7 @@ from llvmlite import binding as llvm
 from demiface.models import cache
 
 _LOADING = threading.Lock()
+_ready: dict[tuple[str, tuple[object, ...]], Callable[..., None]] = {}
 _SCALARS = {"int": ctypes.c_ssize_t, "float": ctypes.c_double}
 
 
@@ -49,11 +50,13 @@ def kernel(name: str, *constants: object) -> Callable[..., None]:
 
     Arrays are passed by their address. Their dtype is checked; their shape and strides are the caller's care.
     """
-    with _LOADING:
-        return _loaded(name, constants)
+    if (name, constants) not in _ready:
+        with _LOADING:
+            if (name, constants) not in _ready:
+                _ready[name, constants] = _loaded(name, constants)
+    return _ready[name, constants]
 
 
-@functools.cache
 def _loaded(name: str, constants: tuple[object, ...]) -> Callable[..., None]:
     inputs = constants, processor(), llvm.get_process_triple(), llvmlite.__version__, _source_digest()
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
@@ -70,6 +73,9 @@ def _machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     name, features = processor()
+    if has_feature("avx512vnni") and llvm.llvm_version_info >= (20,):
+        # For Intel, LLVM splits each vpdpwssd in two to shorten its latency, which our tiles already hide.
+        features += ",+fast-dpwssd"
     # LLVM's JIT needs static relocation on x86.
     relocation = "static" if platform.machine().lower() in ("x86_64", "amd64") else "default"
     target = llvm.Target.from_triple(llvm.get_process_triple())

@@ -30,6 +30,7 @@ class Packing(NamedTuple):
     per_word: int
     rows: int
     lanes: int
+    vnni: bool = False
     rough_roots: bool = False
 
     @property

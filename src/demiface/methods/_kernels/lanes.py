@@ -2,10 +2,11 @@
 
 A vector holds one value for each of `Packing.lanes` gallery photos. A tile is `Packing.rows` such vectors,
 for consecutive probe patches against one gallery patch; it stays in registers from its first product to its
-last sum. Indices count 32-bit words. All is portable but two x86 instructions, which a `Packing` asks for.
+last sum. Indices count 32-bit words. All is portable but the x86 instructions that a `Packing` asks for.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -62,13 +63,12 @@ class _Emitter:
         empty = ir.VectorType(value.type, self.lanes)(ir.Undefined)
         return self.pick([0] * self.lanes, self.builder.insert_element(empty, value, _WORD(0)))
 
-    def call_by_halves(self, name: str, vectors: list[ir.Value], *rest: ir.Value) -> ir.Value:
+    def by_halves(self, operation: Callable[..., ir.Value], *vectors: ir.Value) -> ir.Value:
         """An x86 instruction takes one register, which is half of a vector."""
         halves = range(self.lanes // 2), range(self.lanes // 2, self.lanes)
-        results = (
-            _call(self.builder, name, *(self.pick(half, v) for v in vectors), *rest) for half in halves
+        return self.pick(
+            range(self.lanes), *(operation(*(self.pick(half, v) for v in vectors)) for half in halves)
         )
-        return self.pick(range(self.lanes), *results)
 
     def least(self, one: ir.Value, other: ir.Value) -> ir.Value:
         return self.builder.select(self.builder.fcmp_ordered("<", one, other, flags=_NEVER_NAN), one, other)
@@ -76,29 +76,34 @@ class _Emitter:
     def root(self, square: ir.Value) -> ir.Value:
         if not self.packing.rough_roots:
             return _call(self.builder, f"llvm.sqrt.v{self.lanes}f32", square)
-        every_lane = ir.IntType(16)(-1)
-        reciprocal = self.call_by_halves("llvm.x86.avx512.rsqrt14.ps.512", [square, square], every_lane)
+        name, every_lane = "llvm.x86.avx512.rsqrt14.ps.512", ir.IntType(16)(-1)
+        reciprocal = self.by_halves(lambda half: _call(self.builder, name, half, half, every_lane), square)
         return self.builder.fmul(square, reciprocal)
 
     def add_products(self, total: ir.Value, gallery: ir.Value, probe: ir.Value) -> ir.Value:
         """The dot product of the values in each lane's word, added to the total."""
         builder = self.builder
-        if self.packing.per_word == 4:
-            return self.call_by_halves(f"llvm.x86.avx512.vpdpbusd.{16 * self.lanes}", [total, gallery, probe])
-        # LLVM turns this shape into pmaddwd or vpdpwssd on x86, and smull on Arm.
-        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * self.lanes) for bits in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(v, narrow), wide) for v in (gallery, probe)))
-        even, odd = (self.pick(range(first, 2 * self.lanes, 2), products) for first in (0, 1))
-        return builder.add(total, builder.add(even, odd))
+        if self.packing.vnni:
+            name = "vpdpbusd" if self.packing.per_word == 4 else "vpdpwssd"
+            instruction = partial(_call, builder, f"llvm.x86.avx512.{name}.{16 * self.lanes}")
+            return self.by_halves(instruction, total, gallery, probe)
+
+        def pair_products(*halves: ir.Value) -> ir.Value:
+            """LLVM turns this shape into pmaddwd on x86, and smull on Arm."""
+            narrow, wide = (ir.VectorType(ir.IntType(bits), self.lanes) for bits in (16, 32))
+            products = builder.mul(*(builder.sext(builder.bitcast(half, narrow), wide) for half in halves))
+            return builder.add(*(self.pick(range(first, self.lanes, 2), products) for first in (0, 1)))
+
+        return builder.add(total, self.by_halves(pair_products, gallery, probe))
 
     def squared_costs(self, probe: ir.Value, gallery: ir.Value, meanwhile: Iterator[None]) -> ir.Value:
         """‖p‖² + ‖g‖² − 2 p·g, from a probe's (rows, words) to a gallery's (words, lanes).
 
-        The steps of `meanwhile` are emitted too. With AVX-512 they are spread among the products, which the
-        processor then overlaps with them; fewer registers cannot hold both.
+        The steps of `meanwhile` are emitted too. With AVX-512's VNNI they are spread among the products,
+        which the processor then overlaps with them. Elsewhere the registers cannot hold both.
         """
         builder, rows, words = self.builder, self.packing.rows, self.packing.words
-        unrolled = self.packing.wide and words <= _MOST_UNROLLED
+        unrolled = self.packing.wide and self.packing.vnni and words <= _MOST_UNROLLED
         if not unrolled:
             list(meanwhile)
 

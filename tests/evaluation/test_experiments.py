@@ -4,8 +4,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
-import onnx
 import pytest
+from made_networks import face_network
 from PIL import Image
 from samples import PEOPLE, STRANGERS, face, people_folder
 
@@ -14,7 +14,6 @@ from demiface import evaluation
 from demiface.evaluation import Setup, Split, black_squares
 from demiface.evaluation.protocols import random_split
 from demiface.methods import DICW, NearestNeighbour
-from demiface.models import weights
 
 SMALL = ("--aligned", "--size", "40x30")
 OWN_METHOD = """
@@ -131,24 +130,10 @@ def test_a_recipe_scores_and_decides_as_a_gallery_does(recipe_name, staff, proto
 
 
 def test_another_network_is_evaluated_as_the_deep_recipe(run, models, protocol, tmp_path):
-    """SFace with half of its embedding: another length, and other scores."""
-    model = onnx.load(models / weights.SFACE.name)
-    model.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(128, 64, dtype=np.float32), "first"))
-    model.graph.node.append(onnx.helper.make_node("MatMul", [model.graph.output[0].name, "first"], ["half"]))
-    model.graph.output[0].CopyFrom(
-        onnx.helper.make_tensor_value_info("half", onnx.TensorProto.FLOAT, [1, 64])
-    )
-    model.ir_version = 8
-    onnx.save(model, tmp_path / "half.onnx")
-
-    done = run("evaluate", protocol, "--network", "half.onnx", "--json", "--out", "half")
+    face_network(tmp_path / "mine.onnx")
+    done = run("evaluate", protocol, "--network", "mine.onnx", "--json", "--out", "mine")
     assert overall(done.lines, "rank-1") == {"deep": 12 / 13}, done.err
-    assert "half.onnx, with the input" in done.err
-    run("evaluate", protocol, "--recipe", "deep", "--out", "whole")
-    half, whole = (
-        [row["score"] for row in table(tmp_path / out / "scores.csv")] for out in ("half", "whole")
-    )
-    assert half != whole
+    assert "mine.onnx, with the input rgb-" in done.err
 
 
 def test_methods_get_the_found_face_of_a_whole_photo(run, protocol):

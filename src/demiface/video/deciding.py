@@ -13,15 +13,13 @@ from demiface.results import Result
 from demiface.types import Face, Outcome, Pixels, Problem
 from demiface.video.evidence import FEWEST
 from demiface.video.samples import samples_of
-from demiface.video.tracking import Track, Tracker
+from demiface.video.tracking import BRIEF, Track, Tracker
 from demiface.video.visits import FaceInView, View, Visit
 
 LEAVING = 0.35
 """Seconds out of view after which a face gets its full look, although it may come back."""
 SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
 """Seconds without better frames after which `no_match` is final. A cover may yet come off."""
-SHORTEST_DOUBTFUL = 1.0
-"""Seconds that an unusable or provisional face must stay, to get a line."""
 FAR_OFF = 2.0
 """A score this far below the threshold will not reach it with a frame that looks the same."""
 LONGEST_GAP = 10.0
@@ -108,7 +106,9 @@ class VisitDecider:
 
     def _look(self, track: Track, is_ending: bool) -> tuple[float, int] | None:
         """Search the gallery if that is due. For a match, gives the score and the person's id."""
-        due = track.frames.look_due(self._now, is_ending or self._now - track.seen >= LEAVING)
+        is_continued = any(other.continued is track for other in self._tracker.tracks)
+        is_leaving = is_ending or (self._now - track.seen >= LEAVING and not is_continued)
+        due = track.frames.look_due(self._now, is_leaving)
         if is_ending and not track.has_line and track.answer is None and self._deserves_line(track):
             due = "full"
         if due is None:
@@ -137,7 +137,7 @@ class VisitDecider:
     def _deserves_line(self, track: Track) -> bool:
         if track.predecessor is None and track.frames.usable:
             return track.frames.count >= FEWEST or track.seen == self._now
-        return track.seen - track.start >= SHORTEST_DOUBTFUL
+        return track.seen - track.start >= BRIEF
 
     def _is_settled(self, track: Track) -> bool:
         if track.answer is None or track.answer.outcome is not Outcome.NO_MATCH or track.seen < self._now:

@@ -22,6 +22,8 @@ GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""
 LONGEST_DOUBT = 60.0
 """Seconds for which it may come back while a provisional face stands in its place, as if turned away."""
+BRIEF = 1.0
+"""Seconds that an unusable or doubtful face must stay, to get a line."""
 SAME_PLACE, UNMOVED = 0.2, 0.45
 """Of the intersection over union of two boxes."""
 POSITION_WEIGHT = 0.2
@@ -130,8 +132,15 @@ class Tracker:
             assert track.predecessor is not None
             if track.predecessor.seen == seconds and track.seen < seconds:
                 self.drop(track)
-            elif track.predecessor.seen == seconds or track.differing >= DIFFERING_FRAMES:
+            elif track.predecessor.seen == seconds:
                 track.budget = Budget()
+                self.promote(track)
+            elif track.differing >= DIFFERING_FRAMES:
+                if (earlier := track.continued) is None:
+                    track.budget = Budget()
+                elif earlier.seen - earlier.start < BRIEF:
+                    # Likely this face's own first frames, which were poorer than the gate could tell.
+                    earlier.has_line = True
                 self.promote(track)
 
     def promote(self, track: Track) -> None:

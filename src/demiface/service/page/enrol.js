@@ -62,7 +62,7 @@ class Draft {
     const across = [...faces].sort((one, other) => one.box[0] - other.box[0]);
     this.choices = new Map(across.map((face, at) => {
       const choice = faces.length > 1
-        ? button("", () => this.choose(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" })
+        ? button("", () => this.pick(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" })
         : element("span", {});
       placeOn(choice, face.box, size);
       return [face, choice];
@@ -83,7 +83,10 @@ class Draft {
       this.form.dispatchEvent(new Event("input", { bubbles: true }));
       this.fields.name.focus();
     }, { ariaLabel: `Add to ${fullNameOf(person)}` })));
-    onTyping([this.fields.name, this.fields.number], (typed) => peopleLike(typed, 3), offerKnown);
+    onTyping([this.fields.name, this.fields.number], (typed) => peopleLike(typed, 3), (people) => {
+      offerKnown(people);
+      if (this.form.contains(document.activeElement)) known.firstChild?.scrollIntoView({ block: "nearest" });
+    });
     this.form = element("form", {}, this.fields.names,
       element("details", {}, element("summary", {}, "Consent and expiry"), this.fields.dates),
       element("div", { className: "buttons" }, element("button", { className: "main" }, "Enrol"), this.discarder()), known);
@@ -96,6 +99,11 @@ class Draft {
       if (this.fields.named()) this.store();
       else this.fields.demandName();
     });
+  }
+
+  pick(face) {
+    this.choose(face);
+    this.row.scrollIntoView({ block: "nearest" });
   }
 
   choose(face) {

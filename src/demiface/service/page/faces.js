@@ -54,7 +54,7 @@ const badgeOf = (person) => element("span", { className: "who" }, faceOf(person)
 function personFields() {
   const text = () => element("input", { autocomplete: "off", dir: "auto", maxLength: 200 });
   const [name, number] = [text(), text()];
-  const [consent, expires] = [0, 1].map(() => element("input", { type: "date" }));
+  const [consent, expires] = [0, 1].map(() => element("input", { type: "date", min: "1970-01-01", max: "2999-12-31" }));
   const pair = (...fields) => element("div", { className: "pair" }, ...fields.map(([words, input]) => element("label", {}, words, input)));
   for (const input of [name, number]) input.addEventListener("input", () => name.setCustomValidity(""));
   return {

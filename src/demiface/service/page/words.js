@@ -23,6 +23,7 @@ const WORDS = {
   no_such_person: "This person has been erased or merged meanwhile.",
   no_such_photo: "This photo has been erased meanwhile.",
   other_person: "This person has been renamed meanwhile, so nothing was changed. Look them up again.",
+  bad_option: "The service could not use what was typed. Check it, and try again.",
   name_taken: "Someone else has this name or staff number.",
   last_photo: "This is now their only photo, so it was kept. To erase it, erase the person.",
   empty_gallery: "Nobody is enrolled yet. Start on the Enrol tab.",

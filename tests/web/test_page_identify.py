@@ -87,7 +87,7 @@ def test_a_folder_is_read_past_its_first_hundred_files(page, service, tmp_path):
         (tmp_path / f"{number}.txt").write_text("Dear sir,")
     visit(page, service)
     drop_from_disk(page, tmp_path)
-    expect(page.locator("#verdict")).to_contain_text("106 of 106 files not used")
+    expect(page.locator("#explanations > li")).to_have_count(106)
     expect(page.locator("#explanations > li").last).to_contain_text("This folder is empty")
 
 

@@ -71,10 +71,12 @@ def test_a_queue_checks_in_with_no_button(page, service, gallery, step_up, width
     ]
     assert [entry.person for entry in gallery.log()] == [GRACE, ALAN, "004205"]
 
-    expect(greetings(page)).to_be_in_viewport(ratio=1)
-    assert greetings(page).evaluate("name => parseFloat(getComputedStyle(name).fontSize)") >= min(
-        width / 11, 50
-    )
+    left, right, size = page.wait_for_function("""() => {
+        const name = document.querySelector("#greetings .yes b");
+        const box = name?.getBoundingClientRect();
+        return name && [box.left, box.right, parseFloat(getComputedStyle(name).fontSize)];
+    }""").json_value()
+    assert 0 <= left < right <= width and size >= min(width / 11, 50)
     assert page.locator("#kiosk").bounding_box() == {"x": 0, "y": 0, "width": width, "height": 740}
     assert page.locator("button, input, a").count() == 0
 

@@ -1,6 +1,7 @@
 """Runs the demo, a clip and the service of the demiface that is installed beside this Python."""
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -8,9 +9,12 @@ import secrets
 import subprocess
 import sys
 import tempfile
+from fractions import Fraction
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import av
 
 DEMIFACE = [sys.executable, "-m", "demiface"]
 # In the service a temporary file fails the request, so an upload that went to disk would show.
@@ -36,9 +40,18 @@ def demo() -> None:
 
 
 def clip() -> None:
+    """As MPEG too, which declares its streams late."""
     (video,) = Path("sample").rglob("*.mp4")
-    visits = [json.loads(line) for line in command("watch", "a.db", video, "--json").stdout.splitlines()]
-    assert any(visit["outcome"] == "match" for visit in visits), visits
+    with av.open(video) as source, av.open("clip.mpg", "w") as copy:
+        stream = copy.add_stream("mpeg1video", rate=25, bit_rate=4_000_000)
+        stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+        for number, frame in enumerate(itertools.islice(source.decode(video=0), 50)):
+            frame.pts, frame.time_base = number, Fraction(1, 25)
+            copy.mux(stream.encode(frame))
+        copy.mux(stream.encode())
+    for file in (video, "clip.mpg"):
+        visits = [json.loads(line) for line in command("watch", "a.db", file, "--json").stdout.splitlines()]
+        assert any(visit["outcome"] == "match" for visit in visits), visits
 
 
 def service() -> None:

@@ -132,9 +132,8 @@ def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, sta
     (found,) = both(path, Image.open(face("s22", 2)))
     assert (found["outcome"], found["person"]) == ("inconclusive", None)
     with demiface.Gallery(path) as gallery:
-        assert [warning.code for warning in gallery.enrol("Thrice", face("s22", 2)).warnings] == [
-            "same_person"
-        ]
+        (warning,) = gallery.enrol("Thrice", face("s22", 3)).warnings
+        assert (warning.code, warning.other in ("s22", "Twice")) == ("same_person", True)
         gallery.remove("Thrice")
         gallery.rename("Twice", "s22", merge=True)
         assert gallery.identify(face("s22", 2))[0].person == "s22"

@@ -16,9 +16,11 @@ from demiface.scoring import conditions
 from demiface.scoring.searcher import Searcher
 from demiface.types import VERIFY_FALSE_MATCH, Floats, Outcome, Template
 
-# A photo is unlike a person's others if one impostor in ten would fit them as well. Uncovered faces under the
-# deep recipe score far above any impostor, so there the test can be as strict as a verification.
-UNLIKE_RATE, UNCOVERED_UNLIKE_RATE = 0.1, VERIFY_FALSE_MATCH
+# A photo is unlike a person's others if this share of impostors would fit them as well. Classic takes a
+# margin for a shared camera off its scores, which puts its impostors far below zero, and its mates lower too.
+UNLIKE_RATES = {"deep": 0.1, "classic": 0.5}
+# Under deep an uncovered face scores far above any impostor, so a refusal can be as strict as a verification.
+UNCOVERED_RATE = VERIFY_FALSE_MATCH
 PHOTOS_COMPARED = 16
 # Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
 FEW_STRAYS, MOST_STRAYS = 4, 0.2
@@ -48,13 +50,12 @@ class Face(NamedTuple):
         return list(map(cls, rows, patches, (photo.occlusion.covered for photo in photos)))
 
 
-def fits(recipe: Recipe, template: Template, known: Sequence[Face], rate: float | None = None) -> bool:
+def fits(recipe: Recipe, template: Template, known: Sequence[Face], strict: bool = True) -> bool:
     """Whether the face may be the person in `known`. Where that cannot be told, it may."""
     if not (known := known[:PHOTOS_COMPARED]):
         return True
-    if rate is None:
-        uncovered = not template.face.map.occlusion.covered and not all(face.covered for face in known)
-        rate = UNCOVERED_UNLIKE_RATE if uncovered and recipe.name == "deep" else UNLIKE_RATE
+    is_uncovered = not template.face.map.occlusion.covered and not all(face.covered for face in known)
+    rate = UNCOVERED_RATE if strict and is_uncovered and recipe.name == "deep" else UNLIKE_RATES[recipe.name]
     searcher = Searcher(
         recipe.reference,
         np.zeros(len(known), np.intp),

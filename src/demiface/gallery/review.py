@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from demiface.gallery import namesakes
 from demiface.gallery.index import Index
-from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS, UNLIKE_RATE
+from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS
 from demiface.gallery.store import photos as stored_photos
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.results import EnrolmentWarning
@@ -40,7 +40,7 @@ def review(
     """The warnings for each of these photos, which the index already holds. `outdated` ones do not count."""
     own = [_others_of(index, new.photo, outdated) for new in photos]
     judged = {
-        new.photo.id: not _fits(index, new.template, others, UNLIKE_RATE)
+        new.photo.id: not _fits(index, new.template, others, strict=False)
         for new, others in zip(photos, own, strict=True)
         if others
     }
@@ -66,9 +66,9 @@ def _others_of(index: Index, photo: StoredPhoto, outdated: Set[int]) -> list[Sto
     ]
 
 
-def _fits(index: Index, template: Template, others: Sequence[StoredPhoto], rate: float | None = None) -> bool:
+def _fits(index: Index, template: Template, others: Sequence[StoredPhoto], strict: bool = True) -> bool:
     known = namesakes.Face.stored(index.store, index.state.version.id, others)
-    return namesakes.fits(index.recipe, template, known, rate)
+    return namesakes.fits(index.recipe, template, known, strict)
 
 
 def _lookalike(index: Index, new: Reviewed) -> _Lookalike | None:

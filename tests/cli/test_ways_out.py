@@ -59,12 +59,15 @@ def test_pictures_do_not_collide_where_case_is_ignored(run, tmp_path):
     assert sorted(path.name.endswith(".2.png") for path in (tmp_path / "out").iterdir()) == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize("prefix", ["data:image/png;base64,", "", "a\0"])
+@pytest.mark.parametrize(
+    "prefix", ["data:image/png;base64,", "beside/a/table/data:image/png;base64,", "", "a\0"]
+)
 def test_a_photos_data_given_as_its_path_stays_out_of_the_error(models, prefix):
     data = base64.b64encode(face("s22", 2).read_bytes()).decode()
     for path in (prefix + data, prefix + data[:1000]):
         error = refusal(demiface.check, path)
         assert (error.code, data[100:120] in error.message) == ("not_found", False)
+        assert data[100:120] not in refusal(demiface.Gallery(None).enrol_folder, path).message
 
 
 def test_a_gallerys_path_with_a_nul_is_bad_usage():

@@ -123,7 +123,7 @@ def source_of(photo: Photo) -> Source:
 
 def _at_path(path: str) -> Source:
     """A photo's own data, given where its path belongs, must not reach a message, and so a log."""
-    if re.match(r"\s*data:[\w.+-]*/?[\w.+-]*[;,]", path, re.IGNORECASE):
+    if re.search(r"(^|[/\\])\s*data:[\w.+/\\-]{0,80}[;,]", path, re.IGNORECASE):
         return Source(
             "<data URL>", Problem("not_found", "A data URL is no path. Decode it, and give the bytes.")
         )

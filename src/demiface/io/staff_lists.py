@@ -57,7 +57,8 @@ def read_list(
     """`columns` maps any of person, path, label, consent and expires to the table's own heading for it."""
     path = Path(place)
     if not os.path.exists(place):  # noqa: PTH110 (a Path would take "" for the working folder)
-        raise UsageError("not_found", f"There is no folder or table at '{place}'. Check the path.")
+        shown = source_of(place).name  # never a photo's data
+        raise UsageError("not_found", f"There is no folder or table at '{shown}'. Check the path.")
     if unknown := set(columns or ()) - {*REQUIRED, *DETAILS}:
         known = ", ".join(REQUIRED + DETAILS)
         raise UsageError("bad_option", f"No column is called {min(unknown)}. There are {known}.")

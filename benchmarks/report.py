@@ -35,17 +35,19 @@ def chromium(scale: float = 1) -> Iterator[Page]:
 
 
 def draw_picture(folder: Path, target: Path) -> None:
-    """The demo's report, cut down to its top and one photo of each kind."""
+    """The demo's report, cut down to its top and one photo of each kind, of different people."""
     run(*DEMIFACE, "demo", "--recipe", "deep", "--report", folder / "demo.html")
     with chromium(1.5) as page:
         page.goto((folder / "demo.html").as_uri())
         page.evaluate(
             """() => {
                 const left = [/stranger/, /\\/s\\d+-drawn-sunglasses/, /\\/s\\d+-drawn-mask/];
+                const kept = new Set();
                 for (const photo of document.querySelectorAll(".photo")) {
                     const path = photo.querySelector("figcaption").textContent;
                     const kind = left.findIndex((pattern) => pattern.test(path));
-                    if (kind < 0) photo.remove(); else left.splice(kind, 1);
+                    if (kind < 0 || kept.has(photo.dataset.named)) photo.remove();
+                    else kept.add(photo.dataset.named) && left.splice(kind, 1);
                 }
                 document.getElementById("shown").hidden = true;
             }"""

@@ -52,7 +52,7 @@ def draw_picture(folder: Path, target: Path) -> None:
                 document.getElementById("shown").hidden = true;
             }"""
         )
-        page.wait_for_function("[...document.images].every((image) => image.complete)")
+        page.evaluate("() => Promise.all([...document.images].map((image) => image.decode()))")
         bottom = page.locator("main").evaluate("main => main.getBoundingClientRect().bottom")
         page.screenshot(path=target, clip={"x": 0, "y": 0, "width": 1180, "height": bottom + 14})
     Image.open(target).convert("RGB").save(target, optimize=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -143,10 +144,12 @@ def _made(spec: RecipeSpec) -> Recipe:
     if stated:
         require_known(stated)
     file = NetworkFile(weights.network_file(spec.network))
-    scaling = disk.cached(
-        f"scaling-{fingerprint(sha256, stated, reference_faces.VERSION)}",
-        lambda: reference_faces.settle_scaling(file, stated).encode(),
-        bytes.decode,
-    )
+
+    def checked(given: str | None, settle: Callable[[], str]) -> str:
+        name = f"scaling-{fingerprint(sha256, given, reference_faces.VERSION)}"
+        return disk.cached(name, lambda: settle().encode(), bytes.decode)
+
+    scaling = checked(stated, lambda: reference_faces.settle_scaling(file, stated))
+    checked(scaling, lambda: scaling)  # a gallery will state it from now on
     settled = replace(spec, network=replace(spec.network, scaling=scaling))
     return Recipe(settled, detector, NetworkEmbedder(file, scaling, fingerprint(sha256, scaling)))

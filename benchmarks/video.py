@@ -1,9 +1,9 @@
 """Measures `watch`. docs/video.md has the figures.
 
-python benchmarks/video.py motion CLIPS      clips of one speaker each, joined with no gap, bare and masked
-python benchmarks/video.py strangers PEOPLE  a queue made of a folder of people, who are mostly strangers
-python benchmarks/video.py cameras           four 1080p H.264 streams at once, each with its own watch
-python benchmarks/video.py memory            the memory of one watch, over an hour of visits
+python -m benchmarks.video motion CLIPS      clips of one speaker each, joined with no gap, bare and masked
+python -m benchmarks.video strangers PEOPLE  a queue made of a folder of people, who are mostly strangers
+python -m benchmarks.video cameras           four 1080p H.264 streams at once, each with its own watch
+python -m benchmarks.video memory            the memory of one watch, over an hour of visits
 """
 
 import argparse
@@ -11,7 +11,6 @@ import bisect
 import contextlib
 import functools
 import itertools
-import json
 import multiprocessing
 import os
 import socket
@@ -31,6 +30,7 @@ import numpy as np
 from scipy.stats import beta
 
 import demiface
+from benchmarks import tables
 from demiface import demo, geometry, pipeline
 from demiface.demo import clip
 from demiface.io import sources
@@ -64,6 +64,10 @@ def tally(truths, visits):
     long = [truth for truth in strangers if truth.end - truth.start >= LONG_SECONDS - 1]
     named = sum(bool(names[truth]) for truth in strangers)
     waits = [visit.decided - truth.start for truth in mates for visit in lines[truth] if visit.person]
+    of_many = {
+        "at most (95%)": f"{beta.ppf(0.95, named + 1, len(strangers) - named):.1%}",
+        "long ones named": f"{sum(bool(names[truth]) for truth in long)} of {len(long)}",
+    }
     return {
         "visits": len(truths),
         "one line": sum(len(lines[truth]) == 1 for truth in truths),
@@ -72,9 +76,8 @@ def tally(truths, visits):
         "misnamed": sum(bool(set(names[truth]) - {truth.person}) for truth in mates),
         "twice": sum(len(given) > 1 for given in names.values()),
         "strangers named": f"{named} of {len(strangers)}",
-        "at most (95%)": f"{beta.ppf(0.95, named + 1, len(strangers) - named):.1%}",
-        "long ones named": f"{sum(bool(names[truth]) for truth in long)} of {len(long)}",
-        "wait": round(statistics.median(waits), 2) if waits else None,
+        **(of_many if long else {}),
+        "median wait, s": round(statistics.median(waits), 2) if waits else None,
     }
 
 
@@ -103,14 +106,21 @@ def motion(arguments):
                     Truth(person if person in enrolled else None, *span)
                     for person, span in zip(clips, itertools.pairwise(ends.tolist()), strict=True)
                 ]
-                yield {"clips": name, **tally(truths, gallery.watch(joined))}
+                yield {
+                    "clips": name,
+                    "enrolled": ("odd", "even")[half],
+                    **tally(truths, gallery.watch(joined)),
+                }
 
 
 def strangers(arguments):
     rng, photos = np.random.default_rng(arguments.seed), defaultdict(list)
     for entry in sources.people_in(arguments.folder):
         photos[entry[0]].append(entry[1])
-    people = rng.permutation(sorted(photos)).tolist()
+    trained_on = {
+        line.split()[0] for line in (tables.ROOT / "training/lfw-photos.txt").read_text().splitlines()
+    }
+    people = rng.permutation(sorted(photos.keys() - trained_on)).tolist()
     enrolled = [person for person in people if len(photos[person]) > 1][: min(ENROLLED, len(people) // 2)]
     gallery = demiface.Gallery(None, recipe=arguments.recipe, network=arguments.network)
     list(gallery.enrol_all(((person, photos[person][0]) for person in enrolled), face="central"))
@@ -248,7 +258,7 @@ def _watch_camera(path, url, seconds):
         "frames examined": f"{sum(bool(view.faces) for view in views)} of {round(seconds / INTERVAL)}",
         "visits": f"{len(visits)} of 8",
         "named": f"{len(named)} of {len(demo.PEOPLE)}",
-        "longest wait": round(max(one.decided - 2 * demo.PEOPLE.index(one.person) for one in named), 1),
+        "longest wait, s": round(max(one.decided - 2 * demo.PEOPLE.index(one.person) for one in named), 1),
         "cores": round((time.process_time() - began) / seconds, 2),
     }
 
@@ -282,11 +292,13 @@ def main():
     parser.add_argument("--visits", type=int, default=500, help="of strangers")
     parser.add_argument("--minutes", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", action="store_true", help="put the table into the docs")
     arguments = parser.parse_args()
     if arguments.measure in ("motion", "strangers") and not arguments.folder:
         parser.error(f"{arguments.measure} needs a folder")
-    for row in measures[arguments.measure](arguments):
-        print(json.dumps(row), flush=True)
+    rows = list(measures[arguments.measure](arguments))
+    table = tables.markdown(list(rows[0]), (row.values() for row in rows))
+    tables.publish(f"video-{arguments.measure}", table, arguments.write)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,11 @@ MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
-MOST_DISTORTION = 0.5
+MOST_DISTORTION, MOST_DISTORTION_MASKED = 0.3, 0.8
+"""Under a mask the aligner guesses the lower face, and often takes the mask's shape for a lens's."""
 
 
-def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
+def problems_of(measures: Mapping[str, float], mouth_hidden: bool) -> tuple[str, ...]:
     """The codes of `types.QUALITY_ADVICE`. A cause that also spoils other measures is named alone."""
     if measures["eye_distance"] < LEAST_EYE_DISTANCE:
         return ("too_small",)
@@ -35,6 +36,6 @@ def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
         "too_small": measures["resolution"] < LEAST_RESOLUTION or measures["blockiness"] > MOST_BLOCKINESS,
         "noisy": measures["noise"] > MOST_NOISE or measures["stripes"] > MOST_STRIPES,
         "turned_away": abs(measures["yaw"]) > MOST_YAW,
-        "distorted": measures["distortion"] > MOST_DISTORTION,
+        "distorted": measures["distortion"] > (MOST_DISTORTION_MASKED if mouth_hidden else MOST_DISTORTION),
     }
     return tuple(problem for problem, found in others.items() if found)

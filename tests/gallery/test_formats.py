@@ -104,6 +104,14 @@ def test_a_template_that_is_not_finite_reaches_no_verdict_whatever_its_checksum(
         assert refusal(gallery.verify, "s10", face("s35", 2)).code == "gallery_damaged"
 
 
+def test_an_error_that_is_held_keeps_no_lock(own_staff):
+    sql(own_staff, "UPDATE photos SET person = 'x' WHERE id <= 9")
+    with demiface.Gallery(own_staff) as gallery:
+        held = refusal(gallery.identify, face("s22", 2))
+        sql(own_staff, "DELETE FROM growth")
+    assert held.code == "gallery_damaged"
+
+
 def test_a_damaged_picture_is_named_and_the_rest_are_rebuilt(run, own_staff):
     ((source,),) = sql(own_staff, "SELECT source FROM photos WHERE id = 1")
     sql(own_staff, "UPDATE crops SET png = substr(png, 1, 99) WHERE photo <= 3")

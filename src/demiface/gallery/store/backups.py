@@ -119,8 +119,9 @@ def _verify(connection: sqlite3.Connection, title: str) -> None:
         if schema.format_of(connection) == schema.FORMAT:
             try:
                 for kind in rows.TABLES:
-                    for raw in connection.execute(rows.query(kind)):
-                        rows.verified(kind, raw)
+                    with closing(connection.execute(rows.query(kind))) as stored:
+                        for raw in stored:
+                            rows.verified(kind, raw)
             except Damaged as error:
                 raise Damaged(f"{title}: {error}", error.details["templates"]) from None
 

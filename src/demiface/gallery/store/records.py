@@ -154,6 +154,8 @@ class Store:
                 pairs = np.fromiter(itertools.chain.from_iterable(listed), np.int64).reshape(-1, 2)
             except (TypeError, ValueError, OverflowError):
                 raise Damaged("The list of photos is damaged.") from None
+            finally:
+                listed.close()  # unfinished, it would keep its lock for as long as anyone held the error
             pairs = pairs[np.argsort(pairs[:, 0])]
             if not np.diff(pairs[:, 0]).all() or (not after and len(pairs) != state_row(connection).photos):
                 raise Damaged("The list of photos is damaged.")

@@ -36,7 +36,7 @@ def lacking(store: Store, version: int) -> list[int]:
     """The photos that have no template in this version yet."""
     with store.database.reading() as connection:
         found = connection.execute(f"SELECT id FROM photos NOT INDEXED WHERE {_LACKS_TEMPLATE}", (version,))
-        return [row[0] for row in found]
+        return [row[0] for row in found.fetchall()]
 
 
 def fill(store: Store, version: int, templates: Iterable[tuple[int, Template | None]]) -> None:

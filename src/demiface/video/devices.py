@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from demiface.errors import VideoError
-from demiface.video.frames import DECODER_OPTIONS
+from demiface.video.frames import PROBE_OPTIONS
 from demiface.video.recordings import FORMATS
 
 TIMEOUTS = (10.0, 5.0)
@@ -55,7 +55,7 @@ def open_stream(url: str) -> InputContainer:
     try:
         return av.open(
             f"{scheme.lower()}://{rest}",
-            options=DECODER_OPTIONS,
+            options=PROBE_OPTIONS,
             container_options=options,
             timeout=TIMEOUTS,
             metadata_errors="replace",

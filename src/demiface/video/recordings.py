@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from demiface.errors import VideoError
-from demiface.video.frames import DECODER_OPTIONS, MAX_PIXELS, Display, Frame, Pace
+from demiface.video.frames import DECODER_OPTIONS, MAX_PIXELS, PROBE_OPTIONS, Display, Frame, Pace
 
 FORMATS = "mov,matroska,avi,flv,asf,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,mpjpeg"
 """FFmpeg's readers that read nothing but their own input. A playlist could name any file or host."""
@@ -34,7 +34,7 @@ def open_file(path: Path, name: str) -> InputContainer:
     try:
         container = av.open(
             f"file:{os.fspath(path)}",
-            options=DECODER_OPTIONS,
+            options=PROBE_OPTIONS,
             container_options=options,
             metadata_errors="replace",
         )

@@ -1,6 +1,7 @@
 """A see-through sheet over a face, with shapes and materials to draw on it, in the face frame's units."""
 
 import colorsys
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,10 +14,23 @@ _SCALE, _MARGIN = geometry.FRAME_TO_CROP[0, 0], geometry.FRAME_TO_CROP[0, 2]
 _SUBPIXEL_BITS = 4
 
 
+@dataclass(frozen=True)
+class Textures:
+    """Real pictures to paint with, RGB (224, 224, 3): any `fabric`, and the crop of another `face`."""
+
+    fabric: Pixels
+    face: Pixels
+
+
 class Canvas:
-    def __init__(self, behind: Pixels, landmarks: Floats, rng: np.random.Generator) -> None:
-        self.behind, self.landmarks, self.rng = behind, landmarks, rng
-        self.layer = np.zeros((*_SIZE, 4), np.float32)
+    """`behind` is the crop, and `landmarks` (5, 2) are in the frame. Shapes and opacities are (224, 224)."""
+
+    def __init__(
+        self, behind: Pixels, landmarks: Floats, rng: np.random.Generator, textures: Textures | None = None
+    ) -> None:
+        self.behind, self.landmarks, self.rng, self.textures = behind, landmarks, rng, textures
+        # Colours are kept as planes: numpy is slow along a last axis of three.
+        self._planes = np.zeros((4, *_SIZE), np.float32)
         self.hidden = np.zeros(_SIZE, np.float32)
         self.x = ((np.arange(CROP_SIDE) - _MARGIN) / _SCALE).astype(np.float32)[None, :]
         self.y = self.x.T
@@ -24,14 +38,23 @@ class Canvas:
         # How far the nose stands to one side of the eyes, which is how far the head is turned.
         self.turn = float(landmarks[2, 0] - landmarks[:2, 0].mean())
 
+    def layer(self, blur: float) -> Pixels:
+        """What is painted, as premultiplied RGBA bytes (224, 224, 4), blurred by so many pixels."""
+        *colour, opacity = self._planes
+        sharp = cv2.convertScaleAbs(cv2.merge([*colour, 255 * opacity]))
+        return np.asarray(cv2.GaussianBlur(sharp, (0, 0), blur))
+
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
 
     def paint(self, colour: Floats, alpha: Floats, hides: Floats | None = None) -> None:
-        alpha = alpha.astype(np.float32)[..., None]
-        self.layer *= 1 - alpha
-        self.layer[..., :3] += np.clip(colour, 0, 255).astype(np.float32) * alpha
-        self.layer[..., 3:] += alpha
+        if len(rows := np.flatnonzero(alpha.any(1))):
+            band = slice(rows[0], rows[-1] + 1)
+            planes, alpha = self._planes[:, band], alpha[band].astype(np.float32)
+            colour = colour[:, None, None] if colour.ndim == 1 else colour[band].transpose(2, 0, 1)
+            planes *= 1 - alpha
+            planes[:3] += np.clip(colour, 0, 255).astype(np.float32) * alpha
+            planes[3] += alpha
         if hides is not None:
             self.hidden = np.maximum(self.hidden, hides)
 
@@ -100,9 +123,10 @@ class Canvas:
             + rng.uniform(0, 0.08) * self.noise(int(rng.integers(60, 160)))
         )
         sheen = rng.uniform(0, 6) * self.noise(8, 14)
-        return (ground + pattern[..., None] * (ink - ground)) * (self.light() + folds)[..., None] + sheen[
-            ..., None
-        ]
+        dyed = ground[:, None, None] + pattern.astype(np.float32) * (ink - ground)[:, None, None]
+        if self.textures and self.chance(0.3):
+            dyed = np.ascontiguousarray(self.textures.fabric.transpose(2, 0, 1), np.float32)
+        return (dyed * (self.light() + folds) + sheen).transpose(1, 2, 0)
 
     def light(self) -> Floats:
         """Brightest where the face is nearest to the lamp."""

@@ -1,5 +1,7 @@
 """One painter for each thing that is worn on, or held before, a face."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -35,8 +37,31 @@ def sunglasses(canvas: Canvas) -> None:
     canvas.paint(_rim_colour(canvas), rims, hides=rims * (cv2.dilate(lenses, np.ones((9, 9))) > 0))
 
 
+def mirrored_sunglasses(canvas: Canvas) -> None:
+    """Lenses that reflect the sky and the scene."""
+    rng = canvas.rng
+    lenses, rims = _eyewear(canvas, visor=canvas.chance(0.15))
+    scene = canvas.textures.fabric if canvas.textures else canvas.cloth()
+    reflection = np.tile(cv2.resize(scene.astype(np.float32), None, fx=0.25, fy=0.25), (4, 4, 1))
+    sky = np.clip((rng.uniform(44, 54) + 2 * canvas.noise(20) - canvas.y) / rng.uniform(1, 8), 0, 1)
+    canvas.paint(reflection * rng.uniform(0.1, 0.8), lenses * rng.uniform(0.7, 1), hides=lenses)
+    canvas.paint(170 + canvas.colour() / 3, lenses * sky * rng.uniform(0, 0.8) * canvas.chance(0.6))
+    _glare(canvas, lenses, rng.uniform(0, 1))
+    canvas.paint(_rim_colour(canvas), rims * canvas.chance(0.8))
+
+
+def eye_shadows(canvas: Canvas) -> None:
+    """Deep-set eyes under a lamp above."""
+    rng = canvas.rng
+    width, height, lift = rng.uniform(20, 34), rng.uniform(11, 22), [0, rng.uniform(-3, 1)]
+    sockets = np.maximum(*(canvas.filled(oval(eye + lift, width, height)) for eye in canvas.landmarks[:2]))
+    canvas.paint(np.zeros(3), cv2.GaussianBlur(sockets, (0, 0), rng.uniform(3, 6)) * rng.uniform(0.25, 0.7))
+
+
 def spectacles(canvas: Canvas) -> None:
+    """Clear lenses, or a tint so light that the eyes are plain to see."""
     lenses, rims = _eyewear(canvas, visor=False)
+    canvas.paint(canvas.skin * 0.1, lenses * canvas.rng.uniform(0, 0.45) * canvas.chance(0.45))
     canvas.paint(canvas.colour(), lenses * canvas.rng.uniform(0, 0.12))
     _glare(canvas, lenses, canvas.rng.uniform(0, 0.5))
     canvas.paint(_rim_colour(canvas), rims)
@@ -85,7 +110,7 @@ def _rim_colour(canvas: Canvas) -> Floats:
     ]
 
 
-def mask(canvas: Canvas) -> None:
+def mask(canvas: Canvas, material: Callable[[Canvas], Floats] = Canvas.cloth) -> None:
     rng, turn = canvas.rng, canvas.turn
     eyes, nose, mouth = canvas.landmarks[:2].mean(0), canvas.landmarks[2], canvas.landmarks[3:].mean(0)
     below_nose = canvas.chance(0.07)
@@ -111,7 +136,7 @@ def mask(canvas: Canvas) -> None:
         * canvas.chance(0.35)
         * rng.random()
     )
-    cloth = canvas.cloth() * (1 - seam * canvas.chance(0.4))[..., None]
+    cloth = material(canvas) * (1 - seam * canvas.chance(0.4))[..., None]
     canvas.cover(cloth + hem * (canvas.colour() - cloth), canvas.filled(outline))
 
 

@@ -1,1 +1,1 @@
-"""Rebuilds every aggregate that the recipes ship with. Run it as `python -m training`."""
+"""Rebuilds every model asset that the package ships. Run it as `python -m training`."""

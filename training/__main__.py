@@ -1,56 +1,59 @@
-"""Rebuilds every shipped aggregate from two folders of people."""
+"""Rebuilds every model asset from two folders of people. docs/training.md describes it."""
 
 import argparse
 import time
 from pathlib import Path
 
+import cv2
+import torch
+from threadpoolctl import threadpool_limits
+
 from demiface.models import assets
-from training import alignment, covers, embeddings, judging, samples, sites, things, views
-from training.workshop import Workshop
+from training import aligner, clean_faces, labels, negatives, reference, samples, segmenter, trees, whitening
+from training.run import Run
 
 STAGES = {
+    "labels": labels.label,
+    "reference": reference.pack,
     "samples": samples.draw,
-    "things": things.collect,
-    "sites": sites.draw,
-    "trees": alignment.fit_trees,
-    "aligner": alignment.fit_network,
-    "views": views.describe,
-    "deep-covers": covers.fit_deep,
-    "classic-covers": covers.fit_classic,
-    "repair": embeddings.fit_repair,
-    "deep-whitening": embeddings.fit_deep_whitening,
-    "classic-whitening": embeddings.fit_classic_whitening,
-    "visits": judging.describe,
-    "warping": judging.fit_warping,
-    "judges": judging.fit_judges,
+    "negatives": negatives.collect,
+    "clean-faces": clean_faces.fit,
+    "whitening": whitening.fit,
+    "aligner": aligner.train,
+    "segmenter": segmenter.train,
+    "trees": trees.fit,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
-    parser.add_argument("people", type=Path, help="PEOPLE/<person>/*: bare faces, from many cameras")
-    parser.add_argument("studio", type=Path, help="STUDIO/<person>/*: other people, before one camera")
-    parser.add_argument(
-        "--work", type=Path, required=True, help="a folder for 14 GB of scratch, which shows faces"
-    )
+    parser.add_argument("data", type=Path, help="the folder that `python -m training.prepare` filled")
+    parser.add_argument("--yunet", type=Path, required=True, help="the makers' yunet_n_dynamic.onnx")
+    parser.add_argument("--work", type=Path, required=True, help="for 7 GB of scratch, which shows faces")
     parser.add_argument("--out", type=Path, default=assets.SHIPPED, help="default: the package's own")
-    parser.add_argument("--models", type=Path, help="the folder with YuNet and SFace")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--effort", type=float, default=1, help="scales the steps of each training")
     parser.add_argument(
         "--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE", help=", ".join(STAGES)
     )
     given = parser.parse_args()
-    for folder in (given.people, given.studio):
+    for folder in (given.data / "people", given.data / "orl"):
         if not any(folder.glob("*/*")):
             parser.error(f"{folder} holds no photos as <person>/<photo>")
+    if not given.yunet.is_file():
+        parser.error(f"{given.yunet} is no file")
     for folder in (given.work, given.out):
         folder.mkdir(parents=True, exist_ok=True)
-    shop = Workshop(given.people, given.studio, given.models, given.work, given.out, given.seed)
+    # With one thread, the order of every sum is fixed, and a seed repeats its weights.
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    run = Run(given.data, given.yunet, given.work, given.out, given.seed, given.effort)
     for name in (name for name in STAGES if name in given.only):
         print(name, flush=True)
-        start = time.monotonic()
-        STAGES[name](shop)
-        print(f"  done in {time.monotonic() - start:.0f} s", flush=True)
+        start = time.process_time()
+        STAGES[name](run)
+        print(f"  done in {time.process_time() - start:.0f} s of CPU", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,102 +1,152 @@
-"""A cover and a camera, drawn at random, that can be applied alike to any number of people."""
+"""A labelled photo under random covers, in a random pose, through a random camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
-from demiface.synthetic import covers
 from demiface import geometry
-from demiface.types import CROP_SIDE, Crop, Face, Floats, Mask, Pixels
+from demiface.synthetic import covers, flaws
+from demiface.synthetic.canvas import Textures
+from demiface.types import Floats, Mask, Pixels
+from training import warps
+from training.misalignment import astray
 
-COVERS = {"none": 0.22, "sunglasses": 0.25, "mask": 0.21, "scarf": 0.11, "hand": 0.12, "object": 0.09}
-_NOT_COVER = {"beard": 0.07, "spectacles": 0.1, "cap": 0.1, "headscarf": 0.05}
-
-
-@dataclass(frozen=True)
-class Scene:
-    """`cover` is one of COVERS. `style` seeds its looks, `camera` the camera's; None is the photo's own."""
-
-    cover: str
-    style: int
-    camera: int | None = None
-    dressed: bool = False
-
-    @classmethod
-    def random(cls, rng: np.random.Generator) -> "Scene":
-        cover = str(rng.choice(list(COVERS), p=list(COVERS.values())))
-        style, camera = rng.integers(2**31, size=2).tolist()
-        return cls(cover, style, camera if rng.random() < 0.55 else None, dressed=True)
-
-    def shot(self, pixels: Pixels, landmarks: Floats) -> "Shot":
-        rng = np.random.default_rng(self.style)
-        kinds = [kind for kind, share in _NOT_COVER.items() if self.dressed and rng.random() < share]
-        if self.cover != "none":
-            kinds = [kind for kind in kinds if (kind, self.cover) != ("spectacles", "sunglasses")]
-            kinds.append(self.cover)
-            if self.dressed and self.cover in ("mask", "scarf") and rng.random() < 0.05:
-                kinds.append("sunglasses")
-        hidden = np.zeros(pixels.shape[:2], bool)
-        for kind in kinds:
-            pixels, more = covers.draw(kind, pixels, landmarks, rng)
-            hidden |= more
-        shot = Shot(pixels, landmarks, hidden)
-        return shot if self.camera is None else _through(shot, np.random.default_rng(self.camera))
+COVERS = {
+    "none": 0.265,
+    "sunglasses": 0.19,
+    "mirrored-sunglasses": 0.05,
+    "mask": 0.16,
+    "scarf": 0.1,
+    "hand": 0.09,
+    "object": 0.055,
+    "printed-mask": 0.04,
+    "balaclava": 0.025,
+    "helmet": 0.025,
+}
+DRESS = {"eye-shadows": 0.06, "beard": 0.06, "spectacles": 0.12, "cap": 0.08, "headscarf": 0.05}
+"""Each is worn with this probability, whatever the cover."""
+_OTHER_FLAWS = [flaw for flaw in flaws.FLAWS.values() if flaw not in flaws.LENSES]
+_MIDDLE = np.array([56.0, 66.0])
 
 
 @dataclass(frozen=True)
-class Shot:
-    """A photo, with its true landmarks and the pixels that are truly hidden."""
+class StagedPhoto:
+    """A photo with its true `landmarks` (5, 2), and the pixels (height, width) that are truly `hidden`.
+
+    `deformation` is what a lens did to the face, as `warps.deformation` measures it.
+    """
 
     pixels: Pixels
     landmarks: Floats
     hidden: Mask
+    deformation: float = 0.0
 
-    def crop(self, landmarks: Floats) -> Crop:
-        return geometry.cut(self.pixels, Face((0, 0, 1, 1), landmarks, 1.0))
-
-    def hidden_in(self, crop: Crop) -> Pixels:
-        return geometry.warp(self.hidden.astype(np.uint8) * 255, crop.to_photo, (CROP_SIDE, CROP_SIDE))
+    @classmethod
+    def bare(cls, pixels: Pixels, landmarks: Floats) -> "StagedPhoto":
+        return cls(pixels, landmarks, np.zeros(pixels.shape[:2], bool))
 
 
-def _through(shot: Shot, rng: np.random.Generator) -> Shot:
-    """Another lamp, lens, sensor and framing."""
-    to_photo = geometry.frame_on(shot.landmarks)
-    scale = geometry.scale_of(to_photo)
-    height, width = shot.hidden.shape
-    image: np.ndarray = shot.pixels.astype(np.float32) / 255
-    if rng.random() < 0.5:
-        angle, nose = rng.choice([0, np.pi, rng.uniform(0, 2 * np.pi)]), shot.landmarks[2]
-        along = (np.arange(width) - nose[0]) * np.cos(angle) + (
-            np.arange(height)[:, None] - nose[1]
-        ) * np.sin(angle)
-        side_light = 1 + rng.uniform(0.1, 0.7) * np.tanh(along / (scale * rng.uniform(6, 50)))
-        image *= side_light.astype(np.float32)[..., None]
-    image *= (np.exp(rng.normal(-0.08, 0.28)) * np.exp(rng.normal(0, 0.07, 3))).astype(np.float32)
-    image = cv2.pow(np.minimum(image, 1), float(np.exp(rng.normal(0, 0.22))))
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
-    colourless = rng.random() < 0.3
-    image = grey + (image - grey) * (0 if colourless else rng.uniform(0.6, 1.25))
-    if (lens := rng.random()) < 0.35:
-        image = cv2.GaussianBlur(image, (0, 0), scale * rng.uniform(0.5, 1.9))
-    elif lens < 0.6:
-        image += (image - cv2.GaussianBlur(image, (0, 0), scale * 1.2)) * rng.uniform(0.5, 2)
-    haze, grain, quality = (
-        rng.uniform(0, 0.15) * (rng.random() < 0.3),
-        rng.uniform(0, 0.17) ** 2,
-        rng.integers(30, 100),
+def staged(scene: StagedPhoto, cover: str, textures: Textures, rng: Generator) -> StagedPhoto:
+    """The scene under one of COVERS, and then through each step of a camera that chance picks."""
+    scene = _dressed(scene, cover, textures, rng)
+    for probability, step in (
+        (0.08, _turned_aside),
+        (0.35, _framed_loosely),
+        (0.1, _through_lens),
+        (0.55, _exposed),
+        (0.14, _flawed),
+        (0.16, _framed_tightly),
+    ):
+        if rng.random() < probability:
+            scene = step(scene, rng)
+    return scene
+
+
+def _dressed(scene: StagedPhoto, cover: str, textures: Textures, rng: Generator) -> StagedPhoto:
+    kinds = [kind for kind, share in DRESS.items() if rng.random() < share]
+    if "sunglasses" in cover or cover in ("balaclava", "helmet"):
+        kinds = [kind for kind in kinds if kind != "spectacles"]
+    kinds += [cover] if cover != "none" else []
+    if cover in ("mask", "scarf") and rng.random() < 0.06:
+        kinds.append("sunglasses")
+    pixels, hidden = scene.pixels, scene.hidden
+    for kind in kinds:
+        # A cover that sat exactly on the landmarks would give them away, as no real one does.
+        pixels, more = covers.draw(kind, pixels, astray(rng, 0.16, scene.landmarks), rng, textures)
+        hidden = hidden | more
+    return replace(scene, pixels=pixels, hidden=hidden)
+
+
+def _warped(scene: StagedPhoto, origins: Floats, landmarks: Floats) -> StagedPhoto:
+    pixels, hidden = (
+        cv2.remap(image, origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        for image in (scene.pixels, scene.hidden.astype(np.uint8))
     )
-    framing = np.array([[56, 66]]) + np.array([[-1], [1]]) * rng.uniform([36, 40], [66, 70], (2, 2))
-    tight = rng.random() < 0.25
-    # Noise differs from one photo to the next, even through one camera.
-    noise = np.random.default_rng(int(shot.pixels.sum())).standard_normal((height, width, 1), np.float32)
-    pixels = np.clip(255 * (image * (1 - haze) + haze * 0.7 + grain * noise), 0, 255).astype(np.uint8)
-    pixels = np.asarray(
-        cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(quality)])[1], 1)
-    )
-    if not tight:
-        return Shot(pixels, shot.landmarks, shot.hidden)
-    corners = geometry.transform_points(np.array([[56, 66]]), to_photo) + (framing - [56, 66]) * scale
-    (left, top), (right, bottom) = np.clip(corners, 0, [width, height]).astype(int)
+    return replace(scene, pixels=pixels, landmarks=landmarks, hidden=hidden > 0)
+
+
+def _turned_aside(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    return _warped(scene, *warps.yaw(scene.hidden.shape, scene.landmarks, rng))
+
+
+def _through_lens(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    origins = warps.lens(scene.hidden.shape, scene.landmarks, rng)
+    warped = _warped(scene, origins, warps.located(scene.landmarks, origins))
+    return replace(warped, deformation=warps.deformation(origins, scene.landmarks))
+
+
+def _framed_loosely(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    return _framed(scene, rng.uniform(58, 100, (2, 2)))
+
+
+def _framed_tightly(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    """Down to a crop from the brows to the lower lip. Some programs pad such a photo."""
+    tightest, loosest = np.array([[27, 26], [27, 34]]), np.array([[60, 70], [60, 68]])
+    share = np.clip(rng.random() + rng.normal(0, 0.15, (2, 2)), 0, 1)
+    scene = _framed(scene, tightest + share * (loosest - tightest))
+    if rng.random() < 0.8:
+        return scene
+    border, colour = rng.choice([cv2.BORDER_REPLICATE, cv2.BORDER_CONSTANT]), [rng.choice([0, 128, 255])] * 3
+    pixels = cv2.copyMakeBorder(scene.pixels, 32, 32, 32, 32, border, value=np.array(colour).tolist())
+    hidden = cv2.copyMakeBorder(scene.hidden.astype(np.uint8), 32, 32, 32, 32, border) > 0
+    return replace(scene, pixels=pixels, landmarks=scene.landmarks + 32, hidden=hidden)
+
+
+def _framed(scene: StagedPhoto, reach: Floats) -> StagedPhoto:
+    """`reach` is [[left, up], [right, down]] from the middle of the face, in the frame's pixels."""
+    to_photo = geometry.frame_on(scene.landmarks)
+    corners = geometry.transform_points(_MIDDLE, to_photo) + reach * [[-1], [1]] * geometry.scale_of(to_photo)
+    (left, top), (right, bottom) = np.clip(corners, 0, scene.hidden.shape[::-1]).astype(int)
     window = np.s_[top:bottom, left:right]
-    return Shot(np.ascontiguousarray(pixels[window]), shot.landmarks - [left, top], shot.hidden[window])
+    pixels = np.ascontiguousarray(scene.pixels[window])
+    return replace(scene, pixels=pixels, landmarks=scene.landmarks - [left, top], hidden=scene.hidden[window])
+
+
+def _flawed(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    return replace(scene, pixels=_OTHER_FLAWS[rng.integers(len(_OTHER_FLAWS))](scene.pixels, rng))
+
+
+def _exposed(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
+    """An ordinary camera: its lamp, colour, focus, noise and compression."""
+    scale, (height, width) = geometry.scale_of(geometry.frame_on(scene.landmarks)), scene.hidden.shape
+    image: np.ndarray = scene.pixels.astype(np.float32)
+    if rng.random() < 0.5:
+        angle, (x, y) = rng.choice([0, np.pi, rng.uniform(0, 2 * np.pi)]), scene.landmarks[2]
+        along = (np.arange(width) - x) * np.cos(angle) + (np.arange(height)[:, None] - y) * np.sin(angle)
+        ramp = np.tanh(along.astype(np.float32) / np.float32(scale * rng.uniform(6, 50)))
+        image *= cv2.merge([1 + rng.uniform(0.1, 0.75) * ramp] * 3)
+    saturation = 0 if rng.random() < 0.3 else rng.uniform(0.6, 1.25)
+    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])
+    image = cv2.transform(image, mixing * np.exp(rng.normal(-0.08, 0.28) + rng.normal(0, 0.07, 3)))
+    if (focus := rng.random()) < 0.35:
+        image = cv2.GaussianBlur(image, (0, 0), scale * rng.uniform(0.5, 1.9))
+    elif focus < 0.6:
+        image += (image - cv2.GaussianBlur(image, (0, 0), scale * 1.2)) * rng.uniform(0.5, 2)
+    image += cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0, 2.7) ** 2] * 3)
+    haze = rng.uniform(0, 0.15) * (rng.random() < 0.3)
+    curve = 255 * (np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.22)) * (1 - haze) + haze * 0.7)
+    pixels = cv2.LUT(np.clip(image, 0, 255).astype(np.uint8), curve.astype(np.uint8))
+    file = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 100))])[1]
+    return replace(scene, pixels=np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR)))

@@ -1,6 +1,6 @@
 """The face frame, and the maps between it, a crop and a photo.
 
-The face frame is the 112-pixel square that SFace was trained on. Every map is a 2×3 affine matrix.
+The face frame is the 112-pixel square that ArcFace and its kin are trained on. Every map is a 2×3 affine matrix.
 """
 
 import cv2
@@ -52,6 +52,21 @@ def resizing(factor: float) -> Floats:
 
 def mirroring(width: int) -> Floats:
     return np.array([[-1.0, 0.0, width - 1.0], [0.0, 1.0, 0.0]])
+
+
+def quarter_turns(count: int) -> Floats:
+    """The face frame onto itself, turned about the middle of the head."""
+    return np.asarray(cv2.getRotationMatrix2D((55.5, 63.5), 90 * count, 1), np.float64)
+
+
+def turned_upright(pixels: Pixels, count: int) -> tuple[Pixels, Floats]:
+    """An image after so many quarter turns anticlockwise, and the map from it back to the image as it was."""
+    if not count:
+        return pixels, np.eye(2, 3)
+    code = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[count - 1]
+    turned, back = np.asarray(cv2.rotate(pixels, code), np.uint8), quarter_turns(-count)[:, :2].round()
+    middle, turned_middle = ((np.array(each.shape[1::-1]) - 1) / 2 for each in (pixels, turned))
+    return turned, np.c_[back, middle - back @ turned_middle]
 
 
 def similarity(source: Floats, target: Floats) -> Floats:

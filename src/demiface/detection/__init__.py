@@ -9,6 +9,7 @@ import numpy as np
 from demiface import geometry
 from demiface.detection.aligner import Aligner
 from demiface.detection.finder import Finder
+from demiface.errors import ModelError
 from demiface.models import assets
 from demiface.types import AlignedFace, Crop
 
@@ -23,17 +24,25 @@ def yunet_detector(model: Path, folder: Path = assets.SHIPPED) -> Finder:
 
 
 def hog_detector(folder: Path = assets.SHIPPED) -> Finder:
-    """The `classic` recipe's detector."""
-    from demiface.detection.hog import Hog
+    """The `classic` recipe's detector. Raises ModelError where dlib is not installed."""
+    try:
+        from demiface.detection.hog import Hog
+    except ImportError as error:
+        raise ModelError(
+            "models_missing",
+            f"The classic recipe needs dlib, which cannot be loaded ({error}). Install it with "
+            "`pip install dlib`, which needs a C++ compiler, or use the deep recipe, which runs without it.",
+        ) from error
 
     return Finder(Hog(folder / "landmarks.dat"), _aligner(folder))
 
 
 def align(crops: Sequence[Crop], folder: Path = assets.SHIPPED) -> list[AlignedFace]:
     """Each crop with its final landmarks. It reads the crop alone, so a gallery can repeat it."""
-    aligner, faces = _aligner(folder), []
-    for crop in crops:
-        landmarks = aligner.landmarks(crop)
+    if not crops:
+        return []
+    faces = []
+    for crop, (landmarks, distortion) in zip(crops, _aligner(folder).refined(crops), strict=True):
         to_crop = geometry.frame_on(landmarks)
         to_mask = geometry.compose(geometry.MASK_TO_FRAME, to_crop)
         faces.append(
@@ -43,6 +52,7 @@ def align(crops: Sequence[Crop], folder: Path = assets.SHIPPED) -> list[AlignedF
                 landmarks=geometry.transform_points(landmarks, geometry.inverse(to_crop)),
                 head=geometry.head_of(crop.pixels, to_crop),
                 inside=geometry.in_photo(crop, to_mask, (geometry.MASK_SIDE,) * 2).astype(np.float32),
+                distortion=distortion,
             )
         )
     return faces

@@ -1,37 +1,58 @@
-"""A small network that places the landmarks even where a cover hides them, and tells a face from a thing."""
+"""A small network that places the landmarks even where a cover hides them.
 
-from dataclasses import replace
+It also tells whether there is a face at all, which way up it is, and whether a lens has deformed it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from demiface import geometry
-from demiface.models.runtime import Network, standardised
+from demiface.detection.boxes import quarter_turns_of
+from demiface.models.runtime import Network
 from demiface.types import CROP_SIDE, Crop, Face, Floats, Pixels
 
 SIDE = 80
 VIEW_TO_FRAME = geometry.compose(geometry.resizing(geometry.HEAD_SIDE / SIDE), geometry.HEAD_TO_FRAME)
 HALF_TO_CROP = geometry.resizing(2)
-_CROP_TO_HALF = geometry.inverse(HALF_TO_CROP)
+CROP_TO_HALF = geometry.inverse(HALF_TO_CROP)
 OFFSET_UNIT = 8.0
 """The network gives each landmark's offset from its usual place, in this many of the frame's pixels."""
+NO_FACE = 4
+"""The network's last class. Class k before it is a face seen through `geometry.quarter_turns(k)`."""
 # A tilted head takes several looks: until the landmarks move by less than this, in the crop's pixels.
-MOST_LOOKS, SETTLED = 4, 2.5
-AGREED = 1.2
-HOPELESS = -4.0
+MOST_LOOKS, SETTLED = 5, 2.5
+CERTAIN = 0.999
+"""The confidence that nearly every true face has, covered or not."""
+# `refined` mends a small error, so a certain face is spared the second look.
+NEAR_ENOUGH = 7.0
+HOPELESS, SURELY_TURNED = 0.02, 0.6
+_MIRRORING = geometry.mirroring(geometry.FRAME_SIDE)
 
 
 def halved(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def view_of(half: Pixels, frame_to_crop: Floats) -> Pixels:
-    to_half = geometry.compose(geometry.compose(VIEW_TO_FRAME, frame_to_crop), _CROP_TO_HALF)
+def view_of(half: Pixels, view_to_half: Floats) -> Pixels:
+    """The network's input, RGB (80, 80, 3), from a halved crop."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(
-        cv2.warpAffine(half, to_half, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        cv2.warpAffine(half, view_to_half, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     )
+
+
+@dataclass(frozen=True)
+class _Look:
+    """`landmarks` (5, 2) are in the crop. `upright` and `face` are probabilities, the second at any turn."""
+
+    landmarks: Floats
+    upright: float
+    face: float
+    distortion: float
 
 
 class Aligner:
@@ -39,33 +60,59 @@ class Aligner:
         self._network = Network(model)
 
     def confirmed(self, pixels: Pixels, face: Face) -> Face:
-        """The face with better landmarks, and as its confidence the chance that it is a face at all."""
+        """The face with better landmarks, and as its confidence the probability that it is a face at all."""
         to_photo = geometry.crop_on(face.landmarks)
-        half = geometry.region(
-            pixels, geometry.compose(HALF_TO_CROP, to_photo), CROP_SIDE // 2, cv2.INTER_LINEAR
-        )
+        to_half = geometry.compose(HALF_TO_CROP, to_photo)
+        half = geometry.region(pixels, to_half, CROP_SIDE // 2, cv2.INTER_LINEAR)
         landmarks = geometry.transform_points(face.landmarks, geometry.inverse(to_photo))
-        for look in range(MOST_LOOKS):
-            before, (landmarks, logit) = landmarks, self._look(half, landmarks, mirrored=look % 2 == 1)
-            if np.abs(landmarks - before).mean() < SETTLED or logit < HOPELESS:
-                break
-        chance = 0.5 + 0.5 * float(np.tanh(logit / 2))
-        return replace(face, landmarks=geometry.transform_points(landmarks, to_photo), confidence=chance)
-
-    def landmarks(self, crop: Crop) -> Floats:
-        """The last word: the mean of a plain and a mirrored look that agree."""
-        half = halved(crop.pixels)
-        plain, mirrored = crop.landmarks, self._look(half, crop.landmarks, mirrored=True)[0]
-        if np.abs(plain - mirrored).mean() >= AGREED:
-            plain = self._look(half, mirrored, mirrored=False)[0]
-        return (plain + mirrored) / 2
-
-    def _look(self, half: Pixels, landmarks: Floats, mirrored: bool) -> tuple[Floats, float]:
-        to_crop = geometry.frame_on(landmarks)
-        if mirrored:
-            to_crop = geometry.compose(geometry.mirroring(geometry.FRAME_SIDE), to_crop)
-        output = self._network(standardised(view_of(half, to_crop))[None])[0][0]
-        found = geometry.transform_points(
-            geometry.FRAME_LANDMARKS + OFFSET_UNIT * output[:10].reshape(5, 2), to_crop
+        look = self._settled(half, landmarks, may_turn=True)
+        # Most photos are upright, so only a certain face may be another way up than the detector said.
+        if look.upright <= CERTAIN and quarter_turns_of(look.landmarks):
+            look = self._settled(half, landmarks, may_turn=False)
+        return replace(
+            face, landmarks=geometry.transform_points(look.landmarks, to_photo), confidence=look.upright
         )
-        return found[geometry.MIRRORED_LANDMARKS] if mirrored else found, float(output[10])
+
+    def refined(self, crops: Sequence[Crop]) -> list[tuple[Floats, float]]:
+        """Each crop's final landmarks (5, 2) and distortion: the means of a plain and a mirrored look."""
+        halves = [halved(crop.pixels) for crop in crops]
+        looks = self._looks(
+            [
+                (half, crop.landmarks, is_mirrored)
+                for half, crop in zip(halves, crops, strict=True)
+                for is_mirrored in (False, True)
+            ]
+        )
+        return [
+            ((plain.landmarks + mirrored.landmarks) / 2, (plain.distortion + mirrored.distortion) / 2)
+            for plain, mirrored in zip(looks[::2], looks[1::2], strict=True)
+        ]
+
+    def _settled(self, half: Pixels, landmarks: Floats, may_turn: bool) -> _Look:
+        for number in range(MOST_LOOKS):
+            (look,) = self._looks([(half, landmarks, number % 2 == 1)], may_turn)
+            movement, landmarks = np.abs(look.landmarks - landmarks).mean(), look.landmarks
+            if movement < (NEAR_ENOUGH if look.upright > CERTAIN else SETTLED) or look.face < HOPELESS:
+                break
+        return look
+
+    def _looks(self, starts: Sequence[tuple[Pixels, Floats, bool]], may_turn: bool = False) -> list[_Look]:
+        """One batch. Each start is a halved crop, the landmarks so far, and whether to mirror the view."""
+        frames, views = [], []
+        for half, landmarks, is_mirrored in starts:
+            to_crop = geometry.frame_on(landmarks)
+            frames.append(geometry.compose(_MIRRORING, to_crop) if is_mirrored else to_crop)
+            views.append(
+                view_of(half, geometry.compose(geometry.compose(VIEW_TO_FRAME, frames[-1]), CROP_TO_HALF))
+            )
+        offsets, classes, distortions = self._network(np.array(views))
+        looks = []
+        for row, (probabilities, to_crop) in enumerate(zip(classes.tolist(), frames, strict=True)):
+            in_frame = geometry.FRAME_LANDMARKS + OFFSET_UNIT * offsets[row]
+            turn = max(range(1, NO_FACE), key=probabilities.__getitem__)
+            if may_turn and probabilities[turn] > SURELY_TURNED:
+                in_frame = geometry.transform_points(geometry.FRAME_LANDMARKS, geometry.quarter_turns(-turn))
+            found = geometry.transform_points(in_frame, to_crop)
+            found = found[geometry.MIRRORED_LANDMARKS] if starts[row][2] else found
+            looks.append(_Look(found, probabilities[0], 1 - probabilities[NO_FACE], float(distortions[row])))
+        return looks

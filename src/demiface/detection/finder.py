@@ -1,43 +1,39 @@
-"""Every face in a photo of any size: a detector proposes, and the aligner confirms."""
+"""Every face in a photo of any size, at any turn: a detector proposes, and the aligner confirms."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from demiface import geometry
-from demiface.detection.aligner import Aligner
-from demiface.detection.scanning import Scan, area, box_on, resized, same_face, same_landmarks
+from demiface.detection.aligner import CERTAIN, Aligner
+from demiface.detection.boxes import (
+    area,
+    box_on,
+    moved,
+    off_centre,
+    quarter_turns_of,
+    same_face,
+    same_landmarks,
+)
+from demiface.detection.ghosts import without_ghosts
+from demiface.detection.scanning import Pyramid, Reach, Scan, resized
 from demiface.types import Face, FaceChoice, Pixels
 
-TILTS = (30, -30)
 # Where a portrait's face may be: the frame's share of the shorter side, and the row of it that is central.
 PORTRAITS = [(share, middle) for share in (1.0, 0.75, 0.55) for middle in (66, 50)]
-CERTAIN = 0.999
-
-
-@dataclass(frozen=True)
-class Reach:
-    """The sizes at which a detector is run.
-
-    A glance, with the photo's longer side at `glance` pixels, is for large faces. A close look is for small
-    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`. The detector
-    is sure to find a face that is `smallest` pixels wide.
-    """
-
-    glance: int
-    smallest: int
-    close: float
-    most_pixels: int
+SHORTEST_SIDE = 12
+"""A narrower photo holds no face."""
 
 
 class Detector(Protocol):
     reach: Reach
 
     def scan(self, scan: Scan) -> list[Face]:
-        """Whatever may be a face, the likeliest first."""
+        """Whatever may be an upright face, the likeliest first."""
 
     def accept(self, proposed: float, confirmed: float) -> bool:
         """Whether the detector's own confidence and the aligner's together make a face."""
@@ -45,54 +41,85 @@ class Detector(Protocol):
 
 @dataclass(frozen=True)
 class Finder:
+    """Pixels are RGB (height, width, 3). A face's landmarks are its own: they turn with it."""
+
     detector: Detector
     aligner: Aligner
 
-    def __call__(self, pixels: Pixels, only: FaceChoice = None) -> list[Face]:
-        """The faces of an RGB photo (height, width, 3), the largest first, or `only` one of them."""
-        faces = self._all(pixels)
-        if only == "central" and faces:
-            centre = np.array(pixels.shape[1::-1]) / 2
-            return [min(faces, key=lambda face: math.dist(np.reshape(face.box, (2, 2)).mean(0), centre))]
-        return faces[:1] if only else faces
+    def __call__(self, pixels: Pixels, only: FaceChoice = None, reduction: int = 1) -> list[Face]:
+        """The faces of a photo, the largest first, or `only` one of them.
+
+        Pixels that were decoded `reduction` times too small are searched the more closely for it.
+        """
+        if min(pixels.shape[:2]) < SHORTEST_SIDE:
+            return []
+        faces = self._at_any_turn(pixels, only, reduction) or self._portrait(pixels)
+        return sorted(without_ghosts(pixels, faces), key=_ranking(pixels, only))[: 1 if only else None]
 
     def in_frame(self, pixels: Pixels, smallest: float, known: Sequence[Face] = ()) -> list[Face]:
         """The faces of a video frame that are not `known`, in one scan for those `smallest` pixels wide."""
         size, factor = (pixels.shape[1], pixels.shape[0]), self.detector.reach.smallest / smallest
         scan = Scan.of(resized(pixels, factor), size, self.detector.reach.smallest // 3)
-        return list(self._confirmed(pixels, self.detector.scan(scan), known))
+        return self._confirmed(pixels, [scan], None, known)[len(known) :]
 
     def follow(self, pixels: Pixels, face: Face) -> Face | None:
         """A face of the previous frame as it is in this one, by the aligner alone. None if it is gone."""
-        moved = self.aligner.confirmed(pixels, face)
-        if moved.confidence <= 0.5:
+        found = self.aligner.confirmed(pixels, face)
+        if found.confidence <= 0.5:
             return None
-        motion = geometry.similarity(face.landmarks, moved.landmarks)
-        corners = np.reshape(face.box, (2, 2))
-        centre = geometry.transform_points(corners.mean(0), motion)
-        half = (corners[1] - corners[0]) / 2 * geometry.scale_of(motion)
-        left, top, right, bottom = np.round([centre - half, centre + half]).astype(int).ravel().tolist()
-        return replace(moved, box=(left, top, right, bottom))
+        return replace(found, box=moved(face, geometry.similarity(face.landmarks, found.landmarks)).box)
+
+    def _at_any_turn(self, pixels: Pixels, only: FaceChoice, reduction: int) -> list[Face]:
+        """The photo is turned until it shows a certain face, and then as each face found says.
+
+        Upside down, a forehead can pass for a mask, so a doubtful face gives way to a certain one.
+        """
+        faces, untried = self._upright(pixels, only, reduction), [1, 3, 2]
+        while untried:
+            wanted = [turn for face in faces if (turn := quarter_turns_of(face.landmarks)) in untried]
+            if not wanted and any(map(_is_certain, faces)):
+                break
+            untried.remove(turn := (wanted or untried)[0])
+            turned, to_photo = geometry.turned_upright(pixels, turn)
+            found = [moved(face, to_photo) for face in self._upright(turned, only, reduction)]
+            if any(map(_is_certain, found)):
+                others = filter(_is_certain, faces)
+                faces = found + [face for face in others if not any(same_face(face, each) for each in found)]
+        return faces
+
+    def _upright(self, pixels: Pixels, only: FaceChoice, reduction: int) -> list[Face]:
+        pyramid = Pyramid(pixels, self.detector.reach, reduction)
+        if only and (faces := self._confirmed(pixels, [pyramid.glance()], only)):
+            if only == "largest":
+                return faces
+            # A face too small for the glance may be more central, unless this one lies over the middle.
+            best = min(faces, key=_ranking(pixels, only))
+            distance = off_centre(best, pyramid.size)
+            if distance < math.sqrt(area(best.box)) / 2:
+                return faces
+            return self._confirmed(pixels, pyramid.middle(distance), only, faces)
+        for scans in pyramid.attempts(glanced=bool(only)):
+            if faces := self._confirmed(pixels, scans, only):
+                return faces
+        return []
 
     def _confirmed(
-        self, pixels: Pixels, proposals: Iterable[Face], known: Sequence[Face] = ()
-    ) -> Iterator[Face]:
-        faces = list(known)
-        for proposal in proposals:
-            if not any(same_face(proposal, face) for face in faces):
-                face = self.aligner.confirmed(pixels, proposal)
-                # From a box between two faces, the aligner may walk to one that is already found.
-                is_new = not any(same_landmarks(face, other) for other in faces)
-                if is_new and self.detector.accept(proposal.confidence, face.confidence):
-                    faces.append(face)
-                    yield face
+        self, pixels: Pixels, scans: Iterable[Scan], only: FaceChoice, known: Sequence[Face] = ()
+    ) -> list[Face]:
+        """The known faces, and those of the scans. A proposal that cannot be the `only` one is skipped."""
+        faces, rank = list(known), _ranking(pixels, only)
+        for proposal in self._proposals(scans):
+            if any(same_face(proposal, face) or (only and rank(face) < rank(proposal)) for face in faces):
+                continue
+            face = self.aligner.confirmed(pixels, proposal)
+            # From a box between two faces, the aligner may walk to one that is already found.
+            is_new = not any(same_landmarks(face, other) for other in faces)
+            if is_new and self.detector.accept(proposal.confidence, face.confidence):
+                faces.append(face)
+        return faces
 
-    def _all(self, pixels: Pixels) -> list[Face]:
-        for scans in self._attempts(pixels):
-            proposals = (proposal for scan in scans for proposal in self.detector.scan(scan))
-            if faces := list(self._confirmed(pixels, proposals)):
-                return sorted(faces, key=lambda face: -area(face.box))
-        return self._portrait(pixels)
+    def _proposals(self, scans: Iterable[Scan]) -> Iterator[Face]:
+        return (proposal for scan in scans for proposal in self.detector.scan(scan))
 
     def _portrait(self, pixels: Pixels) -> list[Face]:
         """A detector can miss a face that is mostly cover. In a portrait, the aligner finds it unaided."""
@@ -102,22 +129,19 @@ class Finder:
             scale = share * size.min() / geometry.FRAME_SIDE
             guess = (geometry.FRAME_LANDMARKS - [56, middle]) * scale + size / 2
             face = self.aligner.confirmed(pixels, Face((0, 0, 0, 0), guess, 0))
-            if face.confidence > CERTAIN:
+            if _is_certain(face):
                 return scan.faces(
                     box_on(face.landmarks)[None], face.landmarks[None], np.array([face.confidence])
                 )
         return []
 
-    def _attempts(self, pixels: Pixels) -> Iterator[list[Scan]]:
-        reach, (height, width) = self.detector.reach, pixels.shape[:2]
-        size, margin = (width, height), reach.glance // 10
-        close = min(reach.close, (reach.most_pixels / (height * width)) ** 0.5)
-        detail = resized(pixels, max(close, reach.glance / max(size)))
-        longer = max(detail.shape[:2])
-        glance = resized(detail, reach.glance / longer)
-        glanced = [Scan.of(glance, size, margin)] if longer > 2 * reach.glance else []
-        yield [*glanced, Scan.of(detail, size, margin)]
-        # If that finds nobody: a face that fills the frame needs room around it, and a tilted one turning.
-        for factor in (0.65, 0.42):
-            yield [Scan.of(resized(glance, factor), size, 3 * margin)]
-        yield [Scan.of(glance, size, 2 * margin).turned(tilt) for tilt in TILTS]
+
+def _is_certain(face: Face) -> bool:
+    return face.confidence > CERTAIN
+
+
+def _ranking(pixels: Pixels, only: FaceChoice) -> Callable[[Face], float]:
+    """The face with the lowest rank comes first."""
+    if only == "central":
+        return partial(off_centre, photo_size=(pixels.shape[1], pixels.shape[0]))
+    return lambda face: -area(face.box)

@@ -3,16 +3,31 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from demiface import geometry
-from demiface.types import Box, Face, Floats, Pixels
+from demiface.types import Face, Floats, Pixels
 
-SAME_FACE_OVERLAP = 0.5
-SUPPRESSION_OVERLAP = 0.3
+TILTS = (30, -30)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The sizes at which a detector is run. It is sure to find a face that is `smallest` pixels wide.
+
+    A glance, with the photo's longer side at `glance` pixels, is for large faces. A close look is for small
+    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`.
+    """
+
+    glance: int
+    smallest: int
+    close: float
+    most_pixels: int
 
 
 def resized(pixels: Pixels, factor: float) -> Pixels:
@@ -62,41 +77,48 @@ class Scan:
         ]
 
 
-def distinct(boxes: Floats, confidences: Floats) -> list[int]:
-    """Non-maximum suppression: the rows of boxes (n, 4) that overlap no better one, the best first."""
-    areas, rest, kept = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), np.argsort(-confidences), []
-    while len(rest):
-        best, rest = rest[0], rest[1:]
-        kept.append(int(best))
-        sides = np.minimum(boxes[rest, 2:], boxes[best, 2:]) - np.maximum(boxes[rest, :2], boxes[best, :2])
-        common = np.prod(np.maximum(sides, 0), axis=1)
-        rest = rest[common <= SUPPRESSION_OVERLAP * (areas[rest] + areas[best] - common)]
-    return kept
+class Pyramid:
+    """The scans of one photo, each made when it is asked for."""
 
+    def __init__(self, pixels: Pixels, reach: Reach, reduction: int = 1) -> None:
+        self._pixels, self._reach, self._margin = pixels, reach, reach.glance // 10
+        self.size = width, height = pixels.shape[1], pixels.shape[0]
+        self._glance_factor = reach.glance / max(self.size)
+        # Enlarging more than this shows a detector nothing new.
+        close = reach.close * min(reduction, 2)
+        # A long, thin photo is mostly margin, so solve (width·f + border)(height·f + border) = most_pixels.
+        border = 2 * self._margin + 1
+        square, linear = width * height, (width + height) * border
+        root = math.sqrt(linear**2 + 4 * square * (reach.most_pixels - border**2))
+        self._close_factor = min(close, (root - linear) / (2 * square))
 
-def area(box: Box) -> int:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+    def glance(self) -> Scan:
+        return Scan.of(self._small, self.size, self._margin)
 
+    def middle(self, distance: float) -> list[Scan]:
+        """A close look for the small faces whose centres lie within this distance of the photo's."""
+        if self._close_factor <= self._glance_factor:
+            return []
+        size = np.array(self.size)
+        reach = distance + self._reach.smallest / self._glance_factor / 2
+        start, end = np.clip([size / 2 - reach, size / 2 + reach], 0, size).astype(int)
+        window = self._pixels[start[1] : end[1], start[0] : end[0]]
+        scan = Scan.of(resized(window, self._close_factor), (window.shape[1], window.shape[0]))
+        return [Scan(scan.pixels, geometry.compose(scan.to_photo, np.c_[np.eye(2), start]), self.size)]
 
-def same_face(one: Face, other: Face) -> bool:
-    """Whether most of the smaller box lies in the larger."""
-    a, b = one.box, other.box
-    common = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
-    return area(common) >= SAME_FACE_OVERLAP * min(area(a), area(b))
+    def attempts(self, glanced: bool) -> Iterator[list[Scan]]:
+        """Sets of scans, each for when those before it found nobody. The glance may be done with."""
+        closer = self._close_factor / self._glance_factor
+        # A close look that is not much larger finds the large faces too.
+        first = [] if glanced or 1 < closer <= 2 else [self.glance()]
+        if closer > 1:
+            first.append(Scan.of(resized(self._pixels, self._close_factor), self.size, self._margin))
+        yield first
+        # A face that fills the frame needs room around it, and a tilted one turning.
+        for factor in (0.65, 0.42):
+            yield [Scan.of(resized(self._small, factor), self.size, 3 * self._margin)]
+        yield [Scan.of(self._small, self.size, 2 * self._margin).turned(tilt) for tilt in TILTS]
 
-
-def same_landmarks(one: Face, other: Face) -> bool:
-    """Whether the faces' noses are nearer than two heads can be."""
-    return (
-        math.dist(one.landmarks[2], other.landmarks[2]) < math.dist(one.landmarks[0], one.landmarks[1]) * 0.75
-    )
-
-
-def box_on(landmarks: Floats) -> Floats:
-    """Where the HOG detector would put its box around these landmarks."""
-    to_photo = geometry.frame_on(landmarks)
-    centre, half = (
-        geometry.transform_points(np.array([56.0, 70.0]), to_photo),
-        45 * geometry.scale_of(to_photo),
-    )
-    return np.r_[centre - half, centre + half]
+    @cached_property
+    def _small(self) -> Pixels:
+        return resized(self._pixels, self._glance_factor)

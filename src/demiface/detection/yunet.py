@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from demiface.detection.finder import Reach
-from demiface.detection.scanning import Scan, distinct
+from demiface.detection.boxes import distinct
+from demiface.detection.scanning import Reach, Scan
 from demiface.models import cache
 from demiface.models.fingerprints import fingerprint
 from demiface.models.runtime import Network
@@ -51,7 +51,7 @@ class YuNet:
         return scan.faces(boxes[kept], landmarks[kept], confidences[kept])
 
     def accept(self, proposed: float, confirmed: float) -> bool:
-        return confirmed > (0.5 if proposed > 0.6 else 0.95)
+        return confirmed > (0.5 if proposed > 0.8 else 0.99 if proposed > 0.6 else 0.997)
 
 
 @lru_cache(maxsize=8)

@@ -9,12 +9,11 @@ from pathlib import Path
 # Read once, when the library loads. Without it onnxruntime sends usage events to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import cv2
 import numpy as np
 import onnxruntime
 
 from demiface.errors import UsageError
-from demiface.types import Floats, Pixels
+from demiface.types import Floats
 
 onnxruntime.disable_telemetry_events()
 
@@ -64,13 +63,3 @@ class Network:
 
     def _run(self, batches: Sequence[np.ndarray]) -> list[Floats]:
         return list(self._session.run(None, dict(zip(self._names, batches, strict=True))))
-
-
-def standardised(view: Pixels) -> Floats:
-    """(side, side, 3) to (3, side, side), scaled by its middle: exposure and skin tone must not count."""
-    quarter = len(view) // 4
-    means, deviations = cv2.meanStdDev(view[quarter:-quarter, quarter:-quarter])
-    planes = np.ascontiguousarray(view.transpose(2, 0, 1), np.float32)
-    planes -= np.float32(means.sum() / 3)
-    planes *= np.float32(1 / (deviations.sum() / 3 + 12))
-    return planes

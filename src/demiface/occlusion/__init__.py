@@ -1,4 +1,7 @@
-"""Finding what covers a face, from its distance to clean faces (López Sánchez and González Arrieta)."""
+"""Finding what covers a face, from its distance to clean faces (López Sánchez and González Arrieta).
+
+A small network, the segmenter, takes those coarse distances and follows the cover's edge in the pixels.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,9 +12,9 @@ import numpy as np
 
 from demiface.methods import texture
 from demiface.models import assets
-from demiface.occlusion.distance_maps import CleanFaces
-from demiface.occlusion.parts import Parts
-from demiface.occlusion.segmenter import Segmenter
+from demiface.models.runtime import Network
+from demiface.occlusion.distance_maps import CleanFaces, colour_cells
+from demiface.occlusion.parts import Parts, calibrated
 from demiface.types import AlignedFace, OcclusionMap
 
 ASSETS = ("clean-faces.npz", "segmenter.onnx")
@@ -19,12 +22,18 @@ ASSETS = ("clean-faces.npz", "segmenter.onnx")
 
 def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -> list[OcclusionMap]:
     """What hides each face. It reads pixels only, so it is the same for every face network."""
+    if not faces:
+        return []
     clean_faces, segmenter = _models(folder)
+    inside = np.array([face.inside for face in faces])
+    distances = clean_faces.distance_maps(
+        np.array([texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop)) for face in faces]),
+        np.array([colour_cells(face.head) for face in faces]),
+        inside,
+    )
+    probabilities = calibrated(segmenter(np.array([face.head for face in faces]), distances)[0]) * inside
     maps = []
-    for face in faces:
-        blocks = texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop))
-        distances = clean_faces(blocks, texture.BLOCKS_TO_FRAME, face.head)
-        covered = segmenter(face.head, distances, face.inside)
+    for face, covered in zip(faces, probabilities, strict=True):
         hidden, parts = np.maximum(covered, 1 - face.inside), Parts(face.landmarks)
         shares = np.array(list(parts.shares(hidden, fmean).values()), np.float32)
         maps.append(OcclusionMap(hidden, shares, parts.judged(covered, face.inside, face.to_crop)))
@@ -32,5 +41,5 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
 
 
 @cache
-def _models(folder: Path) -> tuple[CleanFaces, Segmenter]:
-    return assets.load(CleanFaces, folder / ASSETS[0]), Segmenter(folder / ASSETS[1])
+def _models(folder: Path) -> tuple[CleanFaces, Network]:
+    return assets.load(CleanFaces, folder / ASSETS[0]), Network(folder / ASSETS[1])

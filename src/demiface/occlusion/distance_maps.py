@@ -1,4 +1,4 @@
-"""What each recipe tells the segmenter about a face: chiefly, its distance to clean faces."""
+"""How far each region of a face is from clean faces, in texture and in colour: the segmenter's input."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,23 @@ import cv2
 import numpy as np
 
 from demiface import geometry
+from demiface.methods import texture
 from demiface.occlusion.bank import CleanBank
-from demiface.occlusion.segmenter import GRID, GRID_TO_FRAME
 from demiface.types import Floats, Pixels
 
-# Distances are given to the segmenter in units that keep them near one.
-_STRANGE = 3.0
+GRID = 16
+"""A distance map has this many cells across the head."""
+_GRID_TO_FRAME = geometry.compose(geometry.resizing(geometry.HEAD_SIDE / GRID), geometry.HEAD_TO_FRAME)
+_GRID_TO_BLOCKS = geometry.compose(_GRID_TO_FRAME, geometry.inverse(texture.BLOCKS_TO_FRAME))
+# In standard deviations of clean faces. The unit keeps the network's inputs near one.
+_UNIT, _FARTHEST = 3.0, 12.0
 
 
 def colour_cells(head: Pixels) -> Floats:
-    """Each cell's colour relative to the skin around the eyes, so that no skin tone is strange in itself."""
-    lab = cv2.cvtColor(head, cv2.COLOR_RGB2Lab)
-    cells = cv2.resize(lab.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
-    skin = np.median(cells[3:9, 5:11].reshape(-1, 3), axis=0)
+    """(256, 3): each cell's YCrCb relative to the skin around the eyes, so that no skin tone is unusual."""
+    cells = cv2.resize(head, (GRID, GRID), interpolation=cv2.INTER_AREA)
+    cells = cv2.cvtColor(cells, cv2.COLOR_RGB2YCrCb).astype(np.float32)
+    skin = np.sort(cells[3:9, 5:11].reshape(-1, 3), axis=0)[18]
     return ((cells - skin) * np.array([16 / (skin[0] + 30), 1, 1], np.float32) / 8).reshape(-1, 3)
 
 
@@ -29,10 +33,17 @@ class CleanFaces:
     texture: CleanBank
     colour: CleanBank
 
-    def __call__(self, blocks: Floats, blocks_to_frame: Floats, head: Pixels) -> Floats:
-        side = round(len(blocks) ** 0.5)
-        strange = self.texture.distances(blocks).reshape(side, side).astype(np.float32)
-        to_blocks = geometry.compose(GRID_TO_FRAME, geometry.inverse(blocks_to_frame))
-        texture = geometry.warp(strange, to_blocks, (GRID, GRID))
-        colour = np.minimum(self.colour.distances(colour_cells(head)), 4 * _STRANGE).reshape(GRID, GRID)
-        return np.array([texture, colour], np.float32) / _STRANGE
+    def distance_maps(self, blocks: Floats, colours: Floats, inside: Floats) -> Floats:
+        """(faces, 3, 16, 16): the two distances, and the share of each cell that lies in the photo.
+
+        From LBP `blocks` (faces, 64, 59), `colours` (faces, 256, 3) and masks (faces, 64, 64).
+        """
+        maps = np.empty((len(blocks), 3, GRID, GRID), np.float32)
+        by_block = self.texture.distances(blocks).reshape(-1, texture.GRID, texture.GRID)
+        for own, distances, mask in zip(maps, by_block, inside, strict=True):
+            own[0] = geometry.warp(distances, _GRID_TO_BLOCKS, (GRID, GRID))
+            own[2] = cv2.resize(mask, (GRID, GRID), interpolation=cv2.INTER_AREA)
+        maps[:, 1] = np.minimum(self.colour.distances(colours), _FARTHEST).reshape(-1, GRID, GRID)
+        # What lies outside the photo is far from every clean face, and is no sign of a cover.
+        maps[:, :2] *= maps[:, 2:] / _UNIT
+        return maps

@@ -1,4 +1,4 @@
-"""Which parts of a face an outline hides."""
+"""Which parts of a face an occlusion mask hides."""
 
 from collections.abc import Callable
 
@@ -23,8 +23,18 @@ FACE = _oval((56, 68), 42, 52)
 _FOREHEAD = _oval((56, 28), 26, 9)
 
 
+ODDS, ODDS_AT_THE_EYES = 2.3, 6.5
+"""The segmenter learnt on drawn covers, and is less sure of real ones: above all, of tinted lenses."""
+_ODDS = (ODDS + (ODDS_AT_THE_EYES - ODDS) * np.exp(-(((_Y[:, None] - 50) / 10) ** 4))).astype(np.float32)
+
+
+def calibrated(probabilities: Floats) -> Floats:
+    """The segmenter's masks (faces, 64, 64), with their odds multiplied."""
+    return probabilities * _ODDS / (1 + probabilities * (_ODDS - 1))
+
+
 def regions(landmarks: Floats) -> dict[str, list[Mask]]:
-    """Where each part lies on the outline, given the landmarks in the face frame."""
+    """Where each part lies on the mask, given the landmarks in the face frame."""
     left, right, nose, *corners = np.clip(landmarks, 8, 104)
     return {
         "forehead": [_FOREHEAD],
@@ -35,30 +45,30 @@ def regions(landmarks: Floats) -> dict[str, list[Mask]]:
 
 
 class Parts:
-    """Measures outlines against the parts of one face."""
+    """Measures masks (64, 64) against the parts of one face."""
 
     def __init__(self, landmarks: Floats) -> None:
         areas = np.array([area for own in regions(landmarks).values() for area in own], np.float32)
         self._areas = areas.reshape(len(areas), -1) / areas.sum((1, 2))[:, None]
 
     def shares(
-        self, outline: Floats | Mask, of_both_eyes: Callable[[list[float]], float] = max
+        self, mask: Floats | Mask, of_both_eyes: Callable[[list[float]], float] = max
     ) -> dict[str, float]:
-        forehead, *eyes, nose, mouth = (self._areas @ outline.ravel()).tolist()
+        forehead, *eyes, nose, mouth = (self._areas @ mask.ravel()).tolist()
         return dict(zip(PARTS, (forehead, of_both_eyes(eyes), nose, mouth), strict=True))
 
-    def judged(self, chance: Floats, seen: Floats, frame_to_crop: Floats) -> Occlusion:
-        """`chance` and `seen` lie on the outline's grid."""
+    def judged(self, covered: Floats, inside: Floats, frame_to_crop: Floats) -> Occlusion:
+        """From the probability that each pixel is `covered`, and whether it is `inside` the photo."""
         parts, unseen = (
-            tuple(part for part, share in self.shares(outline).items() if share >= HIDDEN_SHARE[part])
-            for outline in (chance > 0.5, seen == 0)
+            tuple(part for part, share in self.shares(mask).items() if share >= HIDDEN_SHARE[part])
+            for mask in (covered > 0.5, inside == 0)
         )
-        to_outline = geometry.inverse(geometry.compose(MASK_TO_FRAME, frame_to_crop))
-        on_face = (chance * FACE).astype(np.float32)
+        to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, frame_to_crop))
+        on_face = (covered * FACE).astype(np.float32)
         return Occlusion(
             covered=any(part != "forehead" for part in parts),
             fraction=float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE)),
             parts=parts,
             unseen=unseen,
-            outline=geometry.warp(on_face, to_outline, (CROP_SIDE, CROP_SIDE)) > 0.5,
+            outline=geometry.warp(on_face, to_mask, (CROP_SIDE, CROP_SIDE)) > 0.5,
         )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
@@ -14,8 +14,9 @@ import cv2
 import numpy as np
 
 from demiface import geometry, pipeline
+from demiface.detection.boxes import moved, width_of
 from demiface.errors import PhotoError, UsageError
-from demiface.io.images import Decoded
+from demiface.io.images import AtLeast, Decoded
 from demiface.io.sources import Photo, Source, gather
 from demiface.parallel import workers
 from demiface.pipeline import RecipeSpec
@@ -25,6 +26,8 @@ from demiface.types import Box, Crop, Face, FaceAnalysis, FaceChoice, Pixels, Pr
 MAX_FACES = 100
 MAX_FRAMES = 300
 PREVIEW_SIDE = 640
+FIRST_LOOK = AtLeast(900)
+"""For one chosen face. A second decoding costs as much as the first, and at this size few faces need it."""
 # A second face at least this wide, relative to the largest, may be the one that was meant.
 BYSTANDER_SIZE = 0.5
 
@@ -120,12 +123,25 @@ def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Analy
         yield Analysis(source.name, done) if isinstance(done, Problem) else done
 
 
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    """OpenCV and onnxruntime report a failed allocation with errors of their own."""
+    try:
+        yield
+    except Exception as error:
+        signs = ("Insufficient memory", "bad_alloc", "bad allocation", "Failed to allocate")
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
+            raise PhotoError("too_large", "There is not enough memory for this photo. Reduce it.") from error
+        raise
+
+
+@_memory_errors()
 def analyse(plan: Plan, known: frozenset[bytes] | None, source: Source) -> Analysis:
     """One photo's whole work. It changes nothing, so a cluster may run it twice."""
     digest = b"" if known is None else source.digest()
     if known and digest in known:
         return Analysis(source.name, digest=digest)
-    decoded = source.decode()
+    decoded = _first_look(plan, source)
     preview = _preview(decoded.pixels) if plan.explain else None
     try:
         boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
@@ -143,27 +159,37 @@ def detected_faces(
     return tuple(map(DetectedFace, boxes, faces, templates))
 
 
+@_memory_errors()
 def crops_of(plan: Plan, source: Source) -> list[Crop]:
     """The chosen faces, cut out and no more. Raises PhotoError."""
-    return [crop for _, crop in _boxes_and_crops(plan, source, source.decode())]
+    return [crop for _, crop in _boxes_and_crops(plan, source, _first_look(plan, source))]
+
+
+def _first_look(plan: Plan, source: Source) -> Decoded:
+    return source.decode(FIRST_LOOK if plan.face else None)
 
 
 def _boxes_and_crops(plan: Plan, source: Source, decoded: Decoded) -> list[tuple[Box, Crop]]:
-    faces = _chosen(pipeline.load(plan.recipe).detector(decoded.pixels, plan.face), plan)
+    detector = pipeline.load(plan.recipe).detector
+    faces = detector(decoded.pixels, plan.face, decoded.reduction if plan.face else 1)
+    if not faces and plan.face and decoded.reduction > 1:
+        decoded = source.decode()
+        faces = detector(decoded.pixels, plan.face)
+    faces = _chosen(faces, plan)
     if (finer := _reduction_for(faces, decoded.reduction)) < decoded.reduction:
-        faces = [_enlarged(face, decoded.reduction / finer) for face in faces]
+        faces = [moved(face, geometry.resizing(decoded.reduction / finer)) for face in faces]
         decoded = source.decode(finer)
+        faces = [replace(detector.follow(decoded.pixels, face) or face, box=face.box) for face in faces]
     return [_in_full_photo(decoded, face) for face in faces]
 
 
 def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
     if not faces:
-        raise PhotoError(
-            "no_face", "No face was found. Use a photo in which it is larger, upright and well lit."
-        )
+        raise PhotoError("no_face", "No face was found. Use a photo in which it is larger and well lit.")
     way_out = "Crop the photo to the person who is meant."
     if plan.one:
-        rivals = sum(_side(face) >= BYSTANDER_SIZE * _side(faces[0]) for face in faces)
+        faces = sorted(faces, key=width_of, reverse=True)
+        rivals = sum(width_of(face) >= BYSTANDER_SIZE * width_of(faces[0]) for face in faces)
         if rivals > 1:
             raise PhotoError(
                 "several_faces", f"{rivals} faces of similar size leave doubt about who is meant. {way_out}"
@@ -174,35 +200,22 @@ def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
     return faces
 
 
-def _side(face: Face) -> float:
-    left, top, right, bottom = face.box
-    return math.sqrt((right - left) * (bottom - top))
-
-
 def _reduction_for(faces: list[Face], reduction: int) -> int:
     """The largest reduction, up to this one, that leaves each face the pixels that a recipe reads."""
     if reduction > 1:
-        scale = min(geometry.scale_of(geometry.frame_on(face.landmarks)) for face in faces)
+        scale = min(map(width_of, faces)) / geometry.FRAME_SIDE
         while reduction > 1 and scale < 1:
             reduction, scale = reduction // 2, scale * 2
     return reduction
 
 
-def _enlarged(face: Face, factor: float) -> Face:
-    left, top, right, bottom = (round(edge * factor) for edge in face.box)
-    return Face(
-        (left, top, right, bottom),
-        geometry.transform_points(face.landmarks, geometry.resizing(factor)),
-        face.confidence,
-    )
-
-
 def _in_full_photo(decoded: Decoded, face: Face) -> tuple[Box, Crop]:
     crop = geometry.cut(decoded.pixels, face)
-    if decoded.reduction > 1:
-        to_photo = geometry.compose(crop.to_photo, geometry.resizing(decoded.reduction))
-        crop = replace(crop, to_photo=to_photo, photo_size=decoded.size)
-    left, top, right, bottom = np.clip(_enlarged(face, decoded.reduction).box, 0, decoded.size * 2).tolist()
+    if decoded.reduction == 1:
+        return face.box, crop
+    to_full = geometry.resizing(decoded.reduction)
+    crop = replace(crop, to_photo=geometry.compose(crop.to_photo, to_full), photo_size=decoded.size)
+    left, top, right, bottom = np.clip(moved(face, to_full).box, 0, decoded.size * 2).tolist()
     return (left, top, right, bottom), crop
 
 

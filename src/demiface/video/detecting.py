@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from demiface.detection import Finder
-from demiface.detection.scanning import area, same_face, same_landmarks
+from demiface.detection.boxes import area, same_face, same_landmarks
 from demiface.types import Box, Face, Pixels
 
 NEAR, FAR = (1 / 12, 300_000), (1 / 24, 1_000_000)

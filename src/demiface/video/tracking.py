@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from demiface.detection.scanning import area
+from demiface.detection.boxes import area
 from demiface.results import Result
 from demiface.types import Box, Face, Pixels
 from demiface.video.budget import Budget

@@ -1,0 +1,79 @@
+"""Sizes, places and overlaps of found faces. A box is left, top, right and bottom, in pixels."""
+
+import math
+
+import numpy as np
+
+from demiface import geometry
+from demiface.types import Box, Face, Floats
+
+SAME_FACE_OVERLAP = 0.5
+SUPPRESSION_OVERLAP = 0.3
+
+
+def distinct(boxes: Floats, confidences: Floats) -> list[int]:
+    """Non-maximum suppression: the rows of boxes (n, 4) that overlap no better one, the best first."""
+    areas, rest, kept = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), np.argsort(-confidences), []
+    while len(rest):
+        best, rest = rest[0], rest[1:]
+        kept.append(int(best))
+        sides = np.minimum(boxes[rest, 2:], boxes[best, 2:]) - np.maximum(boxes[rest, :2], boxes[best, :2])
+        common = np.prod(np.maximum(sides, 0), axis=1)
+        rest = rest[common <= SUPPRESSION_OVERLAP * (areas[rest] + areas[best] - common)]
+    return kept
+
+
+def off_centre(face: Face, photo_size: tuple[int, int]) -> float:
+    left, top, right, bottom = face.box
+    return math.hypot(left + right - photo_size[0], top + bottom - photo_size[1]) / 2
+
+
+def area(box: Box) -> int:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+
+
+def same_face(one: Face, other: Face) -> bool:
+    """Whether most of the smaller box lies in the larger."""
+    a, b = one.box, other.box
+    common = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
+    return area(common) >= SAME_FACE_OVERLAP * min(area(a), area(b))
+
+
+def same_landmarks(one: Face, other: Face) -> bool:
+    """Whether the faces' noses are nearer than two heads can be."""
+    return (
+        math.dist(one.landmarks[2], other.landmarks[2]) < math.dist(one.landmarks[0], one.landmarks[1]) * 0.75
+    )
+
+
+def box_on(landmarks: Floats) -> Floats:
+    """Where the HOG detector would put its box around these landmarks."""
+    to_photo = geometry.frame_on(landmarks)
+    centre, half = (
+        geometry.transform_points(np.array([56.0, 70.0]), to_photo),
+        45 * geometry.scale_of(to_photo),
+    )
+    return np.r_[centre - half, centre + half]
+
+
+def width_of(face: Face) -> float:
+    """The side of the face frame, in the photo's pixels. It is far steadier than a detector's box."""
+    return geometry.FRAME_SIDE * geometry.scale_of(geometry.frame_on(face.landmarks))
+
+
+def moved(face: Face, mapping: Floats) -> Face:
+    """The face after a similarity. Its box stays square to the axes, and turns by quarters only."""
+    corners = np.reshape(face.box, (2, 2)) - 0.5
+    centre = geometry.transform_points(corners.mean(0), mapping) + 0.5
+    half = (corners[1] - corners[0]) / 2 * geometry.scale_of(mapping)
+    half = half[::-1] if abs(mapping[1, 0]) > abs(mapping[0, 0]) else half
+    left, top, right, bottom = np.round([centre - half, centre + half]).astype(int).ravel().tolist()
+    return Face(
+        (left, top, right, bottom), geometry.transform_points(face.landmarks, mapping), face.confidence
+    )
+
+
+def quarter_turns_of(landmarks: Floats) -> int:
+    """How many quarter turns anticlockwise would set the face most nearly upright."""
+    to_photo = geometry.frame_on(landmarks)
+    return round(math.atan2(to_photo[1, 0], to_photo[0, 0]) / (math.pi / 2)) % 4

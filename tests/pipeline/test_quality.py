@@ -133,7 +133,7 @@ def test_a_profile_and_a_distorted_face_are_refused(crops):
 def test_a_mask_excuses_some_distortion(crops):
     faces = pipeline.analyse([crops[0], crop_of(covered(face("s22", 2), "mask"))])
     found = measure_quality(
-        [replace(each.aligned, distortion=0.5) for each in faces], [each.map for each in faces]
+        [replace(each.aligned, distortion=0.7) for each in faces], [each.map for each in faces]
     )
     assert [quality.problems for quality in found] == [("distorted",), ()]
 

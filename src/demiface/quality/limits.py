@@ -14,7 +14,7 @@ MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
-MOST_DISTORTION, MOST_DISTORTION_MASKED = 0.3, 0.8
+MOST_DISTORTION, MOST_DISTORTION_MASKED = 0.6, 0.8
 """Under a mask the aligner guesses the lower face, and often takes the mask's shape for a lens's."""
 
 

@@ -56,7 +56,7 @@ def _negatives(pixels: Pixels, yunet: YuNet, hog: BoxDetector, rng: np.random.Ge
     return np.array([_like_a_sample(halved(crop), rng) for crop in crops])
 
 
-def _like_a_sample(half: Pixels, rng: np.random.Generator) -> Pixels:
+def _like_a_sample(half: np.ndarray, rng: np.random.Generator) -> Pixels:
     """Faces are shown with flaws and in tight crops, so neither may pass for a sign of a face."""
     if rng.random() < 0.2:
         half = list(flaws.FLAWS.values())[rng.integers(len(flaws.FLAWS))](half, rng)
@@ -104,7 +104,7 @@ def _round_thing(piece: Pixels, behind: Pixels, rng: np.random.Generator) -> Pix
 
 def _clutter(pixels: Pixels, faces: Sequence[Floats], rng: np.random.Generator) -> Pixels:
     """Scraps and things, heaped on each other."""
-    heap = scrap(pixels, faces, rng)
+    heap: np.ndarray = scrap(pixels, faces, rng)
     for _ in range(rng.integers(0, 8)):
         outline = oval(
             rng.uniform(30, 194, 2), rng.uniform(12, 110), rng.uniform(12, 110), rng.choice([2, 8])

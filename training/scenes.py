@@ -84,7 +84,7 @@ def _warped(scene: StagedPhoto, origins: Floats, landmarks: Floats) -> StagedPho
         cv2.remap(image, origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         for image in (scene.pixels, scene.hidden.astype(np.uint8))
     )
-    return replace(scene, pixels=pixels, landmarks=landmarks, hidden=hidden > 0)
+    return replace(scene, pixels=np.asarray(pixels, np.uint8), landmarks=landmarks, hidden=hidden > 0)
 
 
 def _turned_aside(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
@@ -111,7 +111,7 @@ def _framed_tightly(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
     border, colour = rng.choice([cv2.BORDER_REPLICATE, cv2.BORDER_CONSTANT]), [rng.choice([0, 128, 255])] * 3
     pixels = cv2.copyMakeBorder(scene.pixels, 32, 32, 32, 32, border, value=np.array(colour).tolist())
     hidden = cv2.copyMakeBorder(scene.hidden.astype(np.uint8), 32, 32, 32, 32, border) > 0
-    return replace(scene, pixels=pixels, landmarks=scene.landmarks + 32, hidden=hidden)
+    return replace(scene, pixels=np.asarray(pixels, np.uint8), landmarks=scene.landmarks + 32, hidden=hidden)
 
 
 def _framed(scene: StagedPhoto, reach: Floats) -> StagedPhoto:
@@ -144,7 +144,9 @@ def _exposed(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
         image = cv2.GaussianBlur(image, (0, 0), scale * rng.uniform(0.5, 1.9))
     elif focus < 0.6:
         image += (image - cv2.GaussianBlur(image, (0, 0), scale * 1.2)) * rng.uniform(0.5, 2)
-    image += cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0, 2.7) ** 2] * 3)
+    image = image + cv2.merge(
+        [rng.standard_normal((height, width), np.float32) * rng.uniform(0, 2.7) ** 2] * 3
+    )
     haze = rng.uniform(0, 0.15) * (rng.random() < 0.3)
     curve = 255 * (np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.22)) * (1 - haze) + haze * 0.7)
     pixels = cv2.LUT(np.clip(image, 0, 255).astype(np.uint8), curve.astype(np.uint8))

@@ -37,7 +37,7 @@ def halved(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def view_of(half: Pixels, view_to_half: Floats) -> Pixels:
+def view_of(half: np.ndarray, view_to_half: Floats) -> np.ndarray:
     """The network's input, RGB (80, 80, 3), from a halved crop."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(

@@ -83,8 +83,11 @@ class Finder:
             turned, to_photo = geometry.turned_upright(pixels, turn)
             found = [moved(face, to_photo) for face in self._upright(turned, only, reduction)]
             if any(map(_is_certain, found)):
-                others = filter(_is_certain, faces)
-                faces = found + [face for face in others if not any(same_face(face, each) for each in found)]
+                faces = found + [
+                    face
+                    for face in filter(_is_certain, faces)
+                    if not any(same_face(face, each) or same_landmarks(face, each) for each in found)
+                ]
         return faces
 
     def _upright(self, pixels: Pixels, only: FaceChoice, reduction: int) -> list[Face]:

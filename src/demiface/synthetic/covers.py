@@ -29,8 +29,7 @@ _PAINTERS: dict[str, Callable[[Canvas], None]] = {
     "helmet": disguises.helmet,
 }
 KINDS = tuple(_PAINTERS)
-HIDING_NOTHING = ("spectacles", "beard", "eye-shadows")
-"""These are drawn so that a model can learn that they are no covers."""
+"""Spectacles, a beard and eye shadows hide nothing: they are drawn so that a model can learn as much."""
 
 
 def draw(

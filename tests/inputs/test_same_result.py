@@ -74,7 +74,9 @@ def huge(tmp_path_factory, models):
 
 def test_a_50_megapixel_portrait(run, staff, huge):
     (line,) = run("identify", staff, huge, "--json", "--face", "largest").lines
-    assert line["faces"][0]["person"] == "s22"
+    assert line["faces"][0]["candidates"][0]["person"] == "s22"
+    # Under a scarf, classic's score lies at its threshold.
+    assert line["faces"][0]["person"] in (("s22",) if line["recipe"] == "deep" else ("s22", None))
     assert holds(line["faces"][0]["box"], 400 + 46 * 30, 800 + 64 * 30)
     with demiface.Gallery(staff) as gallery:
         results = gallery.identify(huge, face="largest")

@@ -130,14 +130,6 @@ def test_a_profile_and_a_distorted_face_are_refused(crops):
     assert profile.measures["yaw"] < -limits.MOST_YAW
 
 
-def test_a_mask_excuses_some_distortion(crops):
-    faces = pipeline.analyse([crops[0], crop_of(covered(face("s22", 2), "mask"))])
-    found = measure_quality(
-        [replace(each.aligned, distortion=0.7) for each in faces], [each.map for each in faces]
-    )
-    assert [quality.problems for quality in found] == [("distorted",), ()]
-
-
 def test_the_resolution_of_an_enlarged_face_is_about_that_of_its_source(crops):
     eye_distance = geometry.FRAME_EYE_DISTANCE * geometry.scale_of(geometry.FRAME_TO_CROP)
     for side in (27, 36):

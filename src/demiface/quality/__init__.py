@@ -20,6 +20,5 @@ def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) 
         region = region_of(face, occlusion)
         measures = pose.measures(face) | exposure.measures(region) | patterns.measures(region)
         measures |= sharpness.measures(region, measures["eye_distance"])
-        mouth_hidden = "mouth" in occlusion.occlusion.parts
-        qualities.append(Quality(problems_of(measures, mouth_hidden), measures))
+        qualities.append(Quality(problems_of(measures), measures))
     return qualities

@@ -14,11 +14,11 @@ MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
-MOST_DISTORTION, MOST_DISTORTION_MASKED = 0.6, 0.8
-"""Under a mask the aligner guesses the lower face, and often takes the mask's shape for a lens's."""
+MOST_DISTORTION = 0.8
+"""High, since a broad face or a mask reads as a mild lens, and scoring allows for mild lenses."""
 
 
-def problems_of(measures: Mapping[str, float], mouth_hidden: bool) -> tuple[str, ...]:
+def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
     """The codes of `types.QUALITY_ADVICE`. A cause that also spoils other measures is named alone."""
     if measures["eye_distance"] < LEAST_EYE_DISTANCE:
         return ("too_small",)
@@ -36,6 +36,6 @@ def problems_of(measures: Mapping[str, float], mouth_hidden: bool) -> tuple[str,
         "too_small": measures["resolution"] < LEAST_RESOLUTION or measures["blockiness"] > MOST_BLOCKINESS,
         "noisy": measures["noise"] > MOST_NOISE or measures["stripes"] > MOST_STRIPES,
         "turned_away": abs(measures["yaw"]) > MOST_YAW,
-        "distorted": measures["distortion"] > (MOST_DISTORTION_MASKED if mouth_hidden else MOST_DISTORTION),
+        "distorted": measures["distortion"] > MOST_DISTORTION,
     }
     return tuple(problem for problem, found in others.items() if found)

@@ -92,11 +92,12 @@ class Index:
     def candidates(self, scores: Floats, top: int) -> tuple[Candidate, ...]:
         best = np.argpartition(scores, -top)[-top:] if 0 < top < len(scores) else np.arange(len(scores))[:top]
         best = best[np.lexsort((best, -scores[best]))]
-        return tuple(
-            self.candidate(number, score)
-            for number, score in zip(best.tolist(), scores[best].tolist(), strict=True)
-            if np.isfinite(score)
-        )
+        with self.store.database.reading():
+            return tuple(
+                self.candidate(number, score)
+                for number, score in zip(best.tolist(), scores[best].tolist(), strict=True)
+                if np.isfinite(score)
+            )
 
     def closest_photo(self, template: Template, number: int) -> int:
         """The id of this person's photo that is most like the face."""

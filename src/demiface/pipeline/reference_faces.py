@@ -28,7 +28,7 @@ from demiface.types import Crop, Face, Floats, Integers, Pixels
 T = TypeVar("T")
 
 FILE = assets.SHIPPED / "reference-faces.npz"
-VERSION = 3
+VERSION = 4
 """Part of the scoring fingerprint. Raise it when new code changes the reference."""
 SAMPLES_A_FLAW = 44
 LEAST_SEPARATION = 2.0

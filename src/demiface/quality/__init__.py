@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from demiface.quality import exposure, patterns, pose, sharpness
 from demiface.quality.limits import problems_of
 from demiface.quality.region import region_of
-from demiface.types import AlignedFace, OcclusionMap, Quality
+from demiface.types import PARTS, AlignedFace, OcclusionMap, Quality
 
 ASSETS: tuple[str, ...] = ()
+UNDER_A_MASK = 0.5
 
 
 def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) -> list[Quality]:
@@ -20,5 +21,7 @@ def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) 
         region = region_of(face, occlusion)
         measures = pose.measures(face) | exposure.measures(region) | patterns.measures(region)
         measures |= sharpness.measures(region, measures["eye_distance"])
+        # A mask reads as a lens.
+        measures["distortion"] *= 1 - UNDER_A_MASK * float(occlusion.shares[PARTS.index("mouth")])
         qualities.append(Quality(problems_of(measures), measures))
     return qualities

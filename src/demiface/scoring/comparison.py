@@ -102,7 +102,7 @@ def compare(
     spreads = normalisation.spread_of(reference, probe.conditions, described)
     standard = cosines[everyone] / spreads
     capped, mean, spread = normalisation.cohort_statistics(
-        standard[count:], space.expected_lift, site.spread if site else 1.0
+        standard[count:], space, site.spread if site else 1.0
     )
 
     # (photos, everyone): how surely each other person was taken by the camera of each listed photo.

@@ -8,8 +8,10 @@ from demiface.scoring import conditions
 from demiface.scoring.conditions import DISTORTION, EYES, MOUTH
 from demiface.types import Floats
 
-BOTH_DISTORTED = 4.0
-SAME_COVER = 0.4
+NATURAL_DISTORTION = 0.15
+BARE_OVERLAP = 0.4
+"""For bare faces, this share of the margin for an unknown camera is already in that for a flaw."""
+SAME_COVER = 0.35
 """Of the margin for a flaw, the share that stays when both photos hide the same half of the face."""
 
 
@@ -19,17 +21,19 @@ class CameraMargins:
 
     `flaw` is for a flaw that these two alone may share, and applies if they show the same parts. `unknown` is
     for the camera itself, and halves once `half_known` other people of the cohort were taken by it. It grows
-    by the share `cover` if both hide the same part, since it may be the very same cover.
+    by the share `cover` if both hide the same part, since it may be the very same cover. `lens` is for
+    each unit of distortion that both show.
     """
 
     flaw: float
     unknown: float
     half_known: float
     cover: float
+    lens: float
 
 
-NETWORK = CameraMargins(flaw=1.9, unknown=1.0, half_known=10, cover=0.4)
-LOCAL = CameraMargins(flaw=3.5, unknown=4.5, half_known=3, cover=0.25)
+NETWORK = CameraMargins(flaw=2.1, unknown=1.0, half_known=10, cover=0.4, lens=3)
+LOCAL = CameraMargins(flaw=4.2, unknown=4.5, half_known=3, cover=0.25, lens=10)
 CHANCE_BELONGING, TYPICAL_FROM, TYPICAL_RANGE = 1.0, 0.4, 0.3
 
 
@@ -55,6 +59,8 @@ def for_photos(probe: Floats, photos: Floats, known: Floats, is_local: bool) -> 
     same_camera = 1 if is_local else conditions.same_backdrop(probe[None], photos)[0]
     flaw = same_camera * sizes.flaw * same_parts * (SAME_COVER + (1 - SAME_COVER) * bare)
     unknown = same_camera * sizes.unknown * sizes.half_known / (known + sizes.half_known)
-    unknown *= 1 + sizes.cover * np.minimum(own, theirs).max(1)
-    lens = BOTH_DISTORTED * np.minimum(probe[DISTORTION], photos[:, DISTORTION])
+    unknown *= 1 + sizes.cover * np.minimum(own, theirs).max(1) - BARE_OVERLAP * bare
+    # A mask reads as a lens, so only bare faces can tell.
+    distortion = np.minimum(probe[DISTORTION], photos[:, DISTORTION])
+    lens = sizes.lens * bare * np.maximum(distortion - NATURAL_DISTORTION, 0)
     return lens + flaw + unknown, unknown

@@ -12,11 +12,13 @@ from demiface.scoring.reference import Reference
 from demiface.scoring.vectors import unit
 from demiface.types import Floats, Integers
 
-MEAN_PRIOR, SPREAD_PRIOR = 10, 30
+MEAN_PRIOR, SPREAD_PRIOR = 10, 100
 """The reference's mean and spread count as much as this many people of the cohort."""
 POPULATION_LIFT, POPULATION_PEOPLE = 0.8, 60
 """In spreads: what any population shares and the reference lacks, until the gallery's mean takes it away."""
 CAMERA_PRIOR = 10
+LOCAL_SPREAD_PRIOR = 20
+"""The spread of local texture differs far more from one camera to the next."""
 OUTLIER = 3.5
 NEIGHBOURS = 10
 NEIGHBOUR_WEIGHT, NEIGHBOUR_SLACK = 1.5, 0.45
@@ -100,16 +102,15 @@ def spread_of(reference: Reference, probe: Floats, enrolled: Floats) -> Floats:
     return bare + wider
 
 
-def cohort_statistics(scores: Floats, expected: float, least_spread: float) -> tuple[Floats, float, float]:
+def cohort_statistics(scores: Floats, space: Space, least_spread: float) -> tuple[Floats, float, float]:
     """The cohort's scores with outliers capped, their mean and their spread, each drawn towards the prior."""
     if not len(scores):
-        return scores, expected, least_spread
+        return scores, space.expected_lift, least_spread
     # The same person under a second name is no impostor, and must not set the threshold.
     capped = np.minimum(scores, np.partition(scores, len(scores) // 2)[len(scores) // 2] + OUTLIER)
-    mean = (float(capped.sum()) + MEAN_PRIOR * expected) / (len(capped) + MEAN_PRIOR)
-    variance = (float(np.square(capped - mean).sum()) + SPREAD_PRIOR * least_spread**2) / (
-        len(capped) + SPREAD_PRIOR
-    )
+    mean = (float(capped.sum()) + MEAN_PRIOR * space.expected_lift) / (len(capped) + MEAN_PRIOR)
+    prior = LOCAL_SPREAD_PRIOR if space.reference.is_local else SPREAD_PRIOR
+    variance = (float(np.square(capped - mean).sum()) + prior * least_spread**2) / (len(capped) + prior)
     return capped, mean, max(variance**0.5, least_spread)
 
 

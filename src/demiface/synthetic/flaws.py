@@ -94,6 +94,15 @@ def rippled(pixels: Pixels, rng: Generator) -> Pixels:
     return _remapped(pixels, x + shift[..., 0], y + shift[..., 1])
 
 
+def banded(pixels: Pixels, rng: Generator) -> Pixels:
+    """Rows or columns stretched and squeezed in turn: ribbed glass, or a rolling shutter that vibrates."""
+    x, y = _grid(pixels)
+    depth, frequency, phase = rng.uniform(0.05, 0.1), rng.uniform(4, 9), rng.uniform(0, 2 * np.pi)
+    if rng.random() < 0.75:
+        return _remapped(pixels, x, y + depth * np.sin(frequency * y + phase))
+    return _remapped(pixels, x + depth * np.sin(frequency * x + phase), y)
+
+
 def defocused(pixels: Pixels, rng: Generator) -> Pixels:
     return _blur(pixels, rng.uniform(0.008, 0.032))
 
@@ -218,6 +227,7 @@ FLAWS: dict[str, Flaw] = {
     flaw.__name__: flaw
     for flaw in (
         *LENSES,
+        banded,
         *(defocused, shaken, coarse, compressed, noisy, smoothed),
         *(dark, bright, hazy, side_lit, dappled, tinted),
         *(harsh, photocopied, striped, sketched, toned, framed),

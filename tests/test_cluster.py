@@ -123,7 +123,7 @@ def test_the_example_runs(farm, sample, capsys):
 def test_each_worker_loads_a_recipe_once(farm, models):
     def loaded():
         time.sleep(0.02)
-        return os.getpid(), id(pipeline.load("deep", models))
+        return os.getpid(), id(pipeline.choose("deep", models))
 
     seen = set()
     for _ in range(2):

@@ -7,7 +7,7 @@ from manual import DOCS, blocks
 
 def test_the_commands_run(sample, run):
     commands = [shlex.split(line) for block in blocks("../README.md", "sh") for line in block.splitlines()]
-    assert [run(*command[1:]).status for command in commands] == [0, 0, 0, 0]
+    assert [run(*command[1:]).status for command in commands] == [0, 0, 0, 0, 0]
     assert Path("report.html").exists()
 
 

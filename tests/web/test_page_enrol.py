@@ -81,6 +81,8 @@ def test_undo_takes_back_one_photo_however_it_is_pressed(page, camera, service):
     drop(page, one=face(JOAN, 1), two=face(JOAN, 3), three=face(JOAN, 5))
     for path in "one.png", "two.png", "three.png":
         name_in(row(page, path)).fill("Joan")
+        if path != "one.png":
+            expect(button(row(page, path), "Add to Joan")).to_be_visible()
         button(row(page, path), "Enrol").dblclick(delay=120)
         expect(row(page, path)).to_contain_text("Enrolled Joan")
     button(page, "Undo one.png").dblclick(delay=120)

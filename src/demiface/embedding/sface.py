@@ -43,7 +43,8 @@ class SFace:
 
             return rebuilt(self._file, by_cell)
 
-        return cache.cached(f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}", make, Network)
+        name = f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}"
+        return cache.cached(name, make, lambda graph: Network(graph, is_one_size=True))
 
 
 def _input(faces: Sequence[AlignedFace]) -> Floats:

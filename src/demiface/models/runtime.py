@@ -37,12 +37,12 @@ def providers() -> list[str]:
 class Network:
     """One ONNX graph. Each call runs in its caller's thread, since batches have a thread for each core."""
 
-    def __init__(self, model: bytes | Path) -> None:
+    def __init__(self, model: bytes | Path, is_one_size: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _ERRORS_ONLY
-        # An arena would keep the memory of the largest photo for ever.
-        options.enable_cpu_mem_arena = False
+        # An arena spares fresh pages at each call, but keeps the memory of the largest input for ever.
+        options.enable_cpu_mem_arena = is_one_size
         self._session = onnxruntime.InferenceSession(model, options, providers())
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
         self._names = [each.name for each in self.inputs]

@@ -8,11 +8,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache, partial
 from typing import TypeVar
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from demiface import geometry
 from demiface.detection import align
@@ -28,9 +30,9 @@ from demiface.types import Crop, Face, Floats, Integers, Pixels
 T = TypeVar("T")
 
 FILE = assets.SHIPPED / "reference-faces.npz"
-VERSION = 4
+VERSION = 5
 """Part of the scoring fingerprint. Raise it when new code changes the reference."""
-SAMPLES_A_FLAW = 44
+SAMPLES_A_FLAW = 28
 LEAST_SEPARATION = 2.0
 """A network must tell the reference faces apart by this d′. Their raw pixels nearly do."""
 _COVER_STYLES = 8
@@ -128,7 +130,12 @@ def _embedded(
 def _with_progress(function: Callable[..., T], items: Sequence[object], what: str) -> list[T]:
     """Progress goes to the log, as records with the attribute `progress`: steps done, and in all."""
     log, results = logging.getLogger("demiface"), []
-    with ThreadPoolExecutor(max(1, cv2.getNumberOfCPUs())) as pool:
+    with ExitStack() as stack:
+        # Each core has a worker, so threads inside OpenCV and BLAS would only contend.
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        stack.enter_context(threadpool_limits(1, "blas"))
+        pool = stack.enter_context(ThreadPoolExecutor(max(1, cv2.getNumberOfCPUs())))
         for result in pool.map(function, items):
             results.append(result)
             if len(results) == 1 or len(results) * 50 // len(items) > (len(results) - 1) * 50 // len(items):

@@ -19,6 +19,8 @@ POPULATION_LIFT, POPULATION_PEOPLE = 0.8, 60
 CAMERA_PRIOR = 10
 LOCAL_SPREAD_PRIOR = 20
 """The spread of local texture differs far more from one camera to the next."""
+DRAWN_SHARE = 0.4
+"""A matched cover widens the spread by this share of what a real one does."""
 OUTLIER = 3.5
 NEIGHBOURS = 10
 NEIGHBOUR_WEIGHT, NEIGHBOUR_SLACK = 1.5, 0.45
@@ -95,11 +97,10 @@ def _whitened(reference: Reference, embeddings: Floats, described: Floats) -> Fl
 def spread_of(reference: Reference, probe: Floats, enrolled: Floats) -> Floats:
     """(people,): the standard deviation of an impostor's cosine, which a shared cover widens."""
     bare, eyes, mouth = reference.spreads.tolist()
-    wider = (
-        max(eyes - bare, 0) * probe[EYES] * enrolled[:, EYES]
-        + max(mouth - bare, 0) * probe[MOUTH] * enrolled[:, MOUTH]
+    theirs = np.maximum(enrolled[:, [EYES, MOUTH]], 0 if reference.is_local else DRAWN_SHARE)
+    return bare + theirs @ (np.maximum([eyes - bare, mouth - bare], 0) * probe[[EYES, MOUTH]]).astype(
+        np.float32
     )
-    return bare + wider
 
 
 def cohort_statistics(scores: Floats, space: Space, least_spread: float) -> tuple[Floats, float, float]:

@@ -85,6 +85,8 @@ class Draft {
     }, { ariaLabel: `Add to ${fullNameOf(person)}` })));
     onTyping([this.fields.name, this.fields.number], (typed) => peopleLike(typed, 3), (people) => {
       offerKnown(people);
+      // Scrolling would move a button from under the pointer that is about to press it.
+      if (this.form.querySelector("button:hover")) return;
       if (this.form.contains(document.activeElement)) known.firstChild?.scrollIntoView({ block: "nearest" });
     });
     this.form = element("form", {}, this.fields.names,

@@ -122,7 +122,12 @@ def compare(
         known + normalisation.CAMERA_PRIOR
     )
     known += at_site * (site.people if site else 0)
-    margin, for_camera = margins.for_photos(probe.conditions, photo_conditions, known, reference.is_local)
+    outsiders = margins.both_outsiders(
+        probe.conditions, photo_conditions, described[count:], space.uniformity
+    )
+    margin, for_camera = margins.for_photos(
+        probe.conditions, photo_conditions, known, outsiders, reference.is_local
+    )
 
     def cautious(by_photo: Floats) -> Floats:
         """A person's photos may come from several cameras, and any one of them may draw an impostor."""

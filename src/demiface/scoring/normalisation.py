@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demiface.scoring import conditions
+from demiface.scoring import conditions, margins
 from demiface.scoring.conditions import EYES, MOUTH, Cover
 from demiface.scoring.reference import Reference
 from demiface.scoring.vectors import unit
@@ -32,6 +32,7 @@ class Space:
 
     `means` (covers, length) are the gallery's mean directions, over `members` (people, length) and the people
     of a calibration, `count` in all. `shares` (covers,) say how much of each of their `axes` is taken away.
+    `uniformity` is how far the members share a backdrop.
     """
 
     reference: Reference
@@ -40,6 +41,7 @@ class Space:
     count: int
     axes: Floats
     shares: Floats
+    uniformity: float
 
     @classmethod
     def of(
@@ -56,7 +58,15 @@ class Space:
         means = ((members.sum(0) + site_people * site) / count).astype(np.float32)
         # James and Stein's shrinkage: chance alone gives the mean of n directions a squared length of 1/n.
         shares = np.maximum(1 - 1 / (count * np.square(means).sum(1) + np.float32(1e-9)), 0)
-        return cls(reference, members[:, Cover.NONE].copy(), means, count, unit(means), shares)
+        return cls(
+            reference,
+            members[:, Cover.NONE].copy(),
+            means,
+            count,
+            unit(means),
+            shares,
+            margins.uniformity(described),
+        )
 
     @property
     def expected_lift(self) -> float:

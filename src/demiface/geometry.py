@@ -1,6 +1,7 @@
 """The face frame, and the maps between it, a crop and a photo.
 
-The face frame is the 112-pixel square that ArcFace and its kin are trained on. Every map is a 2×3 affine matrix.
+The face frame is the 112-pixel square that ArcFace and its kin are trained on.
+Every map is a 2×3 affine matrix.
 """
 
 import cv2

@@ -52,8 +52,8 @@ def serve(
 ) -> None:
     """Offer a gallery over HTTP, with a web page for the reception desk and a hands-free kiosk.
 
-    DEMIFACE_TOKEN sets the token; without it, one is made and printed in a link. DEMIFACE_KIOSK_TOKEN sets the
-    kiosk's, which can only search. The gallery is created if it is missing.
+    DEMIFACE_TOKEN sets the token; without it, one is made and printed in a link. DEMIFACE_KIOSK_TOKEN sets
+    the kiosk's, which can only search. The gallery is created if it is missing.
 
     \b
     Examples:

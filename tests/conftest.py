@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,8 @@ MODELS_CACHE = Path(__file__).parent.parent / ".cache" / "models"
 
 # No test may reach the real hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# A background job inherits an ignored Ctrl-C, which some tests send to themselves and to their children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _fetch_models():

@@ -86,7 +86,9 @@ def _distances(clean_faces: CleanFaces, samples: Samples) -> Floats:
     return np.concatenate(
         [
             clean_faces.distance_maps(
-                samples.blocks[rows], samples.colours[rows], samples.inside[rows].astype(np.float32)
+                clean_faces.texture.distances(samples.blocks[rows]),
+                samples.colours[rows],
+                samples.inside[rows].astype(np.float32),
             )
             for rows in batches
         ]

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from demiface.embedding import lbp
+from demiface.methods import texture
 from demiface.models import assets
 from demiface.types import Floats
 from training.run import Run
@@ -18,7 +19,7 @@ def fit(run: Run) -> None:
     samples = Samples.load(run)
     rows = np.sort(run.rng("whitening").permutation(np.flatnonzero(samples.deformation == 0))[:SAMPLES])
     hidden = np.maximum(samples.hidden[rows] / np.float32(255), ~samples.inside[rows])
-    visible = np.array([lbp.visibility(mask) for mask in hidden])
+    visible = np.array([texture.visibility(mask) for mask in hidden])
     assets.save(whitening_of(samples.blocks[rows], visible, AXES, run.seed), run.out / lbp.ASSET)
 
 

@@ -123,11 +123,13 @@ class OcclusionMap:
     """`hidden` (64, 64) spans the head: the probability that a pixel is covered, or one outside the photo.
 
     `shares` (4,) is the hidden share of each of PARTS, and `occlusion` is what the user is told.
+    `texture` (2,) is of the visible blocks: their distance to clean faces, and their non-uniform LBP share.
     """
 
     hidden: Floats = field(repr=False)
     shares: Floats
     occlusion: Occlusion
+    texture: Floats
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ CONDITIONS = {
     "swirled": swirled,
     "embossed": embossed,
     **{name: flawed(name) for name in ("barrel", "bulged", "shaken", "coarse", "dark", "photocopied")},
+    **{name: flawed(name) for name in ("smoothed", "hazy", "side_lit", "dappled")},
 }
 
 
@@ -112,7 +113,7 @@ def test_it_is_not_bought_by_naming_nobody(recipe, condition):
 
 
 def test_the_check_fails_without_the_allowances(models, monkeypatch):
-    monkeypatch.setattr(margins, "NETWORK", margins.CameraMargins(0, 0, 1, 0, 0, 0))
+    monkeypatch.setattr(margins, "NETWORK", margins.CameraMargins())
     monkeypatch.setattr(normalisation, "NEIGHBOUR_WEIGHT", 0)
     monkeypatch.setattr(decision, "ALLOWANCE", -0.5)
     assert not is_kept(strangers_named(pipeline.load("deep"), "sunglasses", alone=True), VERIFY_FALSE_MATCH)

@@ -11,7 +11,7 @@ import demiface
 from demiface import pipeline
 from demiface.io.sources import source_of
 from demiface.parallel import batch
-from demiface.scoring import Searcher, conditions, decision, reranking, searcher, vectors
+from demiface.scoring import Searcher, conditions, decision, oddity, reranking, searcher, vectors
 from demiface.types import Outcome, Quality
 
 EVERYONE = (*PEOPLE, *STRANGERS)
@@ -202,3 +202,32 @@ def test_embed_gives_a_direction_and_landmarks_in_the_photo(recipe_name):
         None,
         [],
     )
+
+
+def test_only_a_departure_that_both_photos_share_is_an_oddity(deep):
+    described = np.array([template(deep, one, 1).conditions for one in EVERYONE])
+    look = oddity.UsualLook.of(described)
+
+    def departing(spreads):
+        row = described[0].copy()
+        row[conditions.LOOK] = look.centre + look.spread * spreads * (np.arange(len(look.centre)) == 0)
+        return row
+
+    photos = np.array([departing(spreads) for spreads in (-9, -2.75, -1, 0, 9)])
+    np.testing.assert_allclose(look.shared_oddity(departing(-9), photos), [1, 0.5, 0, 0, 0], atol=1e-4)
+    assert not look.shared_oddity(departing(0), photos).any()
+
+
+def test_what_lifts_three_people_names_none(deep):
+    shared, *people = made_up(deep, 200)
+
+    def sharing(person, share):
+        return replace(shared, embeddings=vectors.unit(person.embeddings + share * shared.embeddings))
+
+    def verdict(*shares):
+        enrolled = [*map(sharing, people, shares), *people[len(shares) :]]
+        return Searcher.of(deep.reference, [[one] for one in enrolled]).search([shared], 0.01)
+
+    assert verdict(2.0).person == 0
+    crowded = verdict(2.0, 1.1, 1.1, 1.1)
+    assert (crowded.person, crowded.reason) == (None, decision.CROWDED)

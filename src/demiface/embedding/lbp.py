@@ -6,18 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from demiface import geometry
 from demiface.methods import texture
 from demiface.models import assets
 from demiface.models.fingerprints import fingerprint
 from demiface.types import AlignedFace, Floats
 
 ASSET = "lbp-whitening.npz"
-
-
-def visibility(hidden: Floats) -> Floats:
-    """(blocks,) from a (64, 64) mask. A cover's edge and shadow spoil more of a block than its area."""
-    return np.clip(1 - 1.5 * geometry.on_grid(hidden, texture.BLOCKS_TO_FRAME, texture.GRID), 0, 1)
 
 
 @dataclass(frozen=True)
@@ -34,10 +28,11 @@ class Whitening:
     damping: Floats
 
     def __call__(self, blocks: Floats, visible: Floats) -> Floats:
-        """(blocks, length), and zero where the face is hidden."""
+        """(blocks, length), each as long as it is visible, so that no patch of light outweighs the rest."""
         own = (((blocks - self.usual) * visible[:, None])[:, None] @ self.axes)[:, 0]
         shared = (self.common @ own.ravel() * self.damping) @ self.common
-        return (own - shared.reshape(own.shape)) * visible[:, None]
+        own -= shared.reshape(own.shape)
+        return own * (visible / (np.linalg.norm(own, axis=1) + 1e-6))[:, None]
 
 
 class LbpEmbedder:
@@ -60,4 +55,4 @@ class LbpEmbedder:
 
     def _blocks(self, face: AlignedFace, hidden: Floats) -> Floats:
         histograms = texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop))
-        return self._whitening(histograms, visibility(hidden))
+        return self._whitening(histograms, texture.visibility(hidden))

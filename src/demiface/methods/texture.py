@@ -27,3 +27,8 @@ def blocks_of(grey: Pixels) -> Floats:
     smooth = np.asarray(cv2.GaussianBlur(grey, (0, 0), 1.0), np.uint8)
     counts = lbp_histograms(equalised(smooth), radius=RADIUS, grid=(GRID, GRID))
     return np.sqrt(counts / np.float32((SIDE // GRID) ** 2))
+
+
+def visibility(hidden: Floats) -> Floats:
+    """(blocks,) from a (64, 64) mask. A cover's edge and shadow spoil more of a block than its area."""
+    return np.clip(1 - 1.5 * geometry.on_grid(hidden, BLOCKS_TO_FRAME, GRID), 0, 1)

@@ -26,17 +26,19 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
         return []
     clean_faces, segmenter = _models(folder)
     inside = np.array([face.inside for face in faces])
+    blocks = np.array([texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop)) for face in faces])
+    by_block = clean_faces.texture.distances(blocks)
     distances = clean_faces.distance_maps(
-        np.array([texture.blocks_of(texture.grey_of(face.crop.pixels, face.to_crop)) for face in faces]),
-        np.array([colour_cells(face.head) for face in faces]),
-        inside,
+        by_block, np.array([colour_cells(face.head) for face in faces]), inside
     )
     probabilities = calibrated(segmenter(np.array([face.head for face in faces]), distances)[0]) * inside
-    maps = []
-    for face, covered in zip(faces, probabilities, strict=True):
+    maps, textures = [], np.stack([by_block, blocks[..., -1] ** 2], 1)
+    for face, covered, own in zip(faces, probabilities, textures, strict=True):
         hidden, parts = np.maximum(covered, 1 - face.inside), Parts(face.landmarks)
         shares = np.array(list(parts.shares(hidden, fmean).values()), np.float32)
-        maps.append(OcclusionMap(hidden, shares, parts.judged(covered, face.inside, face.to_crop)))
+        visible = texture.visibility(hidden) + np.float32(1e-3)
+        occlusion = parts.judged(covered, face.inside, face.to_crop)
+        maps.append(OcclusionMap(hidden, shares, occlusion, own @ visible / visible.sum()))
     return maps
 
 

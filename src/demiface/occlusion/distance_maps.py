@@ -33,15 +33,14 @@ class CleanFaces:
     texture: CleanBank
     colour: CleanBank
 
-    def distance_maps(self, blocks: Floats, colours: Floats, inside: Floats) -> Floats:
+    def distance_maps(self, by_block: Floats, colours: Floats, inside: Floats) -> Floats:
         """(faces, 3, 16, 16): the two distances, and the share of each cell that lies in the photo.
 
-        From LBP `blocks` (faces, 64, 59), `colours` (faces, 256, 3) and masks (faces, 64, 64).
+        From `texture`'s distances (faces, 64), `colours` (faces, 256, 3) and masks (faces, 64, 64).
         """
-        maps = np.empty((len(blocks), 3, GRID, GRID), np.float32)
-        by_block = self.texture.distances(blocks).reshape(-1, texture.GRID, texture.GRID)
+        maps = np.empty((len(by_block), 3, GRID, GRID), np.float32)
         for own, distances, mask in zip(maps, by_block, inside, strict=True):
-            own[0] = geometry.warp(distances, _GRID_TO_BLOCKS, (GRID, GRID))
+            own[0] = geometry.warp(distances.reshape(texture.GRID, -1), _GRID_TO_BLOCKS, (GRID, GRID))
             own[2] = cv2.resize(mask, (GRID, GRID), interpolation=cv2.INTER_AREA)
         maps[:, 1] = np.minimum(self.colour.distances(colours), _FARTHEST).reshape(-1, GRID, GRID)
         # What lies outside the photo is far from every clean face, and is no sign of a cover.

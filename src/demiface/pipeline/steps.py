@@ -16,7 +16,7 @@ from demiface.scoring.vectors import unit
 from demiface.synthetic import covers
 from demiface.types import AlignedFace, Crop, FaceAnalysis, Floats, Template
 
-METHOD = 4
+METHOD = 5
 """Part of the template fingerprint. Raise it when new code changes templates, so that galleries rebuild."""
 MATCHED_COVERS = {"sunglasses": (2, 13, 21), "mask": (0, 18, 19)}
 """The styles that are drawn on an enrolled face, in the order of `conditions.Cover`: plain, common ones."""

@@ -6,6 +6,7 @@ from demiface.scoring import (
     decision,
     margins,
     normalisation,
+    oddity,
     reference,
     reranking,
     searcher,
@@ -17,6 +18,16 @@ __all__ = ["Searcher", "constants"]
 
 def constants() -> list[tuple[str, object]]:
     """Every number that shapes a score or a verdict."""
-    modules = (comparison, conditions, decision, margins, normalisation, reference, reranking, searcher)
+    modules = (
+        comparison,
+        conditions,
+        decision,
+        margins,
+        normalisation,
+        oddity,
+        reference,
+        reranking,
+        searcher,
+    )
     values = (item for module in modules for item in vars(module).items())
     return [(name, value) for name, value in values if isinstance(value, int | float | margins.CameraMargins)]

@@ -16,7 +16,7 @@ from demiface.types import Floats, Integers, Template
 PatchReader = Callable[[list[int]], list[bytes]]
 """Gives `Template.patches` of the photos with these numbers."""
 
-SHORT_LIST = 12
+SHORT_LIST, CROWD = 12, 3
 LEAST_WEIGHT = 0.2
 """Below this weight for every candidate, the photos are from all over and DICW is spared."""
 COHORT = 256
@@ -66,6 +66,7 @@ class Comparison:
     """`scores` has one for each person. The other arrays are for those on the short list, `listed`.
 
     `slopes` and `warping_slopes` are those of a score in the cosine and in DICW's similarity.
+    `crowd` is the score that CROWD people reach, before any margin.
     `by_frame` (frames, listed) is each frame's own score, roughly: with no margin and no re-ranking.
     """
 
@@ -74,6 +75,7 @@ class Comparison:
     slopes: Floats
     warping_slopes: Floats
     camera_margins: Floats
+    crowd: float
     by_frame: Floats
     patches: list[list[bytes]]
 
@@ -122,12 +124,15 @@ def compare(
         known + normalisation.CAMERA_PRIOR
     )
     known += at_site * (site.people if site else 0)
-    outsiders = margins.both_outsiders(
-        probe.conditions, photo_conditions, described[count:], space.uniformity
+    signs = margins.CameraSigns(
+        known=known,
+        outsiders=margins.both_outsiders(
+            probe.conditions, photo_conditions, described[count:], space.uniformity
+        ),
+        oddity=space.look.shared_oddity(probe.conditions, photo_conditions),
+        foreign=margins.foreign(at_site, space.uniformity, len(people)),
     )
-    margin, for_camera = margins.for_photos(
-        probe.conditions, photo_conditions, known, outsiders, reference.is_local
-    )
+    margin, for_camera = margins.for_photos(probe.conditions, photo_conditions, signs, reference.is_local)
 
     def cautious(by_photo: Floats) -> Floats:
         """A person's photos may come from several cameras, and any one of them may draw an impostor."""
@@ -146,6 +151,7 @@ def compare(
         similarity = reranking.similarities(reference.warping, probe.patches, patches)
         scores, kept, warping_slopes = reranking.fused(scores, similarity, peers)
         slopes *= kept
+    third = float(np.sort(scores)[-CROWD]) if count >= CROWD else -np.inf
     scores -= cautious(margin)
 
     each = np.array(
@@ -158,7 +164,7 @@ def compare(
     cosines += shift
     cosines[listed] = scores
     by_frame = (each / spreads[:count] - mean) / spread
-    return Comparison(cosines, listed, slopes, warping_slopes, cautious(for_camera), by_frame, patches)
+    return Comparison(cosines, listed, slopes, warping_slopes, cautious(for_camera), third, by_frame, patches)
 
 
 def _short_list(cosines: Floats, claimed: int | None) -> Integers:

@@ -9,7 +9,10 @@ from demiface.types import FaceAnalysis, Floats, Integers, Pixels, Template
 
 FOREHEAD, EYES, NOSE, MOUTH, UNUSABLE, DISTORTION = range(6)
 BACKDROP = slice(6, 12)
-COUNT = 12
+LOOK = slice(12, 20)
+LOOK_MEASURES = ("sharpness", "noise", "echo", "blockiness", "contrast", "dynamic_range")
+"""With the occlusion map's two `texture` values, how a photo looks. None is the lightness of the skin."""
+COUNT = 20
 COVERED_SHARE = 0.4
 """The eyes or the mouth count as a face's cover when this much of them is hidden."""
 SAME_BACKDROP, OTHER_BACKDROP = 0.3, 0.6
@@ -25,10 +28,12 @@ class Cover(IntEnum):
 
 
 def of(face: FaceAnalysis) -> Floats:
-    """(COUNT,): the hidden share of each part, a failed quality gate, the distortion, and the backdrop."""
-    aligned = face.aligned
+    """(COUNT,): each part's hidden share, a failed quality gate, the distortion, backdrop and look."""
+    aligned, quality = face.aligned, face.quality
+    look = [*(quality.measures[name] for name in LOOK_MEASURES), *face.map.texture]
     return np.array(
-        [*face.map.shares, not face.quality.usable, aligned.distortion, *_backdrop(aligned.head)], np.float32
+        [*face.map.shares, not quality.usable, aligned.distortion, *_backdrop(aligned.head), *look],
+        np.float32,
     )
 
 

@@ -32,6 +32,10 @@ TOO_CLOSE = Problem(
     "too_close",
     "The face fits two people about equally. If they are one person, merge them; else add clearer photos.",
 )
+CROWDED = Problem(
+    "too_close",
+    "The face fits several people, whose photos may share a flaw or a camera with it. Add clearer photos.",
+)
 UNKNOWN_CAMERA = Problem(
     "unknown_camera",
     "The faces are alike, but too few people were enrolled by the same camera to rule it out as the cause. "
@@ -69,6 +73,11 @@ def decide(
     if best - second < LEAD or second >= max(needed, RIVAL_SHARE * best):
         return Outcome.INCONCLUSIVE, TOO_CLOSE
     return Outcome.MATCH, None
+
+
+def is_crowded(best: float, crowd: float, needed: float) -> bool:
+    """What lifts several people over the threshold is no likeness of one. The best must pass without it."""
+    return best - max(crowd - needed, 0) < needed
 
 
 def are_mixed(by_frame: Floats, weights: Floats, best: int, needed: float) -> bool:

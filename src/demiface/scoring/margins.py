@@ -13,32 +13,60 @@ BARE_OVERLAP = 0.4
 """For bare faces, this share of the margin for an unknown camera is already in that for a flaw."""
 UNIFORM_FROM = 0.3
 _MOST_COMPARED = 128
-ANY_CAMERA = 0.25
-"""Of the margin for a flaw, the share that bare faces take whatever their backdrops."""
+ANY_CAMERA, ODD_ANY_CAMERA = 0.25, 0.5
+"""Of the margins for a flaw between bare faces and for an oddity, the shares that any two backdrops take."""
 SAME_COVER = 0.35
-"""Of the margin for a flaw, the share that stays when both photos hide the same half of the face."""
+"""Of those two margins, the share that stays when both photos hide the same half of the face."""
+FOREIGN_FROM = 5
+"""A gallery's own camera shows from this many people, and surely from twice as many."""
 
 
 @dataclass(frozen=True)
 class CameraMargins:
     """In spreads, for two photos from one camera.
 
-    `flaw` is for a flaw that these two alone may share, and applies if they show the same parts. `unknown` is
-    for the camera itself, and halves once `half_known` other people of the cohort were taken by it. It grows
-    by the share `cover` if both hide the same part, since it may be the very same cover. `lens` is for
-    each unit of distortion that both show, and `outsiders` for two photos that are both unlike the gallery.
+    `flaw` is for a flaw that these two alone may share. It applies if they show the same parts, and else by
+    the share `other_parts`. `unknown` is for the camera itself, and halves once `half_known` other people of
+    the cohort were taken by it. It grows by the share `cover` if both hide the same part, since it may be the
+    very same cover. `lens` is for each unit of distortion that both show. The rest are for `CameraSigns`.
     """
 
-    flaw: float
-    unknown: float
-    half_known: float
-    cover: float
-    lens: float
-    outsiders: float
+    flaw: float = 0
+    other_parts: float = 0
+    unknown: float = 0
+    half_known: float = 1
+    cover: float = 0
+    lens: float = 0
+    outsiders: float = 0
+    oddity: float = 0
+    foreign: float = 0
 
 
-NETWORK = CameraMargins(flaw=2.1, unknown=1.0, half_known=10, cover=0.4, lens=3, outsiders=1.5)
-LOCAL = CameraMargins(flaw=4.2, unknown=4.5, half_known=3, cover=0.25, lens=10, outsiders=2.5)
+@dataclass(frozen=True, eq=False)
+class CameraSigns:
+    """(photos,) each. `known` is how many people of the cohort share each photo's camera.
+
+    The rest are from 0 to 1: `both_outsiders`, `UsualLook.shared_oddity` and `foreign`.
+    """
+
+    known: Floats
+    outsiders: Floats
+    oddity: Floats
+    foreign: Floats
+
+
+NETWORK = CameraMargins(flaw=2.1, unknown=1.0, half_known=10, cover=0.4, lens=6, outsiders=1.5, oddity=3)
+LOCAL = CameraMargins(
+    flaw=3.6,
+    other_parts=0.7,
+    unknown=5,
+    half_known=3,
+    cover=0.1,
+    lens=10,
+    outsiders=2.5,
+    oddity=5,
+    foreign=4,
+)
 CHANCE_BELONGING, TYPICAL_FROM, TYPICAL_RANGE = 1.0, 0.4, 0.3
 
 
@@ -68,30 +96,38 @@ def both_outsiders(probe: Floats, photos: Floats, cohort: Floats, uniform: float
         return np.zeros(len(photos), np.float32)
     alike = conditions.same_backdrop(np.concatenate([probe[None], photos]), cohort).mean(1)
     outside = np.clip(2 - 2.5 * alike / uniform, 0, 1)
-    return min(uniform / UNIFORM_FROM - 1, 1) * np.minimum(outside[0], outside[1:])
+    return _one_camera(uniform) * np.minimum(outside[0], outside[1:])
 
 
-def for_photos(
-    probe: Floats, photos: Floats, known: Floats, outsiders: Floats, is_local: bool
-) -> tuple[Floats, Floats]:
-    """(photos,) twice: the whole margin, and the part of it that is for an unknown camera.
+def foreign(belongs: Floats, uniform: float, people: int) -> Floats:
+    """From 0 to 1: the gallery has one camera, and by its `belonging` a photo is not from it."""
+    sure = _one_camera(uniform) * min(max(people / FOREIGN_FROM - 1, 0), 1)
+    return sure * np.maximum(1 - 2 * belongs, 0)
 
-    `known` is how many people of the cohort share each photo's camera, and `outsiders` is `both_outsiders`.
-    """
+
+def _one_camera(uniform: float) -> float:
+    return min(max(uniform / UNIFORM_FROM - 1, 0), 1)
+
+
+def for_photos(probe: Floats, photos: Floats, signs: CameraSigns, is_local: bool) -> tuple[Floats, Floats]:
+    """(photos,) twice: the whole margin, and the part of it that is for an unknown camera."""
     sizes = LOCAL if is_local else NETWORK
     own, theirs = probe[[EYES, MOUTH]], photos[:, [EYES, MOUTH]]
-    same_parts = np.maximum(1 - 2 * np.abs(own - theirs).max(1), 0)
-    bare = np.maximum(1 - np.maximum(own, theirs).sum(1), 0)
+    unlike, both_hide = np.abs(own - theirs).max(1), np.minimum(own, theirs).max(1)
+    same_parts, bare = np.maximum(1 - 2 * unlike, 0), np.maximum(1 - np.maximum(own, theirs).sum(1), 0)
+    same_backdrop = conditions.same_backdrop(probe[None], photos)[0]
     # Local texture can match across no two cameras, so any likeness in it may be a shared one.
-    same_camera = 1 if is_local else np.maximum(conditions.same_backdrop(probe[None], photos)[0], outsiders)
-    flaw = (
-        sizes.flaw
-        * same_parts
-        * np.maximum(same_camera * (SAME_COVER + (1 - SAME_COVER) * bare), ANY_CAMERA * bare)
-    )
-    unknown = same_camera * sizes.unknown * sizes.half_known / (known + sizes.half_known)
-    unknown *= 1 + sizes.cover * np.minimum(own, theirs).max(1) - BARE_OVERLAP * bare
+    same_camera = 1 if is_local else np.maximum(same_backdrop, signs.outsiders)
+
+    flaw = sizes.flaw * np.maximum(same_parts, sizes.other_parts * same_backdrop)
+    flaw *= np.maximum(same_camera * (SAME_COVER + (1 - SAME_COVER) * bare), ANY_CAMERA * bare)
+    unknown = same_camera * sizes.unknown * sizes.half_known / (signs.known + sizes.half_known)
+    unknown *= 1 + sizes.cover * both_hide - BARE_OVERLAP * bare
+    # A flaw is often taken for part of a cover, so these two fade with `unlike` more slowly than the others.
+    unknown += sizes.foreign * signs.foreign * (1 - unlike) * (1 - both_hide)
+    oddity = sizes.oddity * signs.oddity * (1 - unlike) * (1 - (1 - SAME_COVER) * both_hide)
+    oddity *= np.maximum(same_camera, ODD_ANY_CAMERA)
     # A mask reads as a lens, so only bare faces can tell.
     distortion = np.minimum(probe[DISTORTION], photos[:, DISTORTION])
     lens = sizes.lens * bare * np.maximum(distortion - NATURAL_DISTORTION, 0)
-    return lens + flaw + unknown + sizes.outsiders * outsiders * same_parts, unknown
+    return flaw + unknown + oddity + lens + sizes.outsiders * signs.outsiders * same_parts, unknown

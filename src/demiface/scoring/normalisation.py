@@ -8,6 +8,7 @@ import numpy as np
 
 from demiface.scoring import conditions, margins
 from demiface.scoring.conditions import EYES, MOUTH, Cover
+from demiface.scoring.oddity import UsualLook
 from demiface.scoring.reference import Reference
 from demiface.scoring.vectors import unit
 from demiface.types import Floats, Integers
@@ -32,7 +33,7 @@ class Space:
 
     `means` (covers, length) are the gallery's mean directions, over `members` (people, length) and the people
     of a calibration, `count` in all. `shares` (covers,) say how much of each of their `axes` is taken away.
-    `uniformity` is how far the members share a backdrop.
+    `uniformity` is how far the members share a backdrop, and `look` how their photos look.
     """
 
     reference: Reference
@@ -42,6 +43,7 @@ class Space:
     axes: Floats
     shares: Floats
     uniformity: float
+    look: UsualLook
 
     @classmethod
     def of(
@@ -66,6 +68,7 @@ class Space:
             unit(means),
             shares,
             margins.uniformity(described),
+            UsualLook.of(described),
         )
 
     @property

@@ -126,6 +126,8 @@ class Searcher:
         else:
             shown = np.min([frame.conditions for frame in usable], axis=0)
             outcome, reason = decision.decide(score, second, needed, shown, enrolled)
+        if outcome is Outcome.MATCH and decision.is_crowded(score, compared.crowd, needed):
+            outcome, reason = Outcome.INCONCLUSIVE, decision.CROWDED
         if (
             outcome is Outcome.NO_MATCH
             and space.reference.is_local

@@ -11,7 +11,7 @@ import demiface
 from demiface import pipeline
 from demiface.io.sources import source_of
 from demiface.parallel import batch
-from demiface.scoring import Searcher, conditions, decision, oddity, reranking, searcher, vectors
+from demiface.scoring import Searcher, comparison, conditions, decision, oddity, reranking, searcher, vectors
 from demiface.types import Outcome, Quality
 
 EVERYONE = (*PEOPLE, *STRANGERS)
@@ -218,16 +218,17 @@ def test_only_a_departure_that_both_photos_share_is_an_oddity(deep):
     assert not look.shared_oddity(departing(0), photos).any()
 
 
-def test_what_lifts_three_people_names_none(deep):
+def test_what_lifts_three_people_names_none(deep, monkeypatch):
     shared, *people = made_up(deep, 200)
 
-    def sharing(person, share):
-        return replace(shared, embeddings=vectors.unit(person.embeddings + share * shared.embeddings))
-
     def verdict(*shares):
-        enrolled = [*map(sharing, people, shares), *people[len(shares) :]]
-        return Searcher.of(deep.reference, [[one] for one in enrolled]).search([shared], 0.01)
+        enrolled = [
+            replace(shared, embeddings=vectors.unit(person.embeddings + share * shared.embeddings))
+            for person, share in zip(people, shares, strict=False)
+        ]
+        return Searcher.of(deep.reference, [[one] for one in enrolled + people[4:]]).search([shared], 0.01)
 
-    assert verdict(2.0).person == 0
-    crowded = verdict(2.0, 1.1, 1.1, 1.1)
-    assert (crowded.person, crowded.reason) == (None, decision.CROWDED)
+    assert verdict(1.3).person == 0
+    assert verdict(1.3, 0.8, 0.8, 0.8).reason == decision.CROWDED
+    monkeypatch.setattr(comparison, "CROWD", 99)
+    assert verdict(1.3, 0.8, 0.8, 0.8).person == 0

@@ -18,6 +18,7 @@ from demiface.embedding.sface import SFace
 from demiface.models import cache, runtime, weights
 from demiface.models.graphs import with_float_weights
 from demiface.pipeline import reference_faces
+from demiface.scoring.vectors import unit
 
 
 def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
@@ -30,10 +31,11 @@ def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
     network = runtime.Network(
         helper.make_model(plain, opset_imports=published.opset_import, ir_version=10).SerializeToString()
     )
-    faces = pipeline.align(reference_faces.samples()[:4])
+    faces = pipeline.align(reference_faces.samples())
     (wanted,) = network(np.float32([geometry.frame_in(one.head).transpose(2, 0, 1) for one in faces]))
-    errors = np.linalg.norm(SFace(file).embed(faces, []) - wanted, axis=1)
-    assert (errors < 0.02 * np.linalg.norm(wanted, axis=1)).all()
+    found = SFace(file).embed(faces, [])
+    assert (unit(found) * unit(wanted)).sum(1).min() > 0.975
+    np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(wanted, axis=1), rtol=0.06)
 
 
 def in_new_process(program):

@@ -13,7 +13,7 @@ from demiface.models.runtime import Network
 from demiface.types import AlignedFace, Floats
 
 GRID = 7
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 """Raise it when `sface_graphs` changes an embedding."""
 
 

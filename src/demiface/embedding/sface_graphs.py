@@ -1,11 +1,10 @@
-"""SFace's published file, rebuilt once into graphs that onnxruntime runs three times as fast.
+"""SFace's published file, rebuilt once into graphs that compute in bytes, several times as fast.
 
-PReLU breaks onnxruntime's blocked memory layout. With y = −x, the identity
+The rounding needs no sample faces, so every machine builds the same graph. A batch norm follows each
+convolution, which gives every channel a known spread, and so one range serves them all.
 
-    −prelu(x) = y + (slope − 1) · relu(y)
-
-needs only a ReLU and a depthwise 1×1 convolution, which keep it. So every activation here is negated: the
-first convolution and the last matrix change sign, and so does each bias between them.
+onnxruntime has no PReLU for bytes. For a slope up to one it is max(x, slope · x): a depthwise 1×1
+convolution and a maximum. A steeper one is −slope · max(y, y / slope), with y = −x.
 """
 
 from pathlib import Path
@@ -18,8 +17,14 @@ from onnx import helper, numpy_helper
 from demiface.models.graphs import with_float_weights
 from demiface.types import Floats
 
-# Seven bits, since processors without VNNI overflow on products of eight.
-_LARGEST_WEIGHT = 63
+RANGE = 10.0
+"""In a channel's standard deviations, either way. Covers and flaws reach further than clear faces do."""
+FLOAT_LAYERS = 2
+"""The second layer magnifies faint differences between the colours, which rounding would swamp."""
+# Where channels are summed, seven bits: processors without VNNI overflow on products of eight.
+_LARGEST_WEIGHT, _LARGEST_DEPTHWISE = 63, 127
+_ONE, _ZERO = np.array(1, np.float32), np.array(128, np.uint8)
+_STEP = np.float32(RANGE / 127)
 
 
 class _Graph:
@@ -32,6 +37,15 @@ class _Graph:
         results = [f"node{len(self.nodes)}.{number}" for number in range(outputs)]
         self.nodes.append(helper.make_node(kind, names, results, **attributes))
         return results if outputs > 1 else results[0]
+
+    def convolution(self, layer: str, kernel: Floats, bias: Floats, in_bytes: bool, **attributes: Any) -> Any:
+        if not in_bytes:
+            return self.add("Conv", layer, kernel, bias, **attributes)
+        largest = _LARGEST_DEPTHWISE if kernel.shape[1] == 1 else _LARGEST_WEIGHT
+        steps = np.abs(kernel).max((1, 2, 3)) / largest + np.float32(1e-12)
+        weights = np.round(kernel / steps[:, None, None, None]).astype(np.int8)
+        operands = layer, _ONE, _ZERO, weights, steps, np.zeros(len(steps), np.int8), _ONE, _ZERO
+        return self.add("QLinearConv", *operands, np.round(bias / steps).astype(np.int32), **attributes)
 
     def serialised(self, output: str) -> bytes:
         face = helper.make_tensor_value_info("face", onnx.TensorProto.FLOAT, [1, 3, 112, 112])
@@ -48,16 +62,8 @@ class _Graph:
 def rebuilt(file: Path, by_cell: bool) -> bytes:
     """From (1, 3, 112, 112), RGB from −1 to 1, to the embedding (1, 128) or its terms (49, 1, 128)."""
     nodes, constants = with_float_weights(onnx.load(file).graph)
-    graph, layer = _Graph(), "face"
-    for place, node in enumerate(nodes):
-        if node.op_type == "Conv":
-            gain, bias = _affine(nodes[place + 1], constants)
-            kernel = constants[node.input[1]] * gain[:, None, None, None] * (-1 if layer == "face" else 1)
-            attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-            layer = graph.add("Conv", layer, kernel, -bias, **attributes)
-            slopes = constants[nodes[place + 2].input[1]].reshape(-1, 1, 1, 1)
-            bent = graph.add("Conv", graph.add("Relu", layer), slopes - 1, group=len(slopes))
-            layer = graph.add("Add", bent, layer)
+    graph = _Graph()
+    layer, units = _convolutions(graph, nodes, constants)
 
     # What is left is a batch norm, a matrix and another batch norm.
     norms = [node for node in nodes if node.op_type == "BatchNormalization"]
@@ -65,21 +71,45 @@ def rebuilt(file: Path, by_cell: bool) -> bytes:
     dense = next(node for node in nodes if node.op_type == "Gemm")
     matrix = constants[dense.input[1]].reshape(len(after[0]), len(before[0]), -1)
     bias = after[0] * (matrix.sum(2) @ before[1] + constants[dense.input[2]]) + after[1]
-    matrix = (matrix * -after[0][:, None, None]).T
+    matrix = (matrix * after[0][:, None, None]).T
     # The first batch norm's gains differ widely, and would waste the matrix's few bits.
-    layer = graph.add("Conv", layer, before[0].reshape(-1, 1, 1, 1), group=len(before[0]))
-    layer = graph.add("Transpose", layer, perm=[0, 2, 3, 1])
+    layer = graph.add("DequantizeLinear", graph.add("Transpose", layer, perm=[0, 2, 3, 1]), _ONE, _ZERO)
+    layer = graph.add("Mul", layer, before[0] * units)
     if by_cell:
         cells = graph.add("Reshape", layer, np.array([len(matrix), 1, -1]))
         return graph.serialised(graph.add("MatMul", cells, matrix))
 
-    # As floats the matrix is 26 MB, and reading it would take a sixth of the time.
+    # As floats the matrix is 26 MB, and reading it would take a third of the time.
     matrix = matrix.reshape(-1, len(bias))
     steps = np.abs(matrix).max(0) / _LARGEST_WEIGHT
     values, step, zero = graph.add("DynamicQuantizeLinear", graph.add("Flatten", layer), outputs=3)
     product = graph.add("MatMulInteger", values, np.round(matrix / steps).astype(np.int8), zero)
     product = graph.add("Cast", product, to=onnx.TensorProto.FLOAT)
     return graph.serialised(graph.add("Add", graph.add("Mul", product, graph.add("Mul", step, steps)), bias))
+
+
+def _convolutions(
+    graph: _Graph, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]
+) -> tuple[str, Floats]:
+    """The last layer, in bytes about _ZERO, and what one step is worth in each of its channels."""
+    layer, units = "face", np.ones(3, np.float32)
+    places = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
+    for depth, (node, norm, prelu) in enumerate((nodes[place : place + 3] for place in places), 1):
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        kernel, slopes = constants[node.input[1]], constants[prelu.input[1]].ravel()
+        steps = np.where(slopes > 1, -_STEP, _STEP)
+        gain, bias = (each / steps for each in _affine(norm, constants))
+        kernel = kernel * gain[:, None, None, None] * units.reshape(-1, kernel.shape[1], 1, 1)
+        units, slopes = steps * np.maximum(slopes, 1), np.where(slopes > 1, 1 / slopes, slopes)
+
+        layer = graph.convolution(layer, kernel, bias, depth > FLOAT_LAYERS, **attributes)
+        if depth == FLOAT_LAYERS:
+            layer = graph.add("QuantizeLinear", layer, _ONE, _ZERO)
+        sloped = graph.convolution(
+            layer, slopes.reshape(-1, 1, 1, 1), np.zeros_like(bias), depth >= FLOAT_LAYERS, group=len(slopes)
+        )
+        layer = graph.add("Max", layer, sloped)
+    return layer, units
 
 
 def _affine(norm: onnx.NodeProto, constants: dict[str, np.ndarray]) -> tuple[Floats, Floats]:

@@ -85,11 +85,18 @@ def network_of(file: Path | None, scaling: str | None) -> FaceNetwork | None:
 
 @contextmanager
 def executor_at(
-    address: str | None, recipe: str | None, models: Path | None, network: FaceNetwork | None = None
+    address: str | None,
+    recipe: str | None,
+    models: Path | None,
+    network: FaceNetwork | None = None,
+    photos: int = 0,
 ) -> Iterator[Executor | None]:
-    """The cluster that --cluster names, or None for this machine."""
+    """The cluster that --cluster names, processes for so many photos, or None for threads."""
     if address is None:
-        yield None
+        from demiface.parallel.forked import processes_for
+
+        with processes_for(photos) as processes:
+            yield processes
         return
     from demiface.cluster import Cluster
 

@@ -66,7 +66,7 @@ def identify(
     drawings = Drawings("identify", pictures, report, gallery=gallery, false_match=false_match)
     sources = drawings.photos_in(photos)
     people, status = _people_at(gallery, recipe, models, network_of(network, scaling), face)
-    with people, executor_at(cluster, people.recipe, models, people.network) as people.executor:
+    with people, executor_at(cluster, people.recipe, models, people.network, len(sources)) as people.executor:
         if not len(people):
             say(f"{gallery} is empty. Enrol someone first.")
         options = {"face": face, "top": top, "false_match": false_match, "explain": drawings.wanted}
@@ -181,7 +181,7 @@ def check(
     drawings = Drawings("check", pictures, report, masks)
     sources = drawings.photos_in(photos, every_file=require_clear)
     chosen = choose(recipe, models, network_of(network, scaling), fall_back=not require_clear).spec
-    with executor_at(cluster, chosen.name, models, chosen.network) as executor:
+    with executor_at(cluster, chosen.name, models, chosen.network, len(sources)) as executor:
         lines = demiface.check_all(
             sources,
             recipe=chosen.name,

@@ -120,7 +120,8 @@ def _submit(task: Task[Item, T], executor: Executor | None) -> Future[T]:
     done: Future[T] = Future()
     try:
         if executor is not None:
-            if isinstance(item, Source) and not isinstance(executor, ThreadPoolExecutor):
+            is_here = isinstance(executor, ThreadPoolExecutor) or getattr(executor, "shares_files", False)
+            if isinstance(item, Source) and not is_here:
                 item = cast(Item, item.portable())
             return executor.submit(function, item)
         done.set_result(function(item))

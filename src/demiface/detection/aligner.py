@@ -57,7 +57,7 @@ class _Look:
 
 class Aligner:
     def __init__(self, model: Path) -> None:
-        self._network = Network(model)
+        self._network = Network(model, small=True)
 
     def confirmed(self, pixels: Pixels, face: Face) -> Face:
         """The face with better landmarks, and as its confidence the probability that it is a face at all."""

@@ -1,6 +1,6 @@
 """YuNet (Wu, Peng and Yu, 2023), the `deep` recipe's detector."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from demiface.types import Face, Floats
 # Far below YuNet's own threshold, which misses most masked faces. The aligner weeds out what that lets in.
 LEAST_CONFIDENCE = 0.3
 STRIDES = (8, 16, 32)
+SMALL_SCAN = 480 * 480
 GRAPH_VERSION = 1
 """Raise it when `yunet_graph` changes."""
 
@@ -29,14 +30,20 @@ class YuNet:
 
             return rebuilt(model, STRIDES)
 
-        self._network = cache.cached(f"yunet-{fingerprint(model, GRAPH_VERSION)}", make, Network)
+        self._graph = cache.cached(f"yunet-{fingerprint(model, GRAPH_VERSION)}", make, bytes)
+        self._for_small = Network(self._graph, small=True)
+
+    @cached_property
+    def _for_large(self) -> Network:
+        return Network(self._graph)
 
     def scan(self, scan: Scan) -> list[Face]:
         height, width = scan.pixels.shape[:2]
         size = height + -height % STRIDES[-1], width + -width % STRIDES[-1]
         planes = np.zeros((1, 3, *size), np.uint8)
         planes[0, ::-1, :height, :width] = scan.pixels.transpose(2, 0, 1)
-        cells = self._network(planes)[0][0]
+        network = self._for_small if size[0] * size[1] <= SMALL_SCAN else self._for_large
+        cells = network(planes)[0][0]
         # The confidence is the geometric mean of the class and objectness scores.
         (rows,) = np.nonzero(cells[:, 0] * cells[:, 1] >= LEAST_CONFIDENCE**2)
         if not len(rows):

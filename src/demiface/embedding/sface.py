@@ -44,7 +44,7 @@ class SFace:
             return rebuilt(self._file, by_cell)
 
         name = f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}"
-        return cache.cached(name, make, lambda graph: Network(graph, is_one_size=True))
+        return cache.cached(name, make, lambda graph: Network(graph, small=True))
 
 
 def _input(faces: Sequence[AlignedFace]) -> Floats:

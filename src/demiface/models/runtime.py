@@ -19,6 +19,7 @@ onnxruntime.disable_telemetry_events()
 
 CPU = "CPUExecutionProvider"
 _ERRORS_ONLY = 3
+_SMALL_BATCH = 8
 
 
 def providers() -> list[str]:
@@ -35,26 +36,30 @@ def providers() -> list[str]:
 
 
 class Network:
-    """One ONNX graph. Each call runs in its caller's thread, since batches have a thread for each core."""
+    """One ONNX graph. Each call runs in its caller's thread, since batches have a thread for each core.
 
-    def __init__(self, model: bytes | Path, is_one_size: bool = False) -> None:
+    An arena spares fresh pages at each call, but keeps the memory of the largest input for ever. So only a
+    network whose pictures are all `small` has one, and takes a long batch in pieces.
+    """
+
+    def __init__(self, model: bytes | Path, small: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _ERRORS_ONLY
-        # An arena spares fresh pages at each call, but keeps the memory of the largest input for ever.
-        options.enable_cpu_mem_arena = is_one_size
+        options.enable_cpu_mem_arena = small
         self._session = onnxruntime.InferenceSession(model, options, providers())
         self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
         self._names = [each.name for each in self.inputs]
         batch = self.inputs[0].shape[0] if self.inputs and self.inputs[0].shape else None
         self._fixed_batch = batch if isinstance(batch, int) and batch > 0 else None
+        self._most_at_once = _SMALL_BATCH if small else None
 
     def __call__(self, *batches: np.ndarray) -> list[Floats]:
         """Every output for these inputs, all with the batch as their first axis, of any length above zero."""
-        count, size = len(batches[0]), self._fixed_batch
-        if size in (None, count):
+        count = len(batches[0])
+        size = self._fixed_batch or min(count, self._most_at_once or count)
+        if size == count:
             return self._run(batches)
-        assert size is not None
         pieces = [
             self._run([batch.take(range(start, start + size), 0, mode="clip") for batch in batches])
             for start in range(0, count, size)

@@ -44,4 +44,4 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
 
 @cache
 def _models(folder: Path) -> tuple[CleanFaces, Network]:
-    return assets.load(CleanFaces, folder / ASSETS[0]), Network(folder / ASSETS[1])
+    return assets.load(CleanFaces, folder / ASSETS[0]), Network(folder / ASSETS[1], small=True)

@@ -13,7 +13,7 @@ import demiface
 from demiface import results
 from demiface.gallery import deciding
 from demiface.video.budget import Budget
-from demiface.video.samples import Sample
+from demiface.video.samples import FaceSample
 
 
 def watch(gallery, shown, **options):
@@ -169,7 +169,7 @@ def test_a_bare_stranger_gets_their_line_while_in_view(gallery):
 def test_nothing_is_kept_of_a_stranger(gallery):
     def frames_held():
         gc.collect()
-        return sum(type(one) is Sample for one in gc.get_objects())
+        return sum(type(one) is FaceSample for one in gc.get_objects())
 
     before, watcher = frames_held(), gallery.watcher(log=True, explain=True)
     shown, contents = frames(walk("s16", 0, 2)), gallery.path.read_bytes()

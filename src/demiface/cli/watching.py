@@ -119,7 +119,7 @@ def present(visits: Iterable[Visit], printer: Printer | None, report: Report | N
 def _report(path: Path, source: str, gallery: Path, false_match: float) -> Report:
     from demiface.explain import Report
 
-    return Report(path, title=f"watch {source}", gallery=gallery, false_match=false_match)
+    return Report(path, title=f"watch {source}", gallery=gallery, false_match=false_match, noun="visit")
 
 
 def _streaming_table() -> Callable[[Record], None]:

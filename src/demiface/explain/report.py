@@ -22,7 +22,7 @@ from demiface.results import PhotoResult, printable
 class Report:
     """Use it in a `with` block, and `add` each photo's result. The file appears whole at the end.
 
-    `gallery` and `false_match` are stated in its heading, with the date.
+    `gallery` and `false_match` are stated in its heading, with the date and the count of each `noun`.
     Photos wait in a nameless file beside the report, so memory does not grow with them.
     """
 
@@ -33,7 +33,9 @@ class Report:
         *,
         gallery: str | os.PathLike[str] | None = None,
         false_match: float | None = None,
+        noun: str = "photo",
     ) -> None:
+        self._noun = noun
         self.path, self.title, self.gallery, self.false_match = Path(path), title, gallery, false_match
         self._scored = False
         self._entries: list[tuple[tuple[int, float], int, int]] = []
@@ -91,7 +93,7 @@ class Report:
         count = len(self._entries)
         summary = [
             f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
-            f"{count:,} photo{'s' * (count != 1)}",
+            f"{count:,} {self._noun}{'s' * (count != 1)}",
             *([f"gallery {printable(os.fspath(self.gallery))}"] if self.gallery else []),
             *(f"{name} recipe" for name in sorted(self._recipes)),
             *([f"false-match rate {100 * self.false_match:g}%"] if self.false_match else []),

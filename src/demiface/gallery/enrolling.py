@@ -153,7 +153,7 @@ class Batch:
         for key, theirs in offered.items():
             (first, *_), faces = (own := list(theirs)), list(theirs.values())
             if first.entry.listed_in == "table":
-                known = namesakes.Face.stored(store, state.version.id, self._still_counting(store, own))
+                known = namesakes.PackedFace.stored(store, state.version.id, self._still_counting(store, own))
                 strangers += [own[place] for place in namesakes.strangers_among(recipe, known, faces)]
                 judged += len(own) - (not known)
             # Classic takes one person's photos from several cameras for several people, so it speaks only

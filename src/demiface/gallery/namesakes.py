@@ -26,7 +26,7 @@ PHOTOS_COMPARED = 16
 FEW_STRAYS, MOST_STRAYS = 4, 0.2
 
 
-class Face(NamedTuple):
+class PackedFace(NamedTuple):
     """An enrolled template, packed, whether it is stored yet or not."""
 
     row: Floats
@@ -34,11 +34,11 @@ class Face(NamedTuple):
     covered: bool
 
     @classmethod
-    def new(cls, template: Template) -> Face:
+    def new(cls, template: Template) -> PackedFace:
         return cls(conditions.packed(template), template.patches, template.face.map.occlusion.covered)
 
     @classmethod
-    def stored(cls, store: Store, version: int, photos: Sequence[StoredPhoto]) -> list[Face]:
+    def stored(cls, store: Store, version: int, photos: Sequence[StoredPhoto]) -> list[PackedFace]:
         if not (photos := photos[:PHOTOS_COMPARED]):
             return []
         with store.database.reading():
@@ -50,7 +50,7 @@ class Face(NamedTuple):
         return list(map(cls, rows, patches, (photo.occlusion.covered for photo in photos)))
 
 
-def fits(recipe: Recipe, template: Template, known: Sequence[Face], strict: bool = True) -> bool:
+def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace], strict: bool = True) -> bool:
     """Whether the face may be the person in `known`. Where that cannot be told, it may."""
     if not (known := known[:PHOTOS_COMPARED]):
         return True
@@ -65,12 +65,12 @@ def fits(recipe: Recipe, template: Template, known: Sequence[Face], strict: bool
     return searcher.verify([template], 0, rate).outcome is not Outcome.NO_MATCH
 
 
-def strangers_among(recipe: Recipe, known: Sequence[Face], offered: Sequence[Template]) -> list[int]:
+def strangers_among(recipe: Recipe, known: Sequence[PackedFace], offered: Sequence[Template]) -> list[int]:
     """The places of the offered faces that do not fit the known ones and those accepted before them."""
     accepted, refused = list(known), []
     for place, template in enumerate(offered):
         if fits(recipe, template, accepted):
-            accepted.append(Face.new(template))
+            accepted.append(PackedFace.new(template))
         else:
             refused.append(place)
     return refused
@@ -80,13 +80,13 @@ def are_several_people(recipe: Recipe, offered: Sequence[Template]) -> bool:
     """Whether no one person is in more than half of three or more photos, so that none is a mere stray."""
     if len(offered) < 3:
         return False
-    people: list[list[Face]] = []
+    people: list[list[PackedFace]] = []
     sample = offered[:: max(1, len(offered) // 8)]
     for template in sample:
         person = next((person for person in people if fits(recipe, template, person)), None)
         if person is None:
             people.append(person := [])
-        person.append(Face.new(template))
+        person.append(PackedFace.new(template))
     return max(map(len, people)) <= len(sample) / 2
 
 

@@ -67,7 +67,7 @@ def _others_of(index: Index, photo: StoredPhoto, outdated: Set[int]) -> list[Sto
 
 
 def _fits(index: Index, template: Template, others: Sequence[StoredPhoto], strict: bool = True) -> bool:
-    known = namesakes.Face.stored(index.store, index.state.version.id, others)
+    known = namesakes.PackedFace.stored(index.store, index.state.version.id, others)
     return namesakes.fits(index.recipe, template, known, strict)
 
 

@@ -109,14 +109,14 @@ class Check(Search):
     size: NotRequired[tuple[int, int] | None]
 
 
-class Frame(TypedDict):
+class FrameAnswer(TypedDict):
     """`faces` are those in this frame, and `decided` the visits that it settled."""
 
     faces: list[lines.FaceInView]
     decided: list[lines.Visit]
 
 
-class Session(TypedDict):
+class TokenAnswer(TypedDict):
     kiosk: bool
     kiosk_token: str
     log: bool

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Literal
 
-from demiface.video.samples import DIFFERENT, Sample
+from demiface.video.samples import DIFFERENT, FaceSample
 
 KEPT = 4
 FEWEST = 2
@@ -26,7 +26,7 @@ class BestFrames:
     """The timing of looks reads the frames' quality alone, never a score."""
 
     def __init__(self) -> None:
-        self.kept: list[Sample] = []
+        self.kept: list[FaceSample] = []
         self.count = 0
         self.gained = -math.inf
         self._count_at_gain = 0
@@ -35,11 +35,11 @@ class BestFrames:
         self._strength = self._strength_at_gain = self._strength_at_full = 0.0
         self._looked = -math.inf
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: FaceSample) -> None:
         self.count += 1
         self._first = min(self._first, sample.seconds)
 
-        def rank(one: Sample) -> tuple[float, float]:
+        def rank(one: FaceSample) -> tuple[float, float]:
             return one.merit * 0.5 ** ((sample.seconds - one.seconds) / HALF_LIFE), one.seconds
 
         self.kept = sorted([*self.kept, sample], key=rank, reverse=True)[:KEPT]
@@ -54,7 +54,7 @@ class BestFrames:
     def usable(self) -> bool:
         return self.kept[0].usable
 
-    def pooled(self) -> list[Sample]:
+    def pooled(self) -> list[FaceSample]:
         """The frames to search with, the best last."""
         best = self.kept[0]
         return [

@@ -20,7 +20,7 @@ from demiface.types import Face, Floats, Pixels, Template
 CHANCE_DEVIATIONS = 3
 """Impostors' cosines stay within this many standard deviations of zero, unless they share a camera."""
 SAME, DIFFERENT = 0.4, 0.15
-"""On the scale of `Sample.similarity`: one face from the first up, and two faces below the second."""
+"""On the scale of `FaceSample.similarity`: one face from the first up, and two faces below the second."""
 CHANGED_COVER = 0.12
 """Added where the covers differ, which lowers the similarity of mates and impostors alike."""
 SAME_THUMBNAIL = 0.95
@@ -35,7 +35,7 @@ _MOST_REFERENCE_FACES = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class FaceSample:
     """`direction` is the embedding less the mean of the reference faces under the same cover, of unit length.
 
     `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate.
@@ -54,18 +54,18 @@ class Sample:
     def usable(self) -> bool:
         return self.face.analysis.quality.usable
 
-    def similarity(self, other: Sample) -> float:
+    def similarity(self, other: FaceSample) -> float:
         """The cosine, rescaled for any embedder: 0 is the most that impostors reach, and 1 is identical."""
         similarity = (float(self.direction @ other.direction) - self.chance) / (1 - self.chance)
         return similarity + CHANGED_COVER * (self.cover != other.cover)
 
-    def resembles(self, other: Sample) -> bool:
+    def resembles(self, other: FaceSample) -> bool:
         """The test for a face too poor to embed well: a looser similarity, or the same coarse picture."""
         is_same_picture = float(self.thumbnail @ other.thumbnail) >= SAME_THUMBNAIL
         return is_same_picture or self.similarity(other) >= DIFFERENT
 
 
-def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: float) -> list[Sample]:
+def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: float) -> list[FaceSample]:
     if not faces:
         return []
     centres, chance = _impostor_model(recipe)
@@ -76,7 +76,7 @@ def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: f
         small = cv2.resize(template.face.aligned.head, (_THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
         thumbnail = np.asarray(small, np.float32).ravel()
         samples.append(
-            Sample(
+            FaceSample(
                 seconds,
                 DetectedFace(face.box, template.face, template),
                 unit(template.embeddings[0] - centres[cover]),

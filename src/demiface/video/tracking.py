@@ -15,7 +15,7 @@ from demiface.results import Result
 from demiface.types import Box, Face, Pixels
 from demiface.video.budget import Budget
 from demiface.video.evidence import KEPT, BestFrames
-from demiface.video.samples import DIFFERENT, SAME, UNCHANGED, Sample, appearance
+from demiface.video.samples import DIFFERENT, SAME, UNCHANGED, FaceSample, appearance
 from demiface.video.visits import Visit
 
 GRACE = 2.5
@@ -42,11 +42,11 @@ class Track:
     start: float
     seen: float
     box: Box
-    last: Sample
+    last: FaceSample
     budget: Budget = field(default_factory=Budget)
     predecessor: Track | None = None
     frames: BestFrames = field(default_factory=BestFrames)
-    anchors: list[Sample] = field(default_factory=list)
+    anchors: list[FaceSample] = field(default_factory=list)
     checked: float = 0.0
     differing: int = 0
     was_alike: bool = False
@@ -63,19 +63,19 @@ class Track:
         """The predecessor, if this is likely the same face: enough to share a line, but never a name."""
         return self.predecessor if self.was_alike else None
 
-    def similarity(self, sample: Sample) -> float:
+    def similarity(self, sample: FaceSample) -> float:
         # Poor frames of different faces are alike, so they are left out.
         kept = (one for one in self.frames.kept if one.usable)
         return max(sample.similarity(one) for one in (self.last, *kept, *self.anchors))
 
-    def accepts(self, sample: Sample) -> bool:
+    def accepts(self, sample: FaceSample) -> bool:
         if not self.anchors and overlap(self.box, sample.face.box) >= SAME_PLACE:
             return sample.resembles(self.last)
         # In a dissolve from one face to another, each frame is like the one before.
         has_drifted = bool(self.anchors) and max(map(sample.similarity, self.anchors)) < 0
         return self.similarity(sample) >= SAME and not has_drifted
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: FaceSample) -> None:
         self.seen = self.checked = sample.seconds
         self.box = sample.face.box
         # A poor frame is no link in the chain to the next face.
@@ -116,11 +116,11 @@ class Tracker:
                 return True
         return False
 
-    def assign(self, samples: Sequence[Sample], seconds: float) -> None:
+    def assign(self, samples: Sequence[FaceSample], seconds: float) -> None:
         """Add each face of one frame to its track, or begin one."""
         free = [track for track in self.tracks if track.seen < seconds]
         pairs = [(sample, track) for sample in samples for track in free if track.accepts(sample)]
-        assigned: set[Sample] = set()
+        assigned: set[FaceSample] = set()
         for sample, track in sorted(pairs, key=_preference, reverse=True):
             if sample not in assigned and track.seen < seconds:
                 assigned.add(sample)
@@ -164,7 +164,7 @@ class Tracker:
         awaited = [track.predecessor for track in self.tracks if track not in gone]
         return [track for track in gone if track not in awaited or seconds - track.seen > LONGEST_DOUBT]
 
-    def _begin(self, sample: Sample) -> None:
+    def _begin(self, sample: FaceSample) -> None:
         seconds, box = sample.seconds, sample.face.box
         lost = [
             track
@@ -181,7 +181,7 @@ class Tracker:
         self.tracks.append(track)
 
 
-def _preference(pair: tuple[Sample, Track]) -> tuple[bool, float]:
+def _preference(pair: tuple[FaceSample, Track]) -> tuple[bool, float]:
     sample, track = pair
     nearness = POSITION_WEIGHT * overlap(track.box, sample.face.box)
     return track.predecessor is None, track.similarity(sample) + nearness

@@ -81,7 +81,7 @@ class LogRow(NamedTuple):
     time: str
 
 
-class Table(NamedTuple):
+class TableLayout(NamedTuple):
     """`columns` are in the order of the row's fields, the key first. `subject` names a row in a message."""
 
     name: str
@@ -89,18 +89,18 @@ class Table(NamedTuple):
     subject: str
 
 
-TABLES: dict[Any, Table] = {
-    StateRow: Table("state", ("edition", *StateRow._fields[1:]), "The gallery's own record"),
-    VersionRow: Table("editions", VersionRow._fields, "The record of the gallery's recipe"),
-    GrowthRow: Table("growth", GrowthRow._fields, "The record of a recent change"),
-    PersonRow: Table("people", PersonRow._fields, "The record of the person with the id {0}"),
-    PhotoRow: Table("photos", PhotoRow._fields, "The record of photo {0}"),
-    CropRow: Table("crops", CropRow._fields, "The stored picture of photo {0}"),
-    TemplateRow: Table(
+TABLES: dict[Any, TableLayout] = {
+    StateRow: TableLayout("state", ("edition", *StateRow._fields[1:]), "The gallery's own record"),
+    VersionRow: TableLayout("editions", VersionRow._fields, "The record of the gallery's recipe"),
+    GrowthRow: TableLayout("growth", GrowthRow._fields, "The record of a recent change"),
+    PersonRow: TableLayout("people", PersonRow._fields, "The record of the person with the id {0}"),
+    PhotoRow: TableLayout("photos", PhotoRow._fields, "The record of photo {0}"),
+    CropRow: TableLayout("crops", CropRow._fields, "The stored picture of photo {0}"),
+    TemplateRow: TableLayout(
         "vectors", ("id", "edition", "photo", "person", "vector", "occlusion"), "The template of photo {2}"
     ),
-    PatchesRow: Table("cells", ("vector", "cells"), "A part of template {0}"),
-    LogRow: Table("log", LogRow._fields, "Entry {0} of the log"),
+    PatchesRow: TableLayout("cells", ("vector", "cells"), "A part of template {0}"),
+    LogRow: TableLayout("log", LogRow._fields, "Entry {0} of the log"),
 }
 Row = TypeVar("Row", bound=tuple)
 

@@ -14,7 +14,7 @@ from demiface.service.uploads import read_form
 router = APIRouter()
 
 
-@router.post("/visits", response_model=schema.Frame, openapi_extra=schema.upload(several=False))
+@router.post("/visits", response_model=schema.FrameAnswer, openapi_extra=schema.upload(several=False))
 async def follow_visits(
     request: Request, desk: AtDesk, options: Annotated[schema.FrameOptions, Query()]
 ) -> JSONResponse:
@@ -45,9 +45,9 @@ async def read_log(desk: AtDesk, options: Annotated[schema.LogOptions, Query()])
 
 
 @router.get("/session")
-async def describe_session(request: Request, desk: AtDesk) -> schema.Session:
+async def describe_session(request: Request, desk: AtDesk) -> schema.TokenAnswer:
     """What this token is, and how the service is set up."""
     kiosk, settings = request.state.kiosk, desk.settings
-    return schema.Session(
+    return schema.TokenAnswer(
         kiosk=kiosk, kiosk_token=settings.token_for_kiosk, log=settings.log, most_bytes=settings.most_bytes
     )

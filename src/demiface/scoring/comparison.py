@@ -131,6 +131,7 @@ def compare(
         ),
         oddity=space.look.shared_oddity(probe.conditions, photo_conditions),
         foreign=margins.foreign(at_site, space.uniformity, len(people)),
+        uniform=space.uniformity,
     )
     margin, for_camera = margins.for_photos(probe.conditions, photo_conditions, signs, reference.is_local)
 

@@ -13,7 +13,7 @@ BARE_OVERLAP = 0.4
 """For bare faces, this share of the margin for an unknown camera is already in that for a flaw."""
 UNIFORM_FROM = 0.3
 _MOST_COMPARED = 128
-ANY_CAMERA, ODD_ANY_CAMERA = 0.25, 0.5
+ANY_CAMERA, ANY_CAMERA_IF_UNIFORM, ODD_ANY_CAMERA = 0.08, 0.25, 0.5
 """Of the margins for a flaw between bare faces and for an oddity, the shares that any two backdrops take."""
 SAME_COVER = 0.35
 """Of those two margins, the share that stays when both photos hide the same half of the face."""
@@ -46,13 +46,15 @@ class CameraMargins:
 class CameraSigns:
     """(photos,) each. `known` is how many people of the cohort share each photo's camera.
 
-    The rest are from 0 to 1: `both_outsiders`, `UsualLook.shared_oddity` and `foreign`.
+    The next three are from 0 to 1: `both_outsiders`, `UsualLook.shared_oddity` and `foreign`.
+    `uniform` is the gallery's `uniformity`.
     """
 
     known: Floats
     outsiders: Floats
     oddity: Floats
     foreign: Floats
+    uniform: float
 
 
 NETWORK = CameraMargins(flaw=2.1, unknown=1.0, half_known=10, cover=0.4, lens=6, outsiders=1.5, oddity=3)
@@ -119,8 +121,9 @@ def for_photos(probe: Floats, photos: Floats, signs: CameraSigns, is_local: bool
     # Local texture can match across no two cameras, so any likeness in it may be a shared one.
     same_camera = 1 if is_local else np.maximum(same_backdrop, signs.outsiders)
 
+    any_camera = ANY_CAMERA + (ANY_CAMERA_IF_UNIFORM - ANY_CAMERA) * _one_camera(signs.uniform)
     flaw = sizes.flaw * np.maximum(same_parts, sizes.other_parts * same_backdrop)
-    flaw *= np.maximum(same_camera * (SAME_COVER + (1 - SAME_COVER) * bare), ANY_CAMERA * bare)
+    flaw *= np.maximum(same_camera * (SAME_COVER + (1 - SAME_COVER) * bare), any_camera * bare)
     unknown = same_camera * sizes.unknown * sizes.half_known / (signs.known + sizes.half_known)
     unknown *= 1 + sizes.cover * both_hide - BARE_OVERLAP * bare
     # A flaw is often taken for part of a cover, so these two fade with `unlike` more slowly than the others.

@@ -77,7 +77,7 @@ def test_a_gallery_moves_between_networks(run, gallery, network):
 def test_a_stated_scaling_is_used_and_checked(run, network):
     stated = demiface.FaceNetwork(network, "bgr-unit")
     assert pipeline.choose(network=stated).spec.network.scaling == "bgr-unit"
-    for scaling, cause in (("rgb-bytes", "cannot tell faces apart"), ("sepia", "rgb-signed")):
+    for scaling, cause in (("rgb-centred", "cannot tell faces apart"), ("sepia", "rgb-signed")):
         done = run("check", face("s10", 1), "--network", network, "--network-scaling", scaling)
         assert (done.status, cause in done.err) == (2, True)
 

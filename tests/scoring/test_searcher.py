@@ -232,3 +232,17 @@ def test_what_lifts_three_people_names_none(deep, monkeypatch):
     assert verdict(1.3, 0.8, 0.8, 0.8).reason == decision.CROWDED
     monkeypatch.setattr(comparison, "CROWD", 99)
     assert verdict(1.3, 0.8, 0.8, 0.8).person == 0
+
+
+def test_a_mate_who_fails_only_by_a_shared_oddity_is_not_called_a_stranger(deep):
+    one, other = made_up(deep, 2)
+    odd = one.conditions.copy()
+    odd[conditions.LOOK.start] = -20
+    mate = replace(one, embeddings=vectors.unit(one.embeddings + 0.8 * other.embeddings))
+
+    def verdict(described):
+        enrolled, probe = (replace(each, conditions=described) for each in (one, mate))
+        return Searcher.of(deep.reference, [[enrolled]]).verify([probe], 0, 0.001)
+
+    assert verdict(one.conditions).outcome is Outcome.MATCH
+    assert (verdict(odd).outcome, verdict(odd).reason) == (Outcome.INCONCLUSIVE, decision.UNKNOWN_CAMERA)

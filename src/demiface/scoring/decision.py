@@ -39,7 +39,7 @@ CROWDED = Problem(
 UNKNOWN_CAMERA = Problem(
     "unknown_camera",
     "The faces are alike, but too few people were enrolled by the same camera to rule it out as the cause. "
-    "Enrol ten people or more with one camera, calibrate the gallery, or use the deep recipe.",
+    "Enrol ten people or more with one camera, calibrate the gallery, or use clearer photos.",
 )
 MIXED_FRAMES = Problem(
     "mixed_frames", "The frames do not all seem to show one person. Try again, one at a time."

@@ -112,7 +112,7 @@ def _one_camera(uniform: float) -> float:
 
 
 def for_photos(probe: Floats, photos: Floats, signs: CameraSigns, is_local: bool) -> tuple[Floats, Floats]:
-    """(photos,) twice: the whole margin, and the part of it that is for an unknown camera."""
+    """(photos,) twice: the whole margin, and the part of it that a known camera would spare a mate."""
     sizes = LOCAL if is_local else NETWORK
     own, theirs = probe[[EYES, MOUTH]], photos[:, [EYES, MOUTH]]
     unlike, both_hide = np.abs(own - theirs).max(1), np.minimum(own, theirs).max(1)
@@ -133,4 +133,7 @@ def for_photos(probe: Floats, photos: Floats, signs: CameraSigns, is_local: bool
     # A mask reads as a lens, so only bare faces can tell.
     distortion = np.minimum(probe[DISTORTION], photos[:, DISTORTION])
     lens = sizes.lens * bare * np.maximum(distortion - NATURAL_DISTORTION, 0)
-    return flaw + unknown + oddity + lens + sizes.outsiders * signs.outsiders * same_parts, unknown
+    return (
+        flaw + unknown + oddity + lens + sizes.outsiders * signs.outsiders * same_parts,
+        oddity + unknown * is_local,
+    )

@@ -128,11 +128,7 @@ class Searcher:
             outcome, reason = decision.decide(score, second, needed, shown, enrolled)
         if outcome is Outcome.MATCH and decision.is_crowded(score, compared.crowd, needed):
             outcome, reason = Outcome.INCONCLUSIVE, decision.CROWDED
-        if (
-            outcome is Outcome.NO_MATCH
-            and space.reference.is_local
-            and score + compared.camera_margins[place] >= needed + decision.LEAD
-        ):
+        if outcome is Outcome.NO_MATCH and score + compared.camera_margins[place] >= needed + decision.LEAD:
             outcome, reason = Outcome.INCONCLUSIVE, decision.UNKNOWN_CAMERA
         slopes = float(compared.slopes[place]), float(compared.warping_slopes[place])
         terms = ScoreTerms(

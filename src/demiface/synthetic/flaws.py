@@ -222,12 +222,11 @@ def framed(pixels: Pixels, rng: Generator) -> Pixels:
     return np.where(outside[..., None], np.uint8(rng.choice([0, 128, 255])), pixels)
 
 
-LENSES: tuple[Flaw, ...] = (barrel, bulged, pincushion, stretched, keystone, sheared, rippled)
+LENSES: tuple[Flaw, ...] = (barrel, bulged, pincushion, stretched, keystone, sheared, rippled, banded)
 FLAWS: dict[str, Flaw] = {
     flaw.__name__: flaw
     for flaw in (
         *LENSES,
-        banded,
         *(defocused, shaken, coarse, compressed, noisy, smoothed),
         *(dark, bright, hazy, side_lit, dappled, tinted),
         *(harsh, photocopied, striped, sketched, toned, framed),

@@ -236,6 +236,7 @@ def test_what_lifts_three_people_names_none(deep, monkeypatch):
 
 def test_a_mate_who_fails_only_by_a_shared_oddity_is_not_called_a_stranger(deep):
     one, other = made_up(deep, 2)
+    one.conditions[conditions.LOOK] = oddity._WEB_LOOK[0]
     odd = one.conditions.copy()
     odd[conditions.LOOK.start] = -20
     mate = replace(one, embeddings=vectors.unit(one.embeddings + 0.8 * other.embeddings))

@@ -124,8 +124,7 @@ def batches(bench: Bench) -> Iterator[list[str]]:
                 uploaded(port, token, photos[:8])
                 service = uploaded(port, token, photos)
         ours = (
-            f"{len(photos) / own:.1f} ({theirs / own:.2f}×)" if own else ""
-            for own in (command, library, service)
+            f"{len(photos) / own:.1f} ({theirs / own:.2f}×)" for own in (command, library, service) if own
         )
         yield [f"{BATCHES[name]} ({len(photos)})", f"{len(photos) / theirs:.1f}", *ours]
 
@@ -187,7 +186,8 @@ def main() -> None:
         run(*peer, "enrol", their_gallery, photos / "people")
         bench = Bench(photos, gallery, [*peer, "identify", their_gallery], options.parts, options.rounds)
         if BATCHES.keys() & options.parts:
-            publish("speed", ["photos a second", "the peer", "command", "library", "service"], batches(bench))
+            ways = [way for way in ("library", "service") if way in options.parts]
+            publish("speed", ["photos a second", "the peer", "command", *ways], batches(bench))
         if "cold" in options.parts:
             publish("start", ["", f"`{options.recipe}`"], starts(bench, enrolment))
         if "memory" in options.parts:

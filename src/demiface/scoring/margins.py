@@ -17,6 +17,7 @@ ANY_CAMERA, ANY_CAMERA_IF_UNIFORM, ODD_ANY_CAMERA = 0.08, 0.25, 0.5
 """Of the margins for a flaw between bare faces and for an oddity, the shares that any two backdrops take."""
 SAME_COVER = 0.35
 """Of those two margins, the share that stays when both photos hide the same half of the face."""
+WELL_KNOWN = 20
 FOREIGN_FROM = 5
 """A gallery's own camera shows from this many people, and surely from twice as many."""
 
@@ -122,7 +123,9 @@ def for_photos(probe: Floats, photos: Floats, signs: CameraSigns, is_local: bool
     same_camera = 1 if is_local else np.maximum(same_backdrop, signs.outsiders)
 
     any_camera = ANY_CAMERA + (ANY_CAMERA_IF_UNIFORM - ANY_CAMERA) * _one_camera(signs.uniform)
-    flaw = sizes.flaw * np.maximum(same_parts, sizes.other_parts * same_backdrop)
+    # While few people share the camera, the margin for that is room enough.
+    other_parts = sizes.other_parts * same_backdrop * np.clip(signs.known / WELL_KNOWN, signs.foreign, 1)
+    flaw = sizes.flaw * np.maximum(same_parts, other_parts)
     flaw *= np.maximum(same_camera * (SAME_COVER + (1 - SAME_COVER) * bare), any_camera * bare)
     unknown = same_camera * sizes.unknown * sizes.half_known / (signs.known + sizes.half_known)
     unknown *= 1 + sizes.cover * both_hide - BARE_OVERLAP * bare

@@ -38,6 +38,13 @@ def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(wanted, axis=1), rtol=0.06)
 
 
+def test_an_older_runtimes_graph_gives_the_same_embeddings(models, monkeypatch):
+    file, faces = weights.find(weights.SFACE), pipeline.align(reference_faces.samples()[:4])
+    wanted = SFace(file).embed(faces, [])
+    monkeypatch.setattr(runtime, "HAS_MAXIMUM_OF_BYTES", False)
+    np.testing.assert_allclose(SFace(file).embed(faces, []), wanted, atol=1e-5)
+
+
 def in_new_process(program):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
     return subprocess.run(

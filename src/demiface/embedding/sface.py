@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from demiface import geometry
-from demiface.models import cache, weights
+from demiface.models import cache, runtime, weights
 from demiface.models.fingerprints import fingerprint
 from demiface.models.runtime import Network
 from demiface.types import AlignedFace, Floats
@@ -43,7 +43,7 @@ class SFace:
 
             return rebuilt(self._file, by_cell)
 
-        name = f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}"
+        name = f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}-{runtime.HAS_MAXIMUM_OF_BYTES:d}"
         return cache.cached(name, make, lambda graph: Network(graph, small=True))
 
 

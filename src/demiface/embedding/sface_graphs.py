@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from demiface.models import runtime
 from demiface.models.graphs import with_float_weights
 from demiface.types import Floats
 
@@ -38,20 +39,47 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, results, **attributes))
         return results if outputs > 1 else results[0]
 
-    def convolution(self, layer: str, kernel: Floats, bias: Floats, in_bytes: bool, **attributes: Any) -> Any:
+    def convolution(
+        self,
+        layer: str,
+        kernel: Floats,
+        bias: Floats,
+        in_bytes: bool,
+        zero: np.ndarray = _ZERO,
+        **attributes: Any,
+    ) -> Any:
+        """In bytes, the input is about _ZERO and the output about `zero`."""
         if not in_bytes:
             return self.add("Conv", layer, kernel, bias, **attributes)
         largest = _LARGEST_DEPTHWISE if kernel.shape[1] == 1 else _LARGEST_WEIGHT
         steps = np.abs(kernel).max((1, 2, 3)) / largest + np.float32(1e-12)
         weights = np.round(kernel / steps[:, None, None, None]).astype(np.int8)
-        operands = layer, _ONE, _ZERO, weights, steps, np.zeros(len(steps), np.int8), _ONE, _ZERO
+        operands = layer, _ONE, _ZERO, weights, steps, np.zeros(len(steps), np.int8), _ONE, zero
         return self.add("QLinearConv", *operands, np.round(bias / steps).astype(np.int32), **attributes)
+
+    def prelu(self, layer: str, slopes: Floats, in_bytes: bool) -> Any:
+        """For slopes from −1 to 1."""
+        kernel, bias, group = slopes.reshape(-1, 1, 1, 1), np.zeros_like(slopes), len(slopes)
+        if not in_bytes:
+            return self.add("Max", layer, self.convolution(layer, kernel, bias, False, group=group))
+        if runtime.HAS_MAXIMUM_OF_BYTES:
+            return self.add("Max", layer, self.convolution(layer, kernel, bias, True, group=group))
+        # The same bytes, a little slower: x + max((slope − 1) · x, 0), where the rounding takes the maximum.
+        bottom = np.array(0, np.uint8)
+        lift = self.convolution(layer, kernel - 1, bias, True, bottom, group=group)
+        return self.add(
+            "QLinearAdd", layer, _ONE, _ZERO, lift, _ONE, bottom, _ONE, _ZERO, domain="com.microsoft"
+        )
 
     def serialised(self, output: str) -> bytes:
         face = helper.make_tensor_value_info("face", onnx.TensorProto.FLOAT, [1, 3, 112, 112])
         result = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
         graph = helper.make_graph(self.nodes, "sface", [face], [result], self.constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        model = helper.make_model(
+            graph,
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+            ir_version=8,
+        )
         return bytes(model.SerializeToString())
 
     def _constant(self, values: np.ndarray) -> str:
@@ -105,10 +133,7 @@ def _convolutions(
         layer = graph.convolution(layer, kernel, bias, depth > FLOAT_LAYERS, **attributes)
         if depth == FLOAT_LAYERS:
             layer = graph.add("QuantizeLinear", layer, _ONE, _ZERO)
-        sloped = graph.convolution(
-            layer, slopes.reshape(-1, 1, 1, 1), np.zeros_like(bias), depth >= FLOAT_LAYERS, group=len(slopes)
-        )
-        layer = graph.add("Max", layer, sloped)
+        layer = graph.prelu(layer, slopes, depth >= FLOAT_LAYERS)
     return layer, units
 
 

@@ -18,6 +18,8 @@ from demiface.types import Floats
 onnxruntime.disable_telemetry_events()
 
 CPU = "CPUExecutionProvider"
+HAS_MAXIMUM_OF_BYTES = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 24)
+"""Whether the Max operator takes bytes."""
 _ERRORS_ONLY = 3
 _SMALL_BATCH = 8
 

@@ -201,3 +201,10 @@ def test_a_child_forked_during_a_write_is_not_locked_out(own_staff, monkeypatch)
                 os._exit(0)
         os.waitpid(child, 0)
         assert ("Ada" in gallery, "Grace" in gallery) == (True, True)
+
+
+def test_listing_people_does_not_wait_for_a_search_that_waits_for_it(own_staff):
+    with demiface.Gallery(own_staff) as gallery, ThreadPoolExecutor(1) as pool:
+        len(gallery)
+        with gallery._session._lock:
+            assert pool.submit(gallery.find_people, "s10").result(timeout=20).total == 1

@@ -57,12 +57,16 @@ class Session:
         return self.path is None or self._store is not None or not is_blank(self.path)
 
     def store(self, create: bool = False) -> Store:
+        # No lock once it is open: callers may be in a transaction, for which `ready` waits with the lock.
+        if self._store is not None and not self._closed:
+            return self._store
         with self._lock:
             if self._closed:
                 raise GalleryError("gallery_closed", "The gallery is closed. Open it again.")
             if self._store is None:
-                self._store = Store(self._open(create))
-                self._require_wanted(self._store)
+                store = Store(self._open(create))
+                self._require_wanted(store)
+                self._store = store
             return self._store
 
     def close(self) -> None:
@@ -160,7 +164,6 @@ class Session:
             wanted = {"recipe": str(self.wanted)}
         else:
             return
-        self._store = None
         store.database.close()
         raise GalleryError(
             "other_recipe", f"{self.path} uses the {_title(used)} until it is rebuilt.", **wanted

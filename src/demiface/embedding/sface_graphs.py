@@ -60,10 +60,8 @@ class _Graph:
     def prelu(self, layer: str, slopes: Floats, in_bytes: bool) -> Any:
         """For slopes from −1 to 1."""
         kernel, bias, group = slopes.reshape(-1, 1, 1, 1), np.zeros_like(slopes), len(slopes)
-        if not in_bytes:
-            return self.add("Max", layer, self.convolution(layer, kernel, bias, False, group=group))
-        if runtime.HAS_MAXIMUM_OF_BYTES:
-            return self.add("Max", layer, self.convolution(layer, kernel, bias, True, group=group))
+        if not in_bytes or runtime.HAS_MAXIMUM_OF_BYTES:
+            return self.add("Max", layer, self.convolution(layer, kernel, bias, in_bytes, group=group))
         # The same bytes, a little slower: x + max((slope − 1) · x, 0), where the rounding takes the maximum.
         bottom = np.array(0, np.uint8)
         lift = self.convolution(layer, kernel - 1, bias, True, bottom, group=group)
@@ -107,7 +105,7 @@ def rebuilt(file: Path, by_cell: bool) -> bytes:
         cells = graph.add("Reshape", layer, np.array([len(matrix), 1, -1]))
         return graph.serialised(graph.add("MatMul", cells, matrix))
 
-    # As floats the matrix is 26 MB, and reading it would take a third of the time.
+    # As floats the matrix is 26 MB, which every face would have to read.
     matrix = matrix.reshape(-1, len(bias))
     steps = np.abs(matrix).max(0) / _LARGEST_WEIGHT
     values, step, zero = graph.add("DynamicQuantizeLinear", graph.add("Flatten", layer), outputs=3)

@@ -18,6 +18,7 @@ from demiface.cli import (
     output,
     searching,
     serve,
+    syncing,
     watching,
 )
 from demiface.errors import DemifaceError
@@ -46,7 +47,7 @@ Exit status:
 )
 app.command()(enrolling.enrol)
 app.command("enroll", hidden=True)(enrolling.enrol)
-app.command()(enrolling.sync)
+app.command()(syncing.sync)
 app.command()(searching.identify)
 app.command()(searching.verify)
 app.command()(searching.check)

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import pipeline
-from demiface.errors import UsageError
-from demiface.gallery import comparing, deciding, enrolling, syncing
+from demiface.gallery import deciding, enrolling, syncing
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
 from demiface.gallery.listed import consistent
@@ -193,24 +192,17 @@ class Gallery(Register):
         If anyone would be erased it raises UsageError and changes nothing, unless `erase` is true or, as a
         function of those erasures, gives true.
         """
-        listed = consistent(read_list(people, columns, dates))
-        found = comparing.compare(
-            self._session.store() if self._session.exists() else None, listed, many_leavers or dry_run
+        return syncing.sync(
+            self._session,
+            read_list(people, columns, dates),
+            batch=lambda: self._enrolment_batch(face),
+            forget=self._forget,
+            erase=erase,
+            dry_run=dry_run,
+            many_leavers=many_leavers,
+            on_change=on_change,
+            progress=progress,
         )
-        if dry_run:
-            changes: Iterable[Change] = found.changes
-        elif found.erasures and not (erase(found.erasures) if callable(erase) else erase):
-            raise UsageError("not_confirmed", "Erasing was not confirmed, so nothing was changed.")
-        else:
-            store = self._session.store(create=True)
-            changes = syncing.apply(store, found, lambda: self._enrolment_batch(face), progress)
-        done = []
-        for change in changes:
-            done.append(change)
-            on_change(change)
-        if found.erasures and not dry_run:
-            self._forget()
-        return done
 
     def identify(
         self,

@@ -7,13 +7,45 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 
-from demiface.errors import GalleryError
-from demiface.gallery.comparing import Differences
+from demiface.errors import GalleryError, UsageError
+from demiface.gallery.comparing import Differences, compare
 from demiface.gallery.enrolling import Batch
+from demiface.gallery.listed import consistent
+from demiface.gallery.session import Session
 from demiface.gallery.store import check_ins, names, people
 from demiface.gallery.store.records import Store
-from demiface.io.staff_lists import Entry
+from demiface.io.staff_lists import Entry, StaffList
 from demiface.results import Change
+
+
+def sync(
+    session: Session,
+    listed: StaffList,
+    *,
+    batch: Callable[[], Batch],
+    forget: Callable[[], None],
+    erase: bool | Callable[[list[Change]], bool],
+    dry_run: bool,
+    many_leavers: bool,
+    on_change: Callable[[Change], None],
+    progress: Callable[[list[Entry]], Iterable[Entry]],
+) -> list[Change]:
+    """What `Gallery.sync` does. `forget` drops from memory what has been erased."""
+    listed = consistent(listed)
+    found = compare(session.store() if session.exists() else None, listed, many_leavers or dry_run)
+    if dry_run:
+        changes: Iterable[Change] = found.changes
+    elif found.erasures and not (erase(found.erasures) if callable(erase) else erase):
+        raise UsageError("not_confirmed", "Erasing was not confirmed, so nothing was changed.")
+    else:
+        changes = apply(session.store(create=True), found, batch, progress)
+    done = []
+    for change in changes:
+        done.append(change)
+        on_change(change)
+    if found.erasures and not dry_run:
+        forget()
+    return done
 
 
 def apply(

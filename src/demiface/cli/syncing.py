@@ -1,0 +1,121 @@
+"""sync, and the options that say how to read a staff list."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from typing import Annotated, Literal
+
+import typer
+
+import demiface
+from demiface.cli import hints, layouts
+from demiface.cli.options import (
+    CsvOption,
+    FaceOption,
+    GalleryPath,
+    JsonOption,
+    ModelsOption,
+    NetworkOption,
+    RecipeOption,
+    ScalingOption,
+    network_of,
+)
+from demiface.cli.output import Printer, Status, counted, progress, say
+from demiface.errors import UsageError
+from demiface.results import Change, shown_name
+
+ColumnsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADING",
+        help='The table\'s own heading for person, path, label, consent or expires: person="Staff No".',
+    ),
+]
+DatesOption = Annotated[
+    Literal["dmy", "mdy"] | None,
+    typer.Option("--dates", help="Whether the day or the month comes first in a date such as 01/02/2027."),
+]
+_ERASURES_NAMED = 20
+
+
+def sync(
+    gallery: GalleryPath,
+    staff: Annotated[
+        str, typer.Argument(metavar="TABLE|FOLDER", help="Everyone who belongs in it, given as for enrol.")
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Erase without asking.")] = False,
+    many_leavers: Annotated[
+        bool, typer.Option("--many-leavers", help="Accept a list that lacks over a third of the gallery.")
+    ] = False,
+    columns: ColumnsOption = None,
+    dates: DatesOption = None,
+    face: FaceOption = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+    recipe: RecipeOption = None,
+    network: NetworkOption = None,
+    scaling: ScalingOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Make a gallery match a staff list: joiners, leavers, photos, labels and dates.
+
+    It prints only what changes, and asks before it erases. The next run finishes an interrupted one.
+
+    \b
+    Examples:
+      demiface sync staff.db staff.csv --dry-run
+      demiface sync staff.db staff.xlsx --column person="Staff No" --yes
+    """
+    printer = Printer(layouts.SYNC, as_json, as_csv, outlives_reader=True)
+    with demiface.Gallery(
+        gallery, recipe=recipe, models=models, network=network_of(network, scaling)
+    ) as people:
+        with printer:
+            changes = people.sync(
+                staff,
+                erase=yes or _confirmed,
+                dry_run=dry_run,
+                many_leavers=many_leavers,
+                columns=headings(columns),
+                dates=dates,
+                face=face,
+                on_change=lambda change: printer.add(hints.with_ways_out(change.to_dict())),
+                progress=lambda entries: progress(entries, "Enrolling"),
+            )
+        counts = Counter(change.change.replace("_", " ") for change in changes)
+        summary = ", ".join(f"{what}: {number:,}" for what, number in counts.items()).capitalize()
+        summary = (
+            f"{summary}.{' Nothing was changed, since this is a dry run.' * dry_run}"
+            if counts
+            else "No changes."
+        )
+        say(f"{summary} {gallery} holds {counted(len(people), 'person', 'people')}.")
+    raise typer.Exit(Status.SOME_REFUSED if counts["refused"] else Status.DONE)
+
+
+def _confirmed(erasures: list[Change]) -> bool:
+    """Today's date is shown, so that a wrong clock is seen before it costs anything."""
+    say(f"Today is {demiface.results.today()}. This would erase:")
+    for change in erasures[:_ERASURES_NAMED]:
+        who = shown_name(change.person, change.label)
+        reasons = {
+            "left": f"{who}, who is not on the list",
+            "expired": f"{who}, whose last day was {change.after}",
+        }
+        say(f"  {reasons.get(change.change, f'the photo {change.path} of {who}, which is not on the list')}")
+    if len(erasures) > _ERASURES_NAMED:
+        say(f"  and {len(erasures) - _ERASURES_NAMED:,} more")
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    print("Erase them for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def headings(columns: list[str] | None) -> dict[str, str]:
+    pairs = [column.partition("=")[::2] for column in columns or ()]
+    if not all(heading.strip() for _, heading in pairs):
+        raise UsageError("bad_option", '--column takes a name and a heading, as in person="Staff No".')
+    return {name.strip().lower(): heading for name, heading in pairs}

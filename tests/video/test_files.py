@@ -180,3 +180,14 @@ def test_a_name_stays_text_and_the_report_pictures_no_stranger(run, gallery, doo
     articles = (tmp_path / "report.html").read_text().split("<article")[1:]
     assert sorted("data:image" in article for article in articles) == [False, True, True]
     assert not any("<b>[bold]" in article for article in articles)
+
+
+@pytest.mark.parametrize("name", ["door.mkv", "door.avi"])
+def test_metadata_that_is_not_utf8_is_no_obstacle(tmp_path, name):
+    path = tmp_path / name
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=64, height=64)
+        container.metadata["title"] = stream.metadata["title"] = "Entr?e"
+        container.mux([*stream.encode(av.VideoFrame(64, 64)), *stream.encode()])
+    path.write_bytes(path.read_bytes().replace(b"Entr?e", "Entrée".encode("latin-1")))
+    assert len(list(open_source(path, 25).frames)) == 1

@@ -11,8 +11,7 @@ import av
 from av.container import InputContainer
 
 from demiface.errors import VideoError
-from demiface.video.frames import PROBE_OPTIONS
-from demiface.video.recordings import FORMATS
+from demiface.video.recordings import FORMATS, open_container
 
 TIMEOUTS = (10.0, 5.0)
 """Seconds to wait for a stream to open, and for each packet."""
@@ -50,16 +49,12 @@ def open_stream(url: str) -> InputContainer:
     scheme, _, rest = url.partition("://")
     if (options := _SCHEMES.get(scheme.lower())) is None or "\0" in rest:
         raise VideoError("bad_source", "A stream's URL begins with rtsp://, rtsps://, http:// or https://.")
-    trusted = ssl.get_default_verify_paths().cafile
-    options = options | _QUICK_START | {"tls_verify": "1"} | ({"ca_file": trusted} if trusted else {})
+    options = options | _QUICK_START
+    if scheme.lower().endswith("s"):
+        trusted = ssl.get_default_verify_paths().cafile
+        options |= {"tls_verify": "1"} | ({"ca_file": trusted} if trusted else {})
     try:
-        return av.open(
-            f"{scheme.lower()}://{rest}",
-            options=PROBE_OPTIONS,
-            container_options=options,
-            timeout=TIMEOUTS,
-            metadata_errors="replace",
-        )
+        return open_container(f"{scheme.lower()}://{rest}", options, timeout=TIMEOUTS)
     except av.FFmpegError as error:
         cause = cause_of(error)
     # Raised out here, so that FFmpeg's error, which holds the URL, is not attached to it.

@@ -15,8 +15,6 @@ INTERVAL = 0.2
 """Seconds between examined frames."""
 MAX_PIXELS = 8192 * 4352
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
-# Before PyAV 18, options at opening crash on a format that declares its streams late, such as MPEG.
-PROBE_OPTIONS = DECODER_OPTIONS if int(av.__version__.partition(".")[0]) >= 18 else {}
 # Old formats declare pixels up to 9% off square, which does no harm.
 _NEARLY_SQUARE = (0.88, 1.12)
 _MOST_STRETCH = 3.0

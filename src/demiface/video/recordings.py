@@ -6,18 +6,26 @@ import os
 import stat
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
 
 from demiface.errors import VideoError
-from demiface.video.frames import DECODER_OPTIONS, MAX_PIXELS, PROBE_OPTIONS, Display, Frame, Pace
+from demiface.video.frames import DECODER_OPTIONS, MAX_PIXELS, Display, Frame, Pace
 
 FORMATS = "mov,matroska,avi,flv,asf,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,mpjpeg"
 """FFmpeg's readers that read nothing but their own input. A playlist could name any file or host."""
 _STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "flv")
 _MISSING_SECONDS = 0.25
 _USUAL_RATE = 25
+# PyAV 18, the last for Python 3.11, must be told to accept metadata that is not UTF-8. Later ones always do.
+_ANY_METADATA = {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
+
+
+def open_container(url: str, options: dict[str, str], **settings: Any) -> InputContainer:
+    """`options` are FFmpeg's, for the format and the protocol. `settings` are those of `av.open`."""
+    return av.open(url, "r", options=DECODER_OPTIONS, container_options=options, **_ANY_METADATA, **settings)
 
 
 def open_file(path: Path, name: str) -> InputContainer:
@@ -32,12 +40,7 @@ def open_file(path: Path, name: str) -> InputContainer:
         raise VideoError("unreadable", f"{name} cannot be read: {error.strerror}.") from None
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
     try:
-        container = av.open(
-            f"file:{os.fspath(path)}",
-            options=PROBE_OPTIONS,
-            container_options=options,
-            metadata_errors="replace",
-        )
+        container = open_container(f"file:{os.fspath(path)}", options)
     except av.FFmpegError:
         raise VideoError(
             "not_a_video",

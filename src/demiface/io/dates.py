@@ -25,24 +25,30 @@ _MONTH_IN_WORDS = [
 ]
 # A date cell that has lost its format counts days from here. The range is 1954 to 2119, and holds no year.
 _SERIAL_ZERO, _SERIALS = date(1899, 12, 30), range(20_000, 80_000)
+_SERIAL_ZERO_1904 = date(1904, 1, 1)
+# An earlier date is a slip: a year typed as 0027, or a bare year in a date cell, which shows as 1905.
+_FIRST_YEAR = 1950
 
 
 def in_cell(row: Row, column: str, order: Order = None) -> date | None:
     if not row[column]:
         return None
     try:
-        return parse(row[column], order)
+        day = parse(row[column], order, _SERIAL_ZERO_1904 if row.sheet and row.sheet.is_1904 else _SERIAL_ZERO)
+        if day.year < _FIRST_YEAR:
+            raise UsageError("bad_date", f"{row[column]} is before {_FIRST_YEAR}. Check its year.")
+        return day
     except UsageError as error:
         raise UsageError(
             error.code, f"{row.place}: in {column}, {error}", column=column, **error.details
         ) from None
 
 
-def parse(text: str, order: Order = None) -> date:
+def parse(text: str, order: Order = None, serial_zero: date = _SERIAL_ZERO) -> date:
     """A time of day is passed over. Raises UsageError."""
     if order not in (None, "dmy", "mdy"):
         raise UsageError("bad_option", f"The order of a date is dmy or mdy, not {order!r}.")
-    found = sorted(_readings(_WEEKDAY.sub("", _TIME.sub("", text[:100].strip())), order))
+    found = sorted(_readings(_WEEKDAY.sub("", _TIME.sub("", text[:100].strip())), order, serial_zero))
     if len(found) > 1:
         raise UsageError(
             "bad_date", f"{text} may be {found[0]} or {found[1]}. Write it as one of these.", ambiguous=True
@@ -52,9 +58,9 @@ def parse(text: str, order: Order = None) -> date:
     return found[0]
 
 
-def _readings(text: str, order: Order) -> set[date]:
+def _readings(text: str, order: Order, serial_zero: date) -> set[date]:
     if (serial := re.fullmatch(r"(\d{5})([.,]\d+)?", text)) and int(serial[1]) in _SERIALS:
-        return {_SERIAL_ZERO + timedelta(int(serial[1]))}
+        return {serial_zero + timedelta(int(serial[1]))}
     words = re.findall(r"[^\s,./\-年月日]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=Sep)t\b", "", text))
     if re.fullmatch(r"\d{8}", text):
         words = [text[:4], text[4:6], text[6:]]

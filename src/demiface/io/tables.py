@@ -7,12 +7,13 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
+from urllib.parse import unquote
 
 from demiface.errors import UsageError
-from demiface.io import workbooks
+from demiface.io.cells import Cell, Sheet
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 50
@@ -21,15 +22,21 @@ _LONGEST_HEADER = 100_000
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 # How an export keeps a spreadsheet from dropping a number's zeros: ="0042" or '0042.
 _NUMBER_AS_TEXT = re.compile(r"""="(\d+)"|'(0\d+)""")
-_FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|NUM|NULL|SPILL|DIV/0)!|NAME\?)")
+# Such as #N/A, #CALC! or #NAME?, also as other languages and LibreOffice write them, or #### for "too wide".
+_FORMULA_ERROR = re.compile(
+    r"#([¡¿]?[^\W\da-z][^\sa-z]+ ?[!?]|N/[ABD]|NV|Н/Д|GETTING_DATA|#{2,})|Err:\d{3}"
+)
+_WEB_ADDRESS = re.compile(r"(https?|ftps?)://", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.[a-z]\w{1,3}$")
 
 
 @dataclass(frozen=True)
 class Row:
     """One line of a table. `row[column]` is the cell's trimmed text, empty if the column is absent.
 
-    The rest tell a file that was cut short: whether the line has its end, whether it has fewer cells than the
-    one above it, and the column in which it stops.
+    It raises UsageError for a cell in `faults`, which cannot be read and must not pass for an empty one.
+    `is_ended`, `is_short` and `last_column` tell a file that was cut short: whether the line has its end,
+    whether it has fewer cells than the one above it, and the column in which it stops.
     """
 
     file: Path
@@ -38,12 +45,17 @@ class Row:
     is_ended: bool = True
     is_short: bool = False
     last_column: str | None = None
+    faults: dict[str, str] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+    sheet: Sheet | None = field(default=None, repr=False, compare=False)
 
     @property
     def place(self) -> str:
         return f"{self.file}, {'row' if _is_workbook(self.file) else 'line'} {self.line}"
 
     def __getitem__(self, column: str) -> str:
+        if column in self.faults:
+            raise self.error(f"its {column} {self.faults[column]}")
         return self.cells.get(column, "")
 
     def filled(self, column: str) -> str:
@@ -53,11 +65,24 @@ class Row:
 
     def path(self, column: str, folder: Path | None = None) -> Path:
         """The file that a cell names, relative to `folder` or else to the table's own folder."""
-        folder, typed = folder or self.file.parent, self.filled(column)
-        # Windows and macOS spell the same path differently.
-        forward = typed.replace("\\", "/")
-        spellings = [typed, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
-        return next((folder / name for name in spellings if _exists(folder / name)), folder / typed)
+        folder, typed, link = folder or self.file.parent, self[column], self.links.get(column)
+        if typed and (found := _existing(folder, typed)):
+            return found
+        # A cell keeps its old link when it is typed over, so a link never overrules another file's name.
+        name = _file_name(typed)
+        if link is not None and (not _SUFFIX.search(name) or name == _file_name(unquote(link))):
+            if not link:
+                raise self.error(f"its {column} is a link made by a formula. Put the file's path in the cell.")
+            folder, typed = self.file.parent, link
+        elif not typed and self.sheet and self.sheet.has_pictures:
+            raise self.error(
+                f"its {column} is empty, and pictures that are pasted on the sheet are not read. "
+                "Save the picture as a file, and type that file's path."
+            )
+        typed = typed or self.filled(column)
+        if _WEB_ADDRESS.match(typed):
+            raise self.error(f"its {column} is a link to the web. Download the file, and type its path.")
+        return _existing(folder, typed) or _existing(folder, _linked_path(typed)) or folder / typed
 
     def error(self, cause: str) -> UsageError:
         return UsageError("bad_table", f"{self.place}: {cause}")
@@ -147,27 +172,53 @@ class _Header:
             missing=self._missing,
         )
 
-    def row(self, line: int, raw: Sequence[str], is_ended: bool = True, is_short: bool = False) -> Row | None:
-        """None for an empty row, a comment, or the header once more."""
+    def row(
+        self,
+        line: int,
+        raw: Sequence[str],
+        is_ended: bool = True,
+        is_short: bool = False,
+        sheet: Sheet | None = None,
+    ) -> Row | None:
+        """None for an empty row, a comment, a title merged across the table, or the header once more."""
         cells = [_typed(cell.strip()) for cell in raw]
-        if not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
-            return None
         named = {name: cells[at] if at < len(cells) else "" for name, at in self._places.items()}
+        faults = {
+            name: f"is the error {text}. Mend its formula."
+            for name, text in named.items()
+            if _FORMULA_ERROR.fullmatch(text)
+        }
+        links = {}
+        if sheet:
+            stored = {name: sheet.rows[line].get(at, Cell()) for name, at in self._places.items()}
+            merges = [cell.merge for cell in stored.values()]
+            if len(merges) > 1 and merges[0] and len(set(merges)) == 1:
+                return None
+            faults |= {name: cell.fault for name, cell in stored.items() if cell.fault}
+            links = {name: cell.link for name, cell in stored.items() if cell.link is not None}
+        if not faults and not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
+            return None
         last = next((name for name, at in self._places.items() if at == len(cells) - 1), None)
-        row = Row(self.file, line, named, is_ended, is_short, last)
+        row = Row(self.file, line, named, is_ended, is_short, last, faults, links, sheet)
         if any("\0" in cell for cell in cells):
             raise row.error("it holds a NUL character, so the file is damaged.")
-        if failed := next(filter(_FORMULA_ERROR.fullmatch, named.values()), None):
-            raise row.error(f"a formula in it has failed with {failed}. Mend it.")
-        return None if all(_heading(row[name]) == self._headings[name] for name in self._required) else row
+        return None if all(_heading(named[name]) == self._headings[name] for name in self._required) else row
 
 
 def _rows_of_workbook(header: _Header) -> Iterator[Row]:
     """Two such sheets are refused: taking one could drop people, and taking both revive leavers."""
+    from demiface.io.workbooks import sheets_of
+
     lists = []
-    for sheet in map(iter, workbooks.sheets_of(header.file)):
-        if any(header.is_at(*line) for line in itertools.islice(sheet, _MOST_LINES_ABOVE_HEADER + 1)):
-            lists.append([row for line in sheet if (row := header.row(*line))])
+    for sheet in sheets_of(header.file):
+        lines = sheet.lines()
+        for number, texts in itertools.islice(lines, _MOST_LINES_ABOVE_HEADER + 1):
+            if header.is_at(number, texts):
+                for cell in sheet.rows[number].values():
+                    if cell.fault and not cell.merge:
+                        raise Row(header.file, number, {}).error(f"a heading {cell.fault}")
+                lists.append([row for line in lines if (row := header.row(*line, sheet=sheet))])
+                break
     if not lists:
         raise header.absent()
     if sum(map(bool, lists)) > 1:
@@ -222,6 +273,22 @@ def _typed(cell: str) -> str:
     if number := _NUMBER_AS_TEXT.fullmatch(cell):
         return number[1] or number[2]
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1].casefold()
+
+
+def _linked_path(link: str) -> str:
+    """The path in a link such as `My%20photos/a.jpg`, `file:///C:/a.jpg` or `file:///home/a.jpg`."""
+    return unquote(re.sub(r"^file:(///(?=[a-z]:|\\)|//(?=/))?", "", link, flags=re.IGNORECASE))
+
+
+def _existing(folder: Path, typed: str) -> Path | None:
+    """Windows and macOS spell the same path differently."""
+    forward = typed.replace("\\", "/")
+    spellings = [typed, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
+    return next((folder / name for name in spellings if _exists(folder / name)), None)
 
 
 def _exists(path: Path) -> bool:

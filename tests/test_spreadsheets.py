@@ -75,3 +75,16 @@ def test_a_workbook_that_is_cut_short_or_holds_two_lists_is_refused(book, tmp_pa
     assert "several sheets" in refusal(read_list, path).message
     path.write_bytes(path.read_bytes()[:-99])
     assert refusal(read_list, path).code == "bad_table"
+
+
+def test_a_staff_number_that_was_rounded_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("person,path\n4.20512E+11,a.png\n")
+    assert "lost digits" in refusal(read_list, tmp_path / "a.csv").message
+
+
+@pytest.mark.parametrize("command", ["enrol", "sync"])
+def test_a_column_cannot_be_given_twice(run, tmp_path, command):
+    (tmp_path / "a.csv").write_text("person,First,Last,path\n17,Ada,Lovelace,a.png\n")
+    columns = ["--column", "label=First", "--column", "Label=Last"]
+    done = run(command, tmp_path / "a.db", tmp_path / "a.csv", *columns)
+    assert (done.status, "given twice" in done.err) == (2, True)

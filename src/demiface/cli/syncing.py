@@ -115,7 +115,15 @@ def _confirmed(erasures: list[Change]) -> bool:
 
 
 def headings(columns: list[str] | None) -> dict[str, str]:
-    pairs = [column.partition("=")[::2] for column in columns or ()]
-    if not all(heading.strip() for _, heading in pairs):
-        raise UsageError("bad_option", '--column takes a name and a heading, as in person="Staff No".')
-    return {name.strip().lower(): heading for name, heading in pairs}
+    found: dict[str, str] = {}
+    for column in columns or ():
+        name, _, heading = (part.strip() for part in column.partition("="))
+        if not heading:
+            raise UsageError("bad_option", '--column takes a name and a heading, as in person="Staff No".')
+        if (first := found.setdefault(name.lower(), heading)) != heading:
+            raise UsageError(
+                "bad_option",
+                f"--column {name} is given twice, as {first} and {heading}. Give one. To use both, join them "
+                "in a new column of the table.",
+            )
+    return found

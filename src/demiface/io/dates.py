@@ -34,7 +34,9 @@ def in_cell(row: Row, column: str, order: Order = None) -> date | None:
     if not row[column]:
         return None
     try:
-        day = parse(row[column], order, _SERIAL_ZERO_1904 if row.sheet and row.sheet.is_1904 else _SERIAL_ZERO)
+        day = parse(
+            row[column], order, _SERIAL_ZERO_1904 if row.sheet and row.sheet.is_1904 else _SERIAL_ZERO
+        )
         if day.year < _FIRST_YEAR:
             raise UsageError("bad_date", f"{row[column]} is before {_FIRST_YEAR}. Check its year.")
         return day

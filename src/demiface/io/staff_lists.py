@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -76,22 +76,6 @@ def read_list(
     return StaffList(path, [_entry(row, date_order) for row in rows], details)
 
 
-def headings_of(options: Iterable[str] | None) -> dict[str, str]:
-    """The `columns` for `read_list`, from options such as `person=Staff No`."""
-    headings: dict[str, str] = {}
-    for option in options or ():
-        name, _, heading = (part.strip() for part in option.partition("="))
-        if not heading:
-            raise UsageError("bad_option", '--column takes a name and a heading, as in person="Staff No".')
-        if (first := headings.setdefault(name.lower(), heading)) != heading:
-            raise UsageError(
-                "bad_option",
-                f"--column {name} is given twice, as {first} and {heading}. Give one. To use both, join them "
-                "in a new column of the table.",
-            )
-    return headings
-
-
 def _entry(row: Row, date_order: dates.Order) -> Entry:
     try:
         photo = source_of(row.path("path"))
@@ -99,7 +83,9 @@ def _entry(row: Row, date_order: dates.Order) -> Entry:
         cause = error.message.removeprefix(f"{row.place}: ")
         photo = Source(row.place, Problem("not_found", cause[0].upper() + cause[1:]))
     if _ROUNDED_NUMBER.fullmatch(row["person"]):
-        raise row.error(f"its person is {row['person']}, a number that has lost digits. Save that column as text.")
+        raise row.error(
+            f"its person is {row['person']}, a number that has lost digits. Save that column as text."
+        )
     consent, expires = (dates.in_cell(row, key, date_order) for key in ("consent", "expires"))
     return Entry(row["person"], photo, row["label"] or None, consent, expires, listed_in="table", row=row)
 

@@ -23,9 +23,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 # How an export keeps a spreadsheet from dropping a number's zeros: ="0042" or '0042.
 _NUMBER_AS_TEXT = re.compile(r"""="(\d+)"|'(0\d+)""")
 # Such as #N/A, #CALC! or #NAME?, also as other languages and LibreOffice write them, or #### for "too wide".
-_FORMULA_ERROR = re.compile(
-    r"#([¡¿]?[^\W\da-z][^\sa-z]+ ?[!?]|N/[ABD]|NV|Н/Д|GETTING_DATA|#{2,})|Err:\d{3}"
-)
+_FORMULA_ERROR = re.compile(r"#([¡¿]?[^\W\da-z][^\sa-z]+ ?[!?]|N/[ABD]|NV|Н/Д|GETTING_DATA|#{2,})|Err:\d{3}")
 _WEB_ADDRESS = re.compile(r"(https?|ftps?)://", re.IGNORECASE)
 _SUFFIX = re.compile(r"\.[a-z]\w{1,3}$")
 
@@ -72,7 +70,9 @@ class Row:
         name = _file_name(typed)
         if link is not None and (not _SUFFIX.search(name) or name == _file_name(unquote(link))):
             if not link:
-                raise self.error(f"its {column} is a link made by a formula. Put the file's path in the cell.")
+                raise self.error(
+                    f"its {column} is a link made by a formula. Put the file's path in the cell."
+                )
             folder, typed = self.file.parent, link
         elif not typed and self.sheet and self.sheet.has_pictures:
             raise self.error(

@@ -18,7 +18,7 @@ from demiface.results import (
     Results,
 )
 from demiface.types import Candidate, FaceNetwork, Occlusion, Outcome, Problem, Quality
-from demiface.video.visits import Visit
+from demiface.video.results import Visit
 
 if TYPE_CHECKING:
     from demiface.api import check, check_all, cover_mask, embed, from_bgr, prepare, verify, verify_together

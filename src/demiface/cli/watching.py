@@ -27,7 +27,7 @@ from demiface.cli.output import Printer, Status, Table, counted, say
 from demiface.errors import UsageError, VideoError
 from demiface.results import PhotoResult, printable
 from demiface.types import SEARCH_FALSE_MATCH
-from demiface.video.visits import View, Visit
+from demiface.video.results import View, Visit
 
 if TYPE_CHECKING:
     from demiface.explain import Report

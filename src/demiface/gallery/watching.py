@@ -26,8 +26,8 @@ from demiface.types import Face, Pixels
 from demiface.video.deciding import VisitDecider
 from demiface.video.detecting import FrameDetector
 from demiface.video.frames import INTERVAL, Frame
+from demiface.video.results import View, Visit
 from demiface.video.sources import OpenSource, read_ahead
-from demiface.video.visits import View, Visit
 
 RECHECK = 3.5 * INTERVAL
 """When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""

@@ -12,9 +12,9 @@ from demiface.pipeline import Recipe
 from demiface.results import Result
 from demiface.types import Face, Outcome, Pixels, Problem
 from demiface.video.evidence import FEWEST
+from demiface.video.results import FaceInView, View, Visit
 from demiface.video.samples import samples_of
 from demiface.video.tracking import BRIEF, Track, Tracker
-from demiface.video.visits import FaceInView, View, Visit
 
 LEAVING = 0.35
 """Seconds out of view after which a face gets its full look, although it may come back."""

@@ -15,8 +15,8 @@ from demiface.results import Result
 from demiface.types import Box, Face, Pixels
 from demiface.video.budget import Budget
 from demiface.video.evidence import KEPT, BestFrames
+from demiface.video.results import Visit
 from demiface.video.samples import DIFFERENT, SAME, UNCHANGED, FaceSample, appearance
-from demiface.video.visits import Visit
 
 GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""

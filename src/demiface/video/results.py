@@ -1,0 +1,107 @@
+"""What watching gives: a line for each visit, and the faces in view."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NoReturn
+
+from demiface.io import lines
+from demiface.results import Result, problem_line
+from demiface.types import Box, Occlusion, Outcome, Problem
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One person's time in view: a line of `watch --json`.
+
+    `start` (the face first seen) and `decided` are seconds into the source, and `time` is None unless that is
+    live. Unless it is a match, `result` holds no picture, landmarks or candidates.
+    """
+
+    visit: int
+    start: float
+    decided: float
+    time: datetime | None
+    result: Result
+    person_id: int | None = field(default=None, repr=False)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A visit is neither true nor false. Test `visit.outcome == 'match'`.")
+
+    @property
+    def box(self) -> Box:
+        return self.result.box
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self.result.outcome is not None
+        return self.result.outcome
+
+    @property
+    def person(self) -> str | None:
+        return self.result.person
+
+    @property
+    def label(self) -> str | None:
+        return self.result.label
+
+    @property
+    def reason(self) -> Problem | None:
+        return self.result.reason
+
+    @property
+    def occlusion(self) -> Occlusion:
+        return self.result.occlusion
+
+    def to_dict(self) -> lines.Visit:
+        return {
+            "visit": self.visit,
+            "start": round(self.start, 2),
+            "decided": round(self.decided, 2),
+            "time": self.time.strftime("%Y-%m-%dT%H:%M:%SZ") if self.time else None,
+            "box": list(self.box),
+            "outcome": self.outcome.value,
+            "person": self.person,
+            "label": self.label,
+            "reason": problem_line(self.reason),
+            "occlusion": self.result.to_dict()["occlusion"],
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict())
+
+
+@dataclass(frozen=True)
+class FaceInView:
+    """A face of one frame. It has its visit's `decision` only if this frame confirms who it is.
+
+    `hint` says why it has no name so far.
+    """
+
+    visit: int
+    box: Box
+    decision: Visit | None = None
+    hint: Problem | None = None
+
+    def to_dict(self) -> lines.FaceInView:
+        decision = self.decision
+        reason = self.hint if decision is None else decision.reason
+        return {
+            "visit": self.visit,
+            "box": list(self.box),
+            "outcome": None if decision is None else decision.outcome.value,
+            "person": None if decision is None else decision.person,
+            "label": None if decision is None else decision.label,
+            "reason": problem_line(reason),
+        }
+
+
+@dataclass(frozen=True)
+class View:
+    """What one frame shows, and the visits that it decided."""
+
+    seconds: float
+    faces: tuple[FaceInView, ...] = ()
+    decided: tuple[Visit, ...] = ()

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
     from demiface.gallery.watching import Watcher
     from demiface.scoring.calibration import CalibrationReport
+    from demiface.video.results import View, Visit
     from demiface.video.sources import VideoSource
-    from demiface.video.visits import View, Visit
 
 
 def _log_problems(line: PhotoResult) -> None:

@@ -15,7 +15,7 @@ from demiface.types import Pixels
 
 if TYPE_CHECKING:
     from demiface.gallery.watching import Watcher
-    from demiface.video.visits import View
+    from demiface.video.results import View
 
 MOST_CAMERAS = 32
 SILENT_SECONDS = 10.0

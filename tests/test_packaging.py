@@ -42,7 +42,7 @@ def test_all_that_is_imported_is_declared_with_a_floor():
         ("win32", "ARM64", "11", False, True),
         ("darwin", "arm64", "24.1.0", True, True),
         ("darwin", "arm64", "23.6.0", True, False),
-        ("darwin", "arm64", "22.6.0", False, False),
+        ("darwin", "x86_64", "22.6.0", False, False),
         ("darwin", "x86_64", "24.1.0", False, True),
     ],
 )

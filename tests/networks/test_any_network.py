@@ -9,6 +9,8 @@ from samples import PEOPLE, STRANGERS, covered, face, people_folder
 
 import demiface
 from demiface import pipeline
+from demiface.embedding.network import NetworkFile
+from demiface.models import weights
 from demiface.models.runtime import Network
 from demiface.pipeline import recipes, reference_faces
 
@@ -32,6 +34,13 @@ def test_its_scaling_is_settled_and_its_length_kept(network):
     (result,) = demiface.embed(face("s10", 1), network=network)
     assert result.embedding.shape == (200,)
     assert np.linalg.norm(result.embedding) == pytest.approx(1)
+
+
+def test_a_file_that_lists_its_weights_as_inputs_is_taken(models):
+    """SFace's own file does, so it must tell two pictures apart and give its 128 values."""
+    frames = np.random.default_rng(0).integers(0, 256, (2, 112, 112, 3), np.uint8)
+    first, second = NetworkFile(weights.find(weights.SFACE))(frames, "rgb-bytes")
+    assert first.shape == (128,) and not np.allclose(first, second)
 
 
 def test_a_gallery_remembers_it_and_names_the_right_people(gallery):

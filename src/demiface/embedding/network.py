@@ -27,6 +27,10 @@ class NetworkFile:
         self.path = path
         try:
             self._network = Network(path)
+            if len(self._network.inputs) > 1:
+                from demiface.models.graphs import without_idle_inputs
+
+                self._network = Network(without_idle_inputs(path))
         except DemifaceError:
             raise
         except Exception as error:  # onnxruntime's errors have no common base

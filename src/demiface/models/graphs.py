@@ -1,4 +1,6 @@
-"""Reading published ONNX files. Only the one-time rebuilding of a graph imports this."""
+"""Reading published ONNX files. Import this only where a graph is rebuilt, since onnx is slow to load."""
+
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -19,3 +21,18 @@ def with_float_weights(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], di
         else:
             nodes.append(node)
     return nodes, constants
+
+
+def without_idle_inputs(file: Path) -> bytes:
+    """The model without those inputs that no node reads.
+
+    Some exporters list every weight as an input. onnxruntime sets those aside, unless a later tool has
+    renamed the weight, as OpenCV's quantiser did in SFace. It would then ask for a value for the old name.
+    """
+    model = onnx.load(file)
+    read = {name for node in model.graph.node for name in node.input}
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for each in list(model.graph.input):
+        if each.name not in read | weights:
+            model.graph.input.remove(each)
+    return model.SerializeToString()

@@ -11,6 +11,7 @@ The first run installs what it needs into .venv, or into the folder that DEMIFAC
 import hashlib
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -40,15 +41,28 @@ def set_up(*extras):
     stamps = [VENV / f"installed-{extra}" for extra in ("demiface", *extras)]
     if PYTHON.exists() and all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
         return
-    print(f"Installing demiface into {VENV}. This is done once, and takes a minute or two.", file=sys.stderr)
+    listed = f"[{','.join(extras)}]" if extras else ""
+    print(f"Installing demiface{listed} into {VENV}, once. It takes a minute or two.", file=sys.stderr)
     if not (PYTHON.exists() and stamps[0].exists()):
         make_environment()
-    target = f".[{','.join(extras)}]" if extras else "."
     pip = [PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    install = [*pip, "install", "--prefer-binary", "--editable", target]
+    install = [*pip, "install", "--prefer-binary", "--editable", f".{listed}"]
     subprocess.run(install, cwd=ROOT, stdout=sys.stderr, check=True)
     for stamp in stamps:
         stamp.write_text(wanted)
+
+
+def extras_for(arguments):
+    uses_cluster = any(word.partition("=")[0] == "--cluster" for word in arguments)
+    return ["serve"] * (arguments[0] == "serve") + ["cluster"] * uses_cluster
+
+
+def hand_over(command):
+    """Ctrl-C and SIGTERM must reach the command itself, which has visits to close and drafts to remove."""
+    if os.name != "nt":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
 
 
 def main(arguments):
@@ -64,8 +78,8 @@ def main(arguments):
     if arguments[0] == "lint":
         set_up("test", "lint")
         return int(any([subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in LINTERS]))  # noqa: C419 (run them all)
-    set_up()
-    return subprocess.call([PYTHON, "-m", "demiface", *arguments])
+    set_up(*extras_for(arguments))
+    return hand_over([PYTHON, "-m", "demiface", *arguments])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 A message suits any reader. The command and the page add their own way out, by the code and the `details`.
 """
 
+import sys
 from typing import Any
 
 
@@ -37,3 +38,11 @@ class ModelError(DemifaceError):
 
 class UsageError(DemifaceError, ValueError):
     """An argument, or a file of settings, makes no sense."""
+
+
+def missing_extra(need: str, extra: str) -> UsageError:
+    """The advice names this Python, because a bare `pip` may belong to another environment."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return UsageError(
+        "missing_extra", f'{need} In demiface\'s folder, run: {python} -m pip install ".[{extra}]"'
+    )

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import cv2
 
 from demiface import pipeline
-from demiface.errors import DemifaceError, PhotoError, UsageError
+from demiface.errors import DemifaceError, PhotoError, UsageError, missing_extra
+from demiface.io.outputs import WORKING_FILE
 from demiface.models import weights
 from demiface.types import NetworkChoice
 
@@ -23,9 +24,7 @@ try:
     import dask
     import distributed
 except ImportError as missing:
-    raise UsageError(
-        "missing_extra", 'A cluster needs Dask. In demiface\'s folder, run: pip install ".[cluster]"'
-    ) from missing
+    raise missing_extra("A cluster needs Dask.", "cluster") from missing
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 10.0
@@ -206,11 +205,8 @@ class _ModelFiles(distributed.WorkerPlugin):
 
     def setup(self, worker: distributed.Worker) -> None:
         folder = Path(worker.local_directory, self.name)
-        folder.mkdir(exist_ok=True)
         for name, contents in self.files.items():
-            # Another client's task may be reading the file at this moment.
-            (folder / "arriving").write_bytes(contents)
-            (folder / "arriving").replace(folder / name)
+            WORKING_FILE.write(folder / name, contents)
         weights.pin(folder)
 
 

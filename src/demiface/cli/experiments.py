@@ -141,6 +141,8 @@ def _run(options: _Options, evaluated: Callable[["Setup"], "Evaluation"]) -> Non
         written = report.save(folder)
         _clear(unfinished)
     except UsageError as error:
+        # Without this detail, the way out does not advise --column, which only enrol and sync have.
+        error.details.pop("missing", None)
         for line in "\n".join(getattr(error, "__notes__", ())).splitlines():
             output.say(line)
         raise
@@ -182,6 +184,9 @@ def _recipe_for_workers(setup: "Setup") -> str | None:
 def _results_folder(asked: Path | None) -> Path:
     """Made before the work, so that a bad path wastes none. The default never replaces earlier results."""
     if asked is not None:
+        from demiface.evaluation.report import check_folder
+
+        check_folder(asked)
         asked.mkdir(parents=True, exist_ok=True)
         return asked
     names = itertools.chain(["evaluation"], (f"evaluation-{number}" for number in itertools.count(2)))

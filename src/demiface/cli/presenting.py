@@ -74,10 +74,8 @@ def present(
     lines: Iterable[PhotoResult], sources: Sequence[Source], printer: Printer, drawings: Drawings
 ) -> Status:
     status = Status.DONE
-    taken: set[str] = set()
+    names = _drawn_names(sources, drawings)
     with ExitStack() as stack:
-        for folder in filter(None, (drawings.pictures, drawings.masks)):
-            folder.mkdir(parents=True, exist_ok=True)
         if drawings.report or drawings.pictures:
             from demiface import explain
         report = (
@@ -93,13 +91,11 @@ def present(
             else None
         )
         stack.enter_context(printer)
-        for line, source in zip(lines, sources, strict=True):
-            if drawings.pictures or drawings.masks:
-                name = _free_name(source.under, taken)
-                if drawings.pictures:
-                    explain.save_picture(line, drawings.pictures / name)
-                if drawings.masks:
-                    _save_mask(line, drawings.masks / name)
+        for number, line in enumerate(lines):
+            if drawings.pictures:
+                explain.save_picture(line, drawings.pictures / names[number])
+            if drawings.masks:
+                _save_mask(line, drawings.masks / names[number])
             if report is not None:
                 report.add(line)
             printer.add(hints.with_ways_out(line.to_dict()))
@@ -108,6 +104,22 @@ def present(
             elif line.error:
                 status = max(status, Status.SOME_REFUSED)
     return status
+
+
+def _drawn_names(sources: Sequence[Source], drawings: Drawings) -> list[str]:
+    """The file name of each photo's picture and mask. A name that is not ours is refused before the work."""
+    if not drawings.pictures and not drawings.masks:
+        return []
+    from demiface.io.drawn_files import MASK, PICTURE
+
+    taken: set[str] = set()
+    names = [_free_name(source.under, taken) for source in sources]
+    for folder, drawn in ((drawings.pictures, PICTURE), (drawings.masks, MASK)):
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in names:
+                drawn.kind.check(folder / name)
+    return names
 
 
 def _free_name(under: str, taken: set[str]) -> str:
@@ -132,7 +144,7 @@ def _save_mask(line: PhotoResult, target: Path) -> None:
     from PIL import Image
 
     from demiface.api import cover_mask
+    from demiface.io.drawn_files import MASK
 
     if line.faces:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(cover_mask(line.faces)).save(target, "PNG", compress_level=1)
+        MASK.save(Image.fromarray(cover_mask(line.faces)), target)

@@ -17,6 +17,7 @@ from demiface.evaluation.estimators import Method
 from demiface.evaluation.protocols import Fold
 from demiface.evaluation.scores import Trial
 from demiface.evaluation.setup import Setup
+from demiface.io.outputs import WORKING_FILE
 from demiface.parallel import workers
 from demiface.types import Floats, Integers, Pixels, Problem
 
@@ -98,13 +99,12 @@ def with_methods(
 
 def _keep(file: Path | None, scores: Floats) -> None:
     if file:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("wb") as stream:
+        with WORKING_FILE.draft(file) as draft, draft.open("wb") as stream:
             np.save(stream, scores)
 
 
 def _kept(file: Path | None) -> Floats | None:
-    """None too for a file that a kill cut short."""
+    """None too for a damaged file."""
     try:
         return np.load(file) if file else None
     except (OSError, ValueError, EOFError):

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, fields
+from functools import partial
 from pathlib import Path
 
 from demiface.errors import UsageError
 from demiface.evaluation.resampling import Figure
+from demiface.io.outputs import WORKING_FILE, OutputKind
 from demiface.io.tables import write_table
 from demiface.types import Problem
 
 LABELS = ("condition", "method", "group")
+# A table or a note cannot be told from the user's own by its look, so this file lists what was written.
+_DIGESTS = ".demiface-results"
+_RESULT = OutputKind(
+    "unchanged result of an earlier evaluation", lambda file: _digest(file) in _digests_in(file.parent)
+)
 
 
 @dataclass(frozen=True)
@@ -46,21 +54,45 @@ class Evaluation:
     def save(self, folder: Path | str) -> list[Path]:
         """Write the figures, the failures, the raw scores and the plots."""
         folder = Path(folder)
-        written = [folder / name for name in ("figures.csv", "failures.csv", "notes.txt", *self.files)]
+        failures = [(str(one.path), one.reader, *astuple(one.problem)) for one in self.failures]
+        notes = "\n".join([self.title, *self.notes, *self.departures, ""])
+        writers: dict[str, Callable[[Path], object]] = {
+            "figures.csv": partial(
+                write_table,
+                columns=[column.name for column in fields(Figure)],
+                rows=map(astuple, self.figures),
+            ),
+            "failures.csv": partial(
+                write_table, columns=["path", "reader", "error", "message"], rows=failures
+            ),
+            "notes.txt": lambda file: file.write_text(notes, "utf-8", "replace"),
+            **self.files,
+        }
+        written = [folder / name for name in writers]
         if self.given_scores and any(file.exists() and file.samefile(self.given_scores) for file in written):
             raise UsageError("bad_option", f"That would replace {self.given_scores}. Choose another --out.")
-        folder.mkdir(parents=True, exist_ok=True)
-        write_table(
-            folder / "figures.csv", [column.name for column in fields(Figure)], map(astuple, self.figures)
-        )
-        failures = [(str(one.path), one.reader, *astuple(one.problem)) for one in self.failures]
-        write_table(folder / "failures.csv", ["path", "reader", "error", "message"], failures)
-        (folder / "notes.txt").write_text(
-            "\n".join([self.title, *self.notes, *self.departures, ""]), "utf-8", "replace"
-        )
-        for name, write in self.files.items():
-            write(folder / name)
+        check_folder(folder, writers)
+        for name, write in writers.items():
+            with _RESULT.draft(folder / name) as draft:
+                write(draft)
+                digests = {*_digests_in(folder), _digest(draft)}
+                WORKING_FILE.write(folder / _DIGESTS, b"\n".join(sorted(digests)))
         return written
+
+
+def check_folder(folder: Path, names: Iterable[str] = ("figures.csv", "failures.csv", "notes.txt")) -> None:
+    """Refuse a folder in which one of these names belongs to a file of the user's own."""
+    for name in names:
+        _RESULT.check(folder / name)
+
+
+def _digests_in(folder: Path) -> list[bytes]:
+    return (folder / _DIGESTS).read_bytes().split() if (folder / _DIGESTS).exists() else []
+
+
+def _digest(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest().encode()
 
 
 def failures_of(reader: str, problems: Mapping[Path, Problem]) -> list[Failure]:

@@ -13,7 +13,7 @@ from demiface.explain import layout
 from demiface.explain.cards import sheet_of
 from demiface.explain.elements import GROUND, INK, PAPER, Drawing, Element, Group, Label, Text, Tile
 from demiface.explain.lettering import font_for, wrapped
-from demiface.explain.report import writing
+from demiface.io.drawn_files import PICTURE
 from demiface.results import PhotoResult, Result, Results
 
 ZOOM = 1.5
@@ -30,11 +30,8 @@ def picture(shown: PhotoResult | Results | Result) -> Image.Image:
 
 
 def save_picture(shown: PhotoResult | Results | Result, target: str | os.PathLike[str]) -> None:
-    """Write the picture as a PNG, making the folders above it."""
-    image, path = picture(shown), Path(target)
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        image.save(path, "PNG", compress_level=3)
+    """Write the picture as a PNG, making the folders above it. It replaces only an earlier picture."""
+    PICTURE.save(picture(shown), Path(target))
 
 
 def _painted(element: Element, room: int) -> Image.Image:

@@ -6,8 +6,6 @@ import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from html import escape
 from pathlib import Path
@@ -16,7 +14,10 @@ from string import Template
 from demiface.errors import UsageError
 from demiface.explain.cards import CLOSE_CALL, VERDICTS, Card, sheet_of
 from demiface.explain.markup import article, asset, key, policy, style_sheet
+from demiface.io.outputs import OutputKind, head_of
 from demiface.results import PhotoResult, printable
+
+_REPORT = OutputKind("earlier report", lambda path: b"<title>demiface: " in head_of(path), private=True)
 
 
 class Report:
@@ -46,7 +47,8 @@ class Report:
             raise UsageError(
                 "bad_report", f"{self.path} cannot be the report. Name a file that ends in .html."
             )
-        with writing(self.path):
+        _REPORT.check(self.path)
+        with _REPORT.translated_errors(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._waiting = tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
 
@@ -56,7 +58,7 @@ class Report:
         verdicts.update(CLOSE_CALL for card in sheet.cards if CLOSE_CALL in card.flags)
         named = {card.person: card.tag for card in sheet.cards if card.person is not None}
         written = article(sheet, verdicts="|".join(sorted(verdicts)), named=json.dumps(list(named.items())))
-        with writing(self.path):
+        with _REPORT.translated_errors(self.path):
             start = self._waiting.tell()
             length = self._waiting.write(written.encode())
         self._entries.append((min(map(_certainty, sheet.cards)), start, length))
@@ -69,7 +71,7 @@ class Report:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """A batch that broke off leaves no report, which could pass for a whole one."""
-        with writing(self.path), self._waiting:
+        with _REPORT.translated_errors(self.path), self._waiting:
             if kind is None:
                 self._write()
 
@@ -77,17 +79,12 @@ class Report:
         head, foot = (
             Template(part).substitute(self._fields()) for part in asset("report.html").split("$photos")
         )
-        handle, draft = tempfile.mkstemp(".html", ".draft-", self.path.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(head.encode())
-                for _, start, length in sorted(self._entries):
-                    self._waiting.seek(start)
-                    file.write(self._waiting.read(length))
-                file.write(foot.encode())
-            Path(draft).replace(self.path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with _REPORT.draft(self.path) as draft, draft.open("wb") as file:
+            file.write(head.encode())
+            for _, start, length in sorted(self._entries):
+                self._waiting.seek(start)
+                file.write(self._waiting.read(length))
+            file.write(foot.encode())
 
     def _fields(self) -> dict[str, str]:
         count = len(self._entries)
@@ -120,14 +117,6 @@ class Report:
             "script": script,
             "policy": policy(style, script),
         }
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError("cannot_write", f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def _certainty(card: Card) -> tuple[int, float]:

@@ -81,6 +81,10 @@ class OutputKind:
             raise self.error("cannot_write", problem) from error
 
 
+WORKING_FILE = OutputKind("file", lambda _: True)
+"""A file that demiface names itself, in a folder of its own, such as an entry of the cache."""
+
+
 def head_of(path: Path, size: int = 4096) -> bytes:
     """The first bytes of a file, by which to recognise it.
 

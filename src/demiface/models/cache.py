@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import logging
 import os
-import tempfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import platformdirs
+
+from demiface.errors import DemifaceError
+from demiface.io.outputs import WORKING_FILE
 
 T = TypeVar("T")
 
@@ -34,9 +36,9 @@ def cached(name: str, make: Callable[[], bytes], read: Callable[[bytes], T]) -> 
             return read(contents)
     contents = make()
     try:
-        _write(path, contents + _checksum(contents))
-    except OSError as error:
-        _warn_once(folder(), error.strerror)
+        WORKING_FILE.write(path, contents + _checksum(contents))
+    except DemifaceError as error:
+        _warn_once(folder(), getattr(error.__cause__, "strerror", error.message))
     return read(contents)
 
 
@@ -52,12 +54,3 @@ def _warn_once(place: Path, cause: str | None) -> None:
 
 def _checksum(contents: bytes) -> bytes:
     return zlib.crc32(contents).to_bytes(4)
-
-
-def _write(path: Path, contents: bytes) -> None:
-    """Whole or not at all, since another process may be reading it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as drafts:
-        draft = Path(drafts, path.name)
-        draft.write_bytes(contents)
-        draft.replace(path)

@@ -22,6 +22,8 @@ MODELS_CACHE = Path(__file__).parent.parent / ".cache" / "models"
 
 # No test may reach the real hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# An unforeseen error must fail a test, and not pass for a refusal.
+os.environ["DEMIFACE_TRACEBACK"] = "1"
 # A background job inherits an ignored Ctrl-C, which some tests send to themselves and to their children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -121,7 +123,9 @@ def run(models, capsys):
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
             cli.main([str(argument) for argument in arguments])
-        return Finished(ended.value.code or 0, *capsys.readouterr())
+        finished = Finished(ended.value.code or 0, *capsys.readouterr())
+        assert "failed unexpectedly" not in finished.err, finished.err
+        return finished
 
     return run
 

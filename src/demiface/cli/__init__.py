@@ -10,9 +10,9 @@ import typer
 
 from demiface.cli import (
     demo,
+    endings,
     enrolling,
     evaluate,
-    hints,
     keeping,
     managing,
     output,
@@ -21,9 +21,9 @@ from demiface.cli import (
     syncing,
     watching,
 )
-from demiface.errors import DemifaceError
+from demiface.cli.arguments import App, as_typed
 
-app = typer.Typer(
+app = App(
     name="demiface",
     help="Recognises enrolled people when part of the face is covered, and never guesses.",
     epilog="""\b
@@ -90,12 +90,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     output.prepare_streams()
     try:
-        with output.notices(), warnings.catch_warnings():
+        with endings.termination_as_exit(), output.notices(), warnings.catch_warnings():
             # What matters about a file is said on its line.
             warnings.filterwarnings("ignore", module="PIL")
-            app(arguments, prog_name="demiface")
-    except DemifaceError as error:
-        output.say(f"Error: {hints.for_error(error)}")
-    except OSError as error:
-        output.say(f"Error: {error.filename or 'The output'}: {error.strerror or error}.")
+            app(as_typed() if arguments is None else arguments, prog_name="demiface")
+    except Exception as error:
+        endings.say_error(error)
     sys.exit(output.Status.FAILED)

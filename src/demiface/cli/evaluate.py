@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from demiface.cli.arguments import App
 from demiface.cli.experiments import experiment
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class _Experiments(TyperGroup):
         return super().parse_args(ctx, args)
 
 
-app = typer.Typer(
+app = App(
     cls=_Experiments,
     help="Run a protocol or a paper's experiment. It prints a table, and writes raw scores and plots.",
     epilog="""\b

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import json
 import logging
@@ -41,8 +42,15 @@ def say(text: str) -> None:
     """A message, on standard error."""
     try:
         print(printable(text), file=sys.stderr)
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         _silence(sys.stderr)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to a pipe whose reader has gone as an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
 
 
 def _silence(stream: TextIO) -> None:
@@ -162,7 +170,8 @@ class Printer:
         if self._as_csv:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-            self._sheet = TableWriter(sys.stdout, self._layout.columns)
+            with self._while_read():
+                self._sheet = TableWriter(sys.stdout, self._layout.columns)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -178,7 +187,9 @@ class Printer:
     def _while_read(self) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
+        except OSError as error:
+            if not is_closed_pipe(error):
+                raise
             _silence(sys.stdout)
             if not self._outlives_reader:
                 raise typer.Exit(Status.FAILED) from None

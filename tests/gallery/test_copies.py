@@ -55,7 +55,9 @@ def test_an_export_holds_all_about_one_person_and_nothing_of_others(run, own_sta
         (224, 224)
     ] * 3
     assert sum(bool(json.loads(files[name])["values"]) for name in files if name.endswith("-1.json")) == 3
-    assert files["log.csv"].decode().splitlines()[1:] == [f"{entry.to_dict()['time']},../Ada,'=1+1"]
+    assert files["log.csv"].decode().splitlines()[1:] == [
+        f"{entry.to_dict()['time']},../Ada,'=1+1,1,,,attended,{entry.to_dict()['time']}"
+    ]
     assert not any(b"s10/" in content or "Ada" in name for name, content in files.items())
     assert stat.S_IMODE((tmp_path / "ada.zip").stat().st_mode) == 0o600
 

@@ -11,7 +11,8 @@ from samples import face
 
 import demiface
 from demiface import pipeline
-from demiface.gallery.store import check_ins, people, photos
+from demiface.gallery.check_ins import recording
+from demiface.gallery.store import people, photos
 from demiface.gallery.store.database import Database
 from demiface.gallery.store.records import Store
 from demiface.gallery.store.schema import NewVersion
@@ -24,6 +25,11 @@ def everything_in(folder):
 def pieces(blob):
     """Short enough that most lie within one page, and varied enough to be nobody else's."""
     return {piece for at in range(0, len(blob), 64) if len(set(piece := blob[at : at + 24])) > 16}
+
+
+def packed(moment):
+    """The times of a log entry's first and last sighting, as they are stored."""
+    return int(moment.timestamp()).to_bytes(8, "little") * 2
 
 
 def stored_bytes(path, name):
@@ -50,7 +56,7 @@ def test_nothing_is_left_of_any_name_or_template_that_a_person_had(run, own_staf
         gallery.update("Zebulon Quux", label="Wilhelmina", consent="1987-06-05", expires="2876-05-04")
         moment = gallery.record("Zebulon Quux", datetime.now(UTC) - timedelta(3)).time
         gallery.update("Zebulon Quux", label="Vercingetorix")
-    secrets |= {b"Wilhelmina", b"Vercingetorix", b"1987-06-05", b"2876-05-04", moment.isoformat().encode()}
+    secrets |= {b"Wilhelmina", b"Vercingetorix", b"1987-06-05", b"2876-05-04", packed(moment)}
     run("rebuild", own_staff, "--recipe", "classic")
     run("rename", own_staff, "Zebulon Quux", "Xanthippe Yolo")
     secrets |= stored_bytes(own_staff, "Xanthippe Yolo") | {
@@ -88,7 +94,7 @@ def test_nothing_is_left_after_much_coming_and_going(tmp_path, models):
             template = replace(small, patches=mark * rng.integers(1, 20))
             photos.add(store, 1, name, photos.NewPhoto(name, mark, (0, 0, 1, 1), template))
             people.update(store, name, {"label": name, "expires": "2999-01-01"})
-            check_ins.record(store, name, start + timedelta(seconds=number))
+            recording.record(store, name, start + timedelta(seconds=number), door=mark.decode())
     erased = rng.permutation(len(marks))[:1200]
     for group in erased.reshape(12, -1):
         with store.database.writing():
@@ -96,8 +102,6 @@ def test_nothing_is_left_after_much_coming_and_going(tmp_path, models):
                 people.remove(store, names[number])
     left = set(re.findall(rb"@\d{5}@", everything_in(tmp_path)))
     assert left == set(marks) - {marks[number] for number in erased}
-    times = set(
-        re.findall(rb"%04d-%02d-%02dT\d\d:\d\d:\d\d" % start.timetuple()[:3], everything_in(tmp_path))
-    )
-    assert times
-    assert not times & {f"{start + timedelta(seconds=int(number)):%FT%T}".encode() for number in erased}
+    stored = everything_in(tmp_path)
+    logged = {number for number in range(len(marks)) if packed(start + timedelta(seconds=number)) in stored}
+    assert logged == set(range(len(marks))) - set(erased)

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -13,7 +13,7 @@ from samples import face
 
 import demiface
 from demiface.gallery import rebuilding
-from demiface.gallery.store import files, rows
+from demiface.gallery.store import files, log_blocks, rows
 
 
 def kept(number, folder):
@@ -33,7 +33,7 @@ def test_format_1_migrates_whole_and_is_rebuilt_from_its_crops(run, tmp_path):
     before = sql(path, whole)
     listed = run("list", path, "--json").lines
     assert [(person["person"], len(person["photos"])) for person in listed] == [("Ada", 1), ("José", 2)]
-    assert (sql(path, "PRAGMA user_version"), sql(path, whole)) == ([(2,)], before)
+    assert (sql(path, "PRAGMA user_version"), sql(path, whole)) == ([(3,)], before)
     done = run("identify", path, face("s10", 2), face("s22", 2), face("s35", 2), "--json")
     assert [line["faces"][0]["person"] for line in done.lines] == ["Ada", "José", None]
     assert "Rebuilding" in done.err
@@ -66,6 +66,44 @@ def test_format_2_opens_whole(models, tmp_path):
         assert [entry.to_dict()["time"] for entry in gallery.log("004205")] == ["2027-01-01T07:00:00Z"]
         assert [gallery.identify(face(who, 2))[0].person for who in ("s10", "s22")] == ["004205", None]
         gallery.backup(tmp_path / "verified.db")
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_migrated_gallery_is_laid_out_as_a_new_one_and_its_origins_are_unknown(number, own_staff, tmp_path):
+    with demiface.Gallery(path := kept(number, tmp_path)) as gallery:
+        gallery.backup(tmp_path / "verified.db")
+    layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    assert sql(path, layout) == sql(own_staff, layout)
+    assert sql(path, "SELECT listed FROM people UNION SELECT listed FROM photos") == [(None,)]
+
+
+def test_the_log_of_format_2_keeps_its_ids_and_counts_as_attended(tmp_path):
+    path, start = kept(2, tmp_path), datetime(2027, 1, 2, tzinfo=UTC)
+    for number in range(2, 40):
+        moment = start + timedelta(days=number // 2, seconds=number)
+        row = (number, 1 + number % 2, moment.toordinal(), moment.isoformat())
+        columns = "id, person, day, time, checksum"
+        sql(path, f"INSERT INTO log ({columns}) VALUES (?, ?, ?, ?, ?)", *row, rows.checksum(row))
+    before = sql(path, "SELECT id, person, time FROM log")
+    with demiface.Gallery(path) as gallery, gallery._session.store().database.reading() as connection:
+        after = [
+            (entry.id, block.person, log_blocks.moment_of(entry.time).isoformat(), *entry[3:])
+            for block in rows.select(connection, rows.LogRow)
+            for entry in log_blocks.unpack([block])
+        ]
+    assert sorted(after) == [(*row, None, None, "attended") for row in sorted(before)]
+    assert sql(path, "SELECT last_entry FROM state") == [(39,)]
+
+
+def test_the_migration_passes_no_damage_off_as_sound(run, tmp_path):
+    path = kept(2, tmp_path)
+    sql(path, "UPDATE people SET name = 'Eve' WHERE id = 2")
+    sql(path, "UPDATE log SET time = '2027-01-01T08:00:00+00:00'")
+    assert "is damaged" in run("restore", path, tmp_path / "restored.db").err
+    done = run("list", path, "--json")
+    assert [line["person"] for line in done.lines] == ["004205"]
+    assert ("the id 2 is damaged" in done.err, "entries of the log were left out" in done.err) == (True, True)
+    assert run("log", path, "--json").lines == []
 
 
 def test_a_share_of_the_bit_flips_gives_no_wrong_name_and_no_traceback(models):

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from demiface.errors import GalleryError
-from demiface.gallery.store import check_ins, codecs, files, people, rows
+from demiface.gallery.check_ins import retention
+from demiface.gallery.store import codecs, files, log_blocks, people, rows
 from demiface.gallery.store.records import Store, Who
 from demiface.gallery.store.rows import (
     CropRow,
     Damaged,
-    LogRow,
     PatchesRow,
     PhotoRow,
     TemplateRow,
@@ -34,12 +34,12 @@ photos/N.png     The face that was cut from photo N. The original photo is not s
 templates/*.json The numbers that were computed from that picture, to compare it with other faces, and
                  what was found to be covered or of poor quality.
 templates/*.bin  Small patches of the picture, a byte for each value.
-log.csv          When they were recognised, in UTC, if a log is kept.
+log.csv          When they were recognised, in UTC, at which door and how, if a log is kept.
 """
 
 
 def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
-    check_ins.drop_old(store)
+    retention.drop_old(store)
     with store.database.reading() as connection:
         person = people.described(store, store.require(who))
         members = dict(_members(connection, person))
@@ -92,10 +92,15 @@ def _template(connection: sqlite3.Connection, template: TemplateRow) -> Iterator
 
 def _log(connection: sqlite3.Connection, person: Person) -> bytes:
     text = io.StringIO(newline="")
-    sheet = TableWriter(text, ("time", "person", "label"))
-    for row in rows.select(connection, LogRow, "WHERE person = ? ORDER BY time", person.id):
-        if row.person == person.id:
-            sheet.write((row.time.replace("+00:00", "Z"), person.name, person.label))
+    sheet = TableWriter(text, ("time", "person", "label", "id", "door", "direction", "how", "last_seen"))
+    entries = log_blocks.unpack(log_blocks.of_person(connection, person.id))
+    for entry in sorted(entries, key=lambda entry: (entry.time, entry.id)):
+        first, last = (
+            f"{log_blocks.moment_of(time):%Y-%m-%dT%H:%M:%SZ}" for time in (entry.time, entry.last)
+        )
+        sheet.write(
+            (first, person.name, person.label, entry.id, entry.door, entry.direction, entry.how, last)
+        )
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -9,9 +9,10 @@ from typing import BinaryIO, Final
 
 from demiface.errors import UsageError
 from demiface.gallery import exporting
+from demiface.gallery.check_ins import queries, recording, retention
 from demiface.gallery.directory import Directory
 from demiface.gallery.session import Session
-from demiface.gallery.store import backups, check_ins, files, names, people, schema
+from demiface.gallery.store import backups, files, names, people, schema
 from demiface.gallery.store.records import Stale, Who
 from demiface.gallery.store.rows import Damaged
 from demiface.results import CheckIn, Erasure, PeoplePage, Person
@@ -96,23 +97,25 @@ class Register:
 
     def record(self, who: Who, time: datetime | None = None) -> CheckIn | None:
         """Log that this person was recognised, now or at `time`. None if they are not in the gallery."""
-        return check_ins.record(self._session.store(), who, time)
+        return recording.record(self._session.store(), who, time)
 
     def log(
         self, person: Who | None = None, *, since: date | None = None, limit: int | None = None
     ) -> list[CheckIn]:
         """Oldest first; `limit` keeps the latest. `since` is a datetime, or a date in local time."""
         return (
-            check_ins.entries(self._session.store(), person, since, limit) if self._session.exists() else []
+            queries.entries(self._session.store(), person, since=since, limit=limit)
+            if self._session.exists()
+            else []
         )
 
     @property
     def log_days(self) -> int:
-        return check_ins.days_kept(self._session.store()) if self._session.exists() else schema.LOG_DAYS
+        return retention.days_kept(self._session.store()) if self._session.exists() else schema.LOG_DAYS
 
     def keep_log(self, days: int) -> None:
         """Keep the log for so many days from now on, and erase what is older."""
-        check_ins.keep(self._session.store(), days)
+        retention.keep(self._session.store(), days)
 
     def export(self, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
         """Write all that is stored about this person as a zip file."""

@@ -70,9 +70,10 @@ def _overwrite(source: sqlite3.Connection, target: Path) -> None:
             # The lock is kept from here on, so that nobody sees the copy before it has its new identity.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.patiently(lambda: connection.execute("BEGIN EXCLUSIVE"))
-            used = []
-            with suppress(sqlite3.DatabaseError):
+            used, last_entry = [], 0
+            with suppress(sqlite3.DatabaseError, Damaged):
                 used = connection.execute("SELECT seq, name FROM sqlite_sequence").fetchall()
+                last_entry = state_row(connection).last_entry
             connection.commit()
             source.backup(connection)
             database.migrate(connection)
@@ -80,7 +81,9 @@ def _overwrite(source: sqlite3.Connection, target: Path) -> None:
                 _keep_ids_unused(connection, used)
                 connection.execute("DELETE FROM growth")
                 identity, revision = schema.random_number(), schema.random_number()
-                rows.update(connection, state_row(connection), identity=identity, revision=revision)
+                state = state_row(connection)
+                last_entry = max(last_entry, state.last_entry)
+                rows.update(connection, state, identity=identity, revision=revision, last_entry=last_entry)
 
 
 def _require_gallery_or_its_remains(path: Path) -> None:
@@ -124,6 +127,11 @@ def _verify(connection: sqlite3.Connection, title: str) -> None:
                             rows.verified(kind, raw)
             except Damaged as error:
                 raise Damaged(f"{title}: {error}", error.details["templates"]) from None
+        elif schema.format_of(connection) == 2:
+            for table, columns in schema.FORMAT_2_CHECKSUMS.items():
+                with closing(connection.execute(f"SELECT {columns}, checksum FROM {table}")) as stored:
+                    if any(rows.checksum(raw[:-1]) != raw[-1] for raw in stored):
+                        raise Damaged(f"{title}: a row of the table {table} is damaged.")
 
 
 def _is_backup(path: Path) -> bool:
@@ -131,8 +139,8 @@ def _is_backup(path: Path) -> bool:
     with suppress(GalleryError), files.translated_errors(path):
         files.require_gallery(path)
         with closing(files.peek(path)) as connection:
-            state = state_row(connection)
-        return state.backup_revision == state.revision
+            # Not read as a StateRow, since an earlier format's has fewer columns.
+            return bool(connection.execute("SELECT 1 FROM state WHERE backup_revision = revision").fetchone())
     return False
 
 

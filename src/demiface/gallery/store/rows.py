@@ -18,6 +18,10 @@ class StateRow(NamedTuple):
     photos: int
     log_days: int
     backup_revision: int | None
+    last_entry: int
+    clock_day: int
+    counted_day: int
+    jump_day: int
 
 
 class VersionRow(NamedTuple):
@@ -36,15 +40,20 @@ class GrowthRow(NamedTuple):
 
 
 class PersonRow(NamedTuple):
+    """`listed` is 1 if a staff list owns the row, 0 if it was added by hand, and None before format 3."""
+
     id: int
     bucket: int
     name: str
     label: str | None = None
     consent: str | None = None
     expires: str | None = None
+    listed: int | None = 0
 
 
 class PhotoRow(NamedTuple):
+    """`listed` is as for a person."""
+
     id: int
     person: int
     reviewed: int
@@ -52,6 +61,7 @@ class PhotoRow(NamedTuple):
     sha256: bytes
     added: str
     box: str
+    listed: int | None = 0
 
 
 class CropRow(NamedTuple):
@@ -75,10 +85,23 @@ class PatchesRow(NamedTuple):
 
 
 class LogRow(NamedTuple):
+    """A block of one person's entries. `log_blocks` packs and unpacks it."""
+
     id: int
     person: int
-    day: int
-    time: str
+    first_day: int
+    last_day: int
+    last_entry: int
+    doors: str
+    entries: bytes
+
+
+class ReceiverRow(NamedTuple):
+    """How far the log has been forwarded to one URL. A URL may hold a secret, so only its hash is stored."""
+
+    id: int
+    url_sha256: bytes
+    last_entry: int
 
 
 class TableLayout(NamedTuple):
@@ -100,7 +123,8 @@ TABLES: dict[Any, TableLayout] = {
         "vectors", ("id", "edition", "photo", "person", "vector", "occlusion"), "The template of photo {2}"
     ),
     PatchesRow: TableLayout("cells", ("vector", "cells"), "A part of template {0}"),
-    LogRow: TableLayout("log", LogRow._fields, "Entry {0} of the log"),
+    LogRow: TableLayout("log", LogRow._fields, "The log of the person with the id {1}"),
+    ReceiverRow: TableLayout("receivers", ReceiverRow._fields, "The record of what was forwarded"),
 }
 Row = TypeVar("Row", bound=tuple)
 
@@ -115,9 +139,11 @@ class Damaged(GalleryError):
         return Damaged, (self.message, self.details["templates"])
 
 
-def checksum(values: Iterable[object]) -> int:
-    """CRC-32, which detects every single flipped bit. The `ascii()` form tells a value's type as well."""
-    total = 0
+def checksum(values: Iterable[object], total: int = 0) -> int:
+    """CRC-32, which detects every single flipped bit. The `ascii()` form tells a value's type as well.
+
+    `total` is the checksum of the values that come before these.
+    """
     for value in values:
         total = crc32(value if type(value) is bytes else b"%a," % (value,), total)
     return total

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
 import sqlite3
+from contextlib import suppress
+from datetime import date, datetime
+from itertools import groupby
 from typing import NamedTuple
 
-from demiface.gallery.store import rows
+from demiface.gallery.store import log_blocks, rows
 from demiface.gallery.store.rows import StateRow, VersionRow
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"demi")
 PAGE_SIZE = 1024
 LOG_DAYS = 90
@@ -70,6 +74,39 @@ CREATE INDEX log_by_day ON log (day);
 UPDATE vectors SET person = (SELECT person FROM photos WHERE id = photo);
 UPDATE state SET identity = random(), log_days = {LOG_DAYS},
     people = (SELECT count(*) FROM people), photos = (SELECT count(*) FROM photos)"""
+FORMAT_2_CHECKSUMS = {
+    "state": "edition, revision, identity, people, photos, log_days, backup_revision",
+    "editions": "id, recipe, fingerprint, network, stands_in, calibration",
+    "growth": "id, revision, person",
+    "people": "id, bucket, name, label, consent, expires",
+    "photos": "id, person, reviewed, source, sha256, added, box",
+    "crops": "photo, placement, png",
+    "vectors": "id, edition, photo, person, vector, occlusion",
+    "cells": "vector, cells",
+    "log": "id, person, day, time",
+}
+"""The columns that each table's checksum covers in format 2."""
+
+_FORMAT_3 = f"""
+ALTER TABLE state ADD last_entry INTEGER;
+ALTER TABLE state ADD clock_day INTEGER;
+ALTER TABLE state ADD counted_day INTEGER;
+ALTER TABLE state ADD jump_day INTEGER;
+ALTER TABLE people ADD listed INTEGER;
+ALTER TABLE photos ADD listed INTEGER;
+DROP TABLE log;
+CREATE TABLE log (
+    id INTEGER PRIMARY KEY, person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    first_day INTEGER NOT NULL, last_day INTEGER NOT NULL, last_entry INTEGER NOT NULL, {_PADDING},
+    doors TEXT NOT NULL, entries BLOB NOT NULL, checksum INTEGER
+);
+CREATE INDEX log_by_person ON log (person);
+CREATE INDEX log_by_first_day ON log (first_day);
+CREATE INDEX log_by_last_day ON log (last_day);
+CREATE INDEX log_by_last_entry ON log (last_entry);
+CREATE TABLE receivers (
+    id INTEGER PRIMARY KEY, url_sha256 BLOB NOT NULL, last_entry INTEGER NOT NULL, checksum INTEGER
+)"""
 
 
 class NewVersion(NamedTuple):
@@ -93,19 +130,17 @@ def lay_out(connection: sqlite3.Connection, version: NewVersion) -> None:
     _run(connection, _FORMAT_1)
     migrate(connection)
     add_version(connection, version)
-    rows.insert(connection, StateRow(1, random_number(), random_number(), 0, 0, LOG_DAYS, None))
+    day = log_blocks.today()
+    rows.insert(
+        connection, StateRow(1, random_number(), random_number(), 0, 0, LOG_DAYS, None, 0, day, day, day)
+    )
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """From format 1, within the caller's transaction, so that a kill leaves one format or the other."""
-    _run(connection, _FORMAT_2)
-    for kind, table in rows.TABLES.items():
-        connection.execute(f"ALTER TABLE {table.name} ADD checksum INTEGER")
-        for (number,) in connection.execute(f"SELECT rowid FROM {table.name}").fetchall():
-            for raw in rows.unverified(connection, kind, "WHERE rowid = ?", number):
-                connection.execute(
-                    f"UPDATE {table.name} SET checksum = ? WHERE rowid = ?", (rows.checksum(raw[:-1]), number)
-                )
+    """Within the caller's transaction, so that a kill leaves one format or the other."""
+    if format_of(connection) < 2:
+        _to_format_2(connection)
+    _to_format_3(connection)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
@@ -113,6 +148,58 @@ def add_version(connection: sqlite3.Connection, version: NewVersion) -> int:
     recipe, fingerprint, network, stands_in = version
     number = rows.next_id(connection, VersionRow)
     return rows.insert(connection, VersionRow(number, recipe, fingerprint, network, int(stands_in), None)).id
+
+
+def _to_format_2(connection: sqlite3.Connection) -> None:
+    _run(connection, _FORMAT_2)
+    for table, columns in FORMAT_2_CHECKSUMS.items():
+        connection.execute(f"ALTER TABLE {table} ADD checksum INTEGER")
+        for (number,) in connection.execute(f"SELECT rowid FROM {table}").fetchall():
+            values = connection.execute(
+                f"SELECT {columns} FROM {table} WHERE rowid = ?", (number,)
+            ).fetchone()
+            connection.execute(
+                f"UPDATE {table} SET checksum = ? WHERE rowid = ?", (rows.checksum(values), number)
+            )
+
+
+def _to_format_3(connection: sqlite3.Connection) -> None:
+    log = connection.execute("SELECT id, person, day, time, checksum FROM log ORDER BY +person").fetchall()
+    _run(connection, _FORMAT_3)
+    last_entry, last_day = _pack_log(connection, log)
+    for (added,) in connection.execute("SELECT added FROM photos ORDER BY id DESC LIMIT 1").fetchall():
+        with suppress(ValueError, TypeError):  # damaged
+            last_day = max(last_day, date.fromisoformat(added[:10]).toordinal())
+    # The clock may be wrong today, so the days are counted from the gallery's last known use.
+    day = min(last_day or log_blocks.today(), log_blocks.today())
+    _fill(connection, "state", last_entry=last_entry, clock_day=day, counted_day=day, jump_day=day)
+    _fill(connection, "people", listed=None)
+    _fill(connection, "photos", listed=None)
+
+
+def _pack_log(connection: sqlite3.Connection, stored: list[tuple]) -> tuple[int, int]:
+    """Move format 2's log, which has a row for each entry, into blocks. Gives its highest id and day."""
+    last_entry = last_day = 0
+    people = {person for (person,) in connection.execute("SELECT id FROM people")}
+    whole = [row for row in stored if rows.checksum(row[:-1]) == row[-1] and row[1] in people]
+    if damaged := len(stored) - len(whole):
+        logging.getLogger("demiface").warning("Damaged entries of the log were left out: %d.", damaged)
+    for person, theirs in groupby(whole, lambda row: row[1]):
+        entries = []
+        for number, _, day, time, _ in theirs:
+            seconds = int(datetime.fromisoformat(time).timestamp())
+            entries.append(log_blocks.Entry(number, seconds, seconds, None, None, "attended"))
+            last_entry, last_day = max(last_entry, number), max(last_day, day)
+        log_blocks.replace(connection, person, [], entries)
+    return last_entry, last_day
+
+
+def _fill(connection: sqlite3.Connection, table: str, **added: object) -> None:
+    """Set new last columns. Each checksum is continued from the old one, so a damaged row stays damaged."""
+    settings = ", ".join(f"{column} = ?" for column in (*added, "checksum"))
+    for number, old in connection.execute(f"SELECT rowid, checksum FROM {table}").fetchall():
+        new = rows.checksum(added.values(), old) if isinstance(old, int) else None
+        connection.execute(f"UPDATE {table} SET {settings} WHERE rowid = ?", (*added.values(), new, number))
 
 
 def _run(connection: sqlite3.Connection, script: str) -> None:

@@ -1,0 +1,1 @@
+"""The log: who was recognised, when, where and how."""

@@ -1,0 +1,107 @@
+"""Erasing old entries, by a count of days that a wrong clock cannot hurry.
+
+A gallery cannot tell a clock that was set ahead from a long time without use. So it counts such a jump as one
+day. It follows the clock again once it has counted a whole retention period since the jump: by then every
+earlier entry is past its time, whichever it was.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import suppress
+
+from demiface.errors import GalleryError, UsageError
+from demiface.gallery.store import log_blocks, rows
+from demiface.gallery.store.records import Store, state_row
+from demiface.gallery.store.rows import LogRow, StateRow
+
+MOST_DAYS = 36_500
+LONGEST_BREAK = 7
+"""A step of more days than this, or than a tenth of the retention period, is a jump."""
+
+
+def days_kept(store: Store) -> int:
+    with store.database.reading() as connection:
+        return state_row(connection).log_days
+
+
+def keep(store: Store, days: int) -> None:
+    if type(days) is not int or not 1 <= days <= MOST_DAYS:
+        raise UsageError("bad_option", f"The log is kept for 1 to {MOST_DAYS:,} days, not {days}.")
+    with store.database.writing() as connection:
+        rows.update(connection, state_row(connection), log_days=days)
+        drop_old(store)
+
+
+def doubted_days(store: Store) -> int:
+    """How many days the clock is ahead of the gallery's own count. It is 0 for a gallery in regular use."""
+    with store.database.reading() as connection:
+        state = _counted_to_today(state_row(connection))
+    return state.clock_day - state.counted_day
+
+
+def trust_clock(store: Store) -> None:
+    """Take the user's word that today's date is right."""
+    with store.database.writing() as connection:
+        today = log_blocks.today()
+        rows.update(connection, state_row(connection), clock_day=today, counted_day=today)
+        drop_old(store)
+
+
+def oldest_shown(connection: sqlite3.Connection) -> int:
+    """In seconds. What is older by the clock is hidden, even if it is not erased yet."""
+    return log_blocks.now() - state_row(connection).log_days * log_blocks.SECONDS_A_DAY
+
+
+def holds_overdue(store: Store) -> bool:
+    """Whether entries are past their time by the clock, and spared because it has jumped."""
+    with store.database.reading() as connection:
+        first_day = log_blocks.day_of(oldest_shown(connection))
+        return doubted_days(store) > 0 and _has_before(connection, first_day)
+
+
+def drop_old(store: Store) -> None:
+    """Count today, and erase what is past its time, by whole days. A read-only gallery only hides it."""
+    with store.database.reading() as connection:
+        state = state_row(connection)
+        if state.clock_day == log_blocks.today() and not _has_before(connection, _first_kept(state)):
+            return
+    with suppress(GalleryError), store.database.writing() as connection:
+        state = state_row(connection)
+        counted = _counted_to_today(state)
+        rows.update(
+            connection,
+            state,
+            clock_day=counted.clock_day,
+            counted_day=counted.counted_day,
+            jump_day=counted.jump_day,
+        )
+        _erase_before(connection, _first_kept(counted))
+
+
+def _counted_to_today(state: StateRow) -> StateRow:
+    today = log_blocks.today()
+    step, counted, jump = today - state.clock_day, state.counted_day, state.jump_day
+    if step > max(1, min(LONGEST_BREAK, state.log_days // 10)):
+        counted = jump = counted + 1
+    else:
+        counted = min(today, counted + max(0, step))
+    if counted - jump >= state.log_days:
+        counted = today
+    return state._replace(clock_day=today, counted_day=counted, jump_day=min(jump, counted))
+
+
+def _first_kept(state: StateRow) -> int:
+    return state.counted_day - state.log_days
+
+
+def _has_before(connection: sqlite3.Connection, day: int) -> bool:
+    return bool(connection.execute("SELECT 1 FROM log WHERE first_day < ? LIMIT 1", (day,)).fetchone())
+
+
+def _erase_before(connection: sqlite3.Connection, day: int) -> None:
+    for raw in rows.unverified(connection, LogRow, "WHERE first_day < ?", day):
+        with suppress(rows.Damaged):  # its days cannot be trusted, and it must not hold up the others
+            block = rows.verified(LogRow, raw)
+            kept = [entry for entry in log_blocks.unpack([block]) if log_blocks.day_of(entry.time) >= day]
+            log_blocks.replace(connection, block.person, [block], kept)

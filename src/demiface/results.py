@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn, Self, cast
+from typing import Any, ClassVar, Literal, NoReturn, Self, cast
 
 from demiface.errors import PhotoError
 from demiface.io import lines
@@ -323,16 +323,31 @@ class Erasure(int):
 
 @dataclass(frozen=True)
 class CheckIn:
-    """An entry of the log, with the person's present name and label."""
+    """An entry of the log, with the person's present name and label.
+
+    `how` is live, reception or attended for a check-in, and seen if the face was only recognised.
+    """
 
     time: datetime
     person: str
     label: str | None
     person_id: int
+    id: int = 0
+    door: str | None = None
+    direction: Literal["in", "out"] | None = None
+    how: Literal["seen", "attended", "reception", "live"] = "attended"
 
     def to_dict(self) -> lines.CheckIn:
-        time = f"{self.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        return {"time": time, "person": self.person, "label": self.label, "person_id": self.person_id}
+        return {
+            "time": f"{self.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "person": self.person,
+            "label": self.label,
+            "person_id": self.person_id,
+            "id": self.id,
+            "door": self.door,
+            "direction": self.direction,
+            "how": self.how,
+        }
 
 
 @dataclass(frozen=True)

@@ -224,7 +224,7 @@ def foreign_database(path):
 
 def later_release(path):
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 3")
+        connection.execute("PRAGMA user_version = 99")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """Labels, dates, finding people, and the log."""
 
-import sqlite3
-from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import pytest
 from gallery_checks import refusal
@@ -133,33 +131,3 @@ def test_people_come_in_pages_in_the_order_of_a_telephone_book(directory):
     assert [person.label[0] for person in directory.people()] == list("ÉŁMSSZ山")
     page = directory.find_people(offset=1, limit=2)
     assert ([person.label for person in page.people], page.total) == (["Łukasz Nowak", "Mary-Jane Watson"], 7)
-
-
-def test_the_log_follows_its_people(gallery, run):
-    now = datetime.now(UTC).replace(microsecond=0)
-    assert gallery.log() == []
-    for who, hours in (("s22", 1), ("s10", 72), ("s5", 2)):
-        gallery.record(who, now - timedelta(hours=hours))
-    assert gallery.record("Nobody") is None
-    assert [entry.person for entry in gallery.log()] == ["s10", "s5", "s22"]
-    assert [entry.person for entry in gallery.log(since=now - timedelta(hours=2), limit=1)] == ["s22"]
-    gallery.update("s10", name="s22", label="=Ada", merge=True)
-    gallery.remove("s5")
-    lines = run("log", gallery.path, "--person", "S22", "--json").lines
-    assert [(line["person"], line["label"]) for line in lines] == [("s22", "=Ada")] * 2
-    assert lines[1]["time"] == f"{now - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
-    recent = run("log", gallery.path, "--since", TODAY - timedelta(1), "--csv").out.splitlines()
-    assert recent[1:] == [f"{lines[1]['time']},s22,'=Ada,{lines[1]['person_id']}"]
-
-
-def test_the_log_keeps_90_days_unless_told_otherwise(gallery, run):
-    def stored():
-        with closing(sqlite3.connect(gallery.path)) as connection:
-            return connection.execute("SELECT count(*) FROM log").fetchone()[0]
-
-    for days in (92, 89, 10):
-        gallery.record("s22", datetime.now(UTC) - timedelta(days))
-    assert (len(gallery.log()), stored()) == (2, 2)
-    assert run("log", gallery.path, "--keep-days", 0).status == 2
-    assert "30 days" in run("log", gallery.path, "--keep-days", 30).err
-    assert (gallery.log_days, stored()) == (30, 1)

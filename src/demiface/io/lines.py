@@ -111,6 +111,10 @@ class CheckIn(TypedDict):
     person: str
     label: str | None
     person_id: int
+    id: int
+    door: str | None
+    direction: Literal["in", "out"] | None
+    how: Literal["seen", "attended", "reception", "live"]
 
 
 class FaceInView(TypedDict):

@@ -68,6 +68,25 @@ def test_format_2_opens_whole(models, tmp_path):
         gallery.backup(tmp_path / "verified.db")
 
 
+def test_format_3_opens_whole(models, tmp_path):
+    with demiface.Gallery(path := kept(3, tmp_path)) as gallery:
+        assert [(one.name, one.label) for one in gallery.people()] == [
+            ("004205", "Ada Lovelace"),
+            ("José", None),
+        ]
+        assert [(one.id, one.person, one.door, one.direction, one.how) for one in gallery.log()] == [
+            (2, "004205", "Entrée", "in", "live"),
+            (3, "José", None, None, "reception"),
+            (4, "004205", "Yard", "out", "attended"),
+            (5, "José", "Yard", None, "seen"),
+        ]
+        assert gallery.log()[0].time == datetime(2027, 1, 1, 7, tzinfo=UTC)
+        assert [gallery.identify(face(who, 2))[0].person for who in ("s10", "s22")] == ["004205", "José"]
+        gallery.backup(tmp_path / "verified.db")
+    assert sql(path, "SELECT listed FROM people") == sql(path, "SELECT listed FROM photos") == [(1,), (0,)]
+    assert sql(path, "SELECT last_entry FROM receivers") == [(3,)]
+
+
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_migrated_gallery_is_laid_out_as_a_new_one_and_its_origins_are_unknown(number, own_staff, tmp_path):
     with demiface.Gallery(path := kept(number, tmp_path)) as gallery:

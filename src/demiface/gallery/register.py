@@ -13,6 +13,7 @@ from demiface.gallery.check_ins import queries, recording, retention
 from demiface.gallery.directory import Directory
 from demiface.gallery.session import Session
 from demiface.gallery.store import backups, files, names, people, schema
+from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, Who
 from demiface.gallery.store.rows import Damaged
 from demiface.results import CheckIn, Erasure, PeoplePage, Person
@@ -95,19 +96,47 @@ class Register:
         self._forget()
         return erasure
 
-    def record(self, who: Who, time: datetime | None = None) -> CheckIn | None:
-        """Log that this person was recognised, now or at `time`. None if they are not in the gallery."""
-        return recording.record(self._session.store(), who, time)
+    def record(
+        self,
+        who: Who,
+        time: datetime | None = None,
+        *,
+        door: str | None = None,
+        direction: Direction | None = None,
+        how: How = "reception",
+    ) -> CheckIn | None:
+        """Check this person in, now or at `time`, and give the entry. None if they are not in the gallery.
+
+        Sightings at one door under five minutes apart are one entry, so it may be an earlier one.
+        """
+        return recording.record(self._session.store(), who, time, door=door, direction=direction, how=how)
 
     def log(
-        self, person: Who | None = None, *, since: date | None = None, limit: int | None = None
+        self,
+        person: Who | None = None,
+        *,
+        since: date | None = None,
+        until: date | None = None,
+        after: int | None = None,
+        limit: int | None = None,
     ) -> list[CheckIn]:
-        """Oldest first; `limit` keeps the latest. `since` is a datetime, or a date in local time."""
-        return (
-            queries.entries(self._session.store(), person, since=since, limit=limit)
-            if self._session.exists()
-            else []
-        )
+        """Oldest first; `limit` keeps the latest. `since` and `until` are datetimes, or whole local days.
+
+        With `after` it gives the entries with a higher id, in order of id, and `limit` keeps the first.
+        """
+        if not self._session.exists():
+            return []
+        store = self._session.store()
+        return queries.entries(store, person, since=since, until=until, after=after, limit=limit)
+
+    @property
+    def doubts_clock(self) -> bool:
+        """Whether entries that are past their time are spared, because the clock has jumped ahead."""
+        return self._session.exists() and retention.holds_overdue(self._session.store())
+
+    def trust_clock(self) -> None:
+        """Confirm that today's date is right, and erase the entries that were spared."""
+        retention.trust_clock(self._session.store())
 
     @property
     def log_days(self) -> int:

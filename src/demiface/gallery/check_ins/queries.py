@@ -76,7 +76,10 @@ def as_arrays(blocks: Sequence[LogRow]) -> tuple[np.ndarray, Integers]:
 
 
 def check_in_of(entry: Entry, person: PersonRow) -> CheckIn:
-    return CheckIn(log_blocks.moment_of(entry.time), person.name, person.label, person.id)
+    moment = log_blocks.moment_of(entry.time)
+    return CheckIn(
+        moment, person.name, person.label, person.id, entry.id, entry.door, entry.direction, entry.how
+    )
 
 
 def seconds_of(moment: date, end_of_day: bool = False) -> int:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.check_ins import retention
 from demiface.gallery.check_ins.queries import check_in_of, seconds_of
 from demiface.gallery.store import log_blocks, names, rows
-from demiface.gallery.store.log_blocks import Direction, Entry, How
+from demiface.gallery.store.log_blocks import DAYS_A_BLOCK, HOWS, Direction, Entry, How
 from demiface.gallery.store.records import Store, Who, state_row
+from demiface.gallery.store.rows import Damaged, LogRow
 from demiface.results import CheckIn
 
 SAME_STAY = 300
@@ -31,8 +35,8 @@ def record(
     A moment without a zone is local time.
     """
     door = checked_door(door, direction)
-    if how not in log_blocks.HOWS:
-        raise UsageError("bad_option", f"`how` is one of {', '.join(log_blocks.HOWS)}, not {how!r:.40}.")
+    if how not in HOWS:
+        raise UsageError("bad_option", f"`how` is one of {', '.join(HOWS)}, not {how!r:.40}.")
     time = log_blocks.now() if moment is None else seconds_of(moment)
     if not _EARLIEST <= time < _LATEST:
         raise UsageError("bad_date", f"{moment} is not the time of a check-in. Check its year.")
@@ -43,19 +47,15 @@ def record(
             if error.code != "no_such_person":
                 raise
             return None
-        first_day, last_day = log_blocks.day_of(time - SAME_STAY), log_blocks.day_of(time + SAME_STAY)
-        blocks = [
-            block
-            for block in log_blocks.of_person(connection, person.id)
-            # Whole fortnights, so that the new entry joins the block of its own.
-            if block.first_day // log_blocks.DAYS_A_BLOCK <= last_day // log_blocks.DAYS_A_BLOCK
-            and block.last_day // log_blocks.DAYS_A_BLOCK >= first_day // log_blocks.DAYS_A_BLOCK
-        ]
+        blocks = _blocks_near(connection, person.id, time)
         state, entries = state_row(connection), log_blocks.unpack(blocks)
-        entry = Entry(state.last_entry + 1, time, time, door, direction, how)
-        log_blocks.replace(connection, person.id, blocks, [*entries, entry])
-        # A backup that is used as a gallery must no longer be overwritten as a backup.
-        rows.update(connection, state, last_entry=entry.id, backup_revision=None)
+        sighting = Entry(state.last_entry + 1, time, time, door, direction, how)
+        replaced, entry = _merged(sighting, entries)
+        if replaced != [entry]:
+            others = [one for one in entries if one not in replaced]
+            log_blocks.replace(connection, person.id, blocks, [*others, entry])
+            # A backup that is used as a gallery must no longer be overwritten as a backup.
+            rows.update(connection, state, last_entry=max(state.last_entry, entry.id), backup_revision=None)
         retention.drop_old(store)
     return check_in_of(entry, person)
 
@@ -65,3 +65,48 @@ def checked_door(door: str | None, direction: str | None) -> str | None:
     if direction not in log_blocks.DIRECTIONS:
         raise UsageError("bad_option", f"A direction is in or out, not {direction!r:.40}.")
     return None if door is None else names.tidy(door, "door")
+
+
+def _blocks_near(connection: sqlite3.Connection, person: int, time: int) -> list[LogRow]:
+    """Those of the fortnights around this time. A damaged one is passed over, so that the person gets in."""
+    first, last = (log_blocks.day_of(time + step) // DAYS_A_BLOCK for step in (-SAME_STAY, SAME_STAY))
+    clause = f"WHERE person = ? AND last_day / {DAYS_A_BLOCK} >= ? AND first_day / {DAYS_A_BLOCK} <= ?"
+    blocks = []
+    for raw in rows.unverified(connection, LogRow, clause, person, first, last):
+        with suppress(Damaged):
+            blocks.append(rows.verified(LogRow, raw))
+    return [block for block in blocks if block.person == person]
+
+
+def _merged(sighting: Entry, entries: Sequence[Entry]) -> tuple[list[Entry], Entry]:
+    """The entries that this sighting replaces, and the one that takes their place."""
+    near = [entry for entry in entries if _is_same_stay(entry, sighting, entries)]
+    check_ins = [entry for entry in near if entry.how != "seen"]
+    if sighting.how == "seen" and check_ins:
+        # It does not prolong a check-in, or a portrait on the wall would swallow its owner's next arrival.
+        return check_ins[-1:], check_ins[-1]
+    if alike := (near if sighting.how == "seen" else check_ins):
+        entry = alike[-1]
+        return [entry], entry._replace(
+            time=min(entry.time, sighting.time),
+            last=max(entry.last, sighting.time),
+            how=max(entry.how, sighting.how, key=HOWS.index),
+        )
+    # A check-in replaces mere sightings. It has its own time, since they may have been of a picture, and a
+    # new id, so that whoever reads the log by rising ids gets it.
+    return near, sighting
+
+
+def _is_same_stay(entry: Entry, sighting: Entry, entries: Sequence[Entry]) -> bool:
+    """Someone who comes in, goes out and comes in again has three entries, however quickly they do it."""
+    if entry.direction != sighting.direction or names.key(entry.door or "") != names.key(sighting.door or ""):
+        return False
+    if not entry.time - SAME_STAY < sighting.time < entry.last + SAME_STAY:
+        return False
+    start, end = sorted((one.time, one.id) for one in (entry, sighting))
+    return not any(
+        other.how != "seen"
+        and (other.direction == "out") != (entry.direction == "out")
+        and start < (other.time, other.id) < end
+        for other in entries
+    )

@@ -80,15 +80,20 @@ def drop_old(store: Store) -> None:
 
 
 def _counted_to_today(state: StateRow) -> StateRow:
-    today = log_blocks.today()
+    """`jump_day` is the count at the last jump. It is ahead of the count if the clock was set back."""
+    today, longest = log_blocks.today(), max(1, min(LONGEST_BREAK, state.log_days // 10))
     step, counted, jump = today - state.clock_day, state.counted_day, state.jump_day
-    if step > max(1, min(LONGEST_BREAK, state.log_days // 10)):
-        counted = jump = counted + 1
+    if today < counted:
+        counted, jump = today, max(jump, counted)
+    elif step <= longest:
+        counted += max(0, step)
+    elif counted < jump <= today <= jump + longest:  # put right again, as after a start with no battery
+        counted = jump = today
     else:
-        counted = min(today, counted + max(0, step))
+        counted = jump = counted + 1
     if counted - jump >= state.log_days:
         counted = today
-    return state._replace(clock_day=today, counted_day=counted, jump_day=min(jump, counted))
+    return state._replace(clock_day=today, counted_day=counted, jump_day=jump)
 
 
 def _first_kept(state: StateRow) -> int:
@@ -100,8 +105,9 @@ def _has_before(connection: sqlite3.Connection, day: int) -> bool:
 
 
 def _erase_before(connection: sqlite3.Connection, day: int) -> None:
+    connection.execute("DELETE FROM log WHERE first_day < ?1 AND +last_day < ?1", (day,))
     for raw in rows.unverified(connection, LogRow, "WHERE first_day < ?", day):
-        with suppress(rows.Damaged):  # its days cannot be trusted, and it must not hold up the others
+        with suppress(rows.Damaged):  # it goes whole, once its last day has passed
             block = rows.verified(LogRow, raw)
             kept = [entry for entry in log_blocks.unpack([block]) if log_blocks.day_of(entry.time) >= day]
             log_blocks.replace(connection, block.person, [block], kept)

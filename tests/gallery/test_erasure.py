@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pytest
 from samples import face
 
 import demiface
@@ -76,6 +77,25 @@ def test_nothing_is_left_of_any_name_or_template_that_a_person_had(run, own_staf
         assert reader.identify(face("s35", 1))[0].person is None
     assert [secret for secret in secrets if secret in after] == []
     assert list(own_staff.parent.iterdir()) == [own_staff]
+
+
+@pytest.mark.parametrize("tool_stays", [False, True])
+def test_nothing_is_left_after_another_tool_has_switched_to_a_write_ahead_log(
+    own_staff, tmp_path, tool_stays
+):
+    with demiface.Gallery(own_staff) as gallery, closing(sqlite3.connect(own_staff)) as tool:
+        tool.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM people")
+        if not tool_stays:
+            tool.close()
+        gallery.rename("s22", "Zebulon Quux")
+        gallery.backup(tmp_path / "backup.db")
+        assert b"Zebulon" in everything_in(own_staff.parent)
+        gallery.remove("Zebulon Quux")
+        assert b"Zebulon" not in everything_in(own_staff.parent)
+    demiface.Gallery(own_staff).close()
+    for path in (own_staff, tmp_path / "backup.db"):
+        with closing(sqlite3.connect(path)) as tool:
+            assert tool.execute("PRAGMA journal_mode").fetchall() == [("delete",)]
 
 
 def test_nothing_is_left_after_much_coming_and_going(tmp_path, models):

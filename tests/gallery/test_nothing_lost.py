@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 from gallery_checks import contents, trials
@@ -30,6 +31,30 @@ def test_a_share_of_the_kills_loses_nothing(models):
     report = trials("kills", 90)
     assert list(report) == ["enrol", "sync", "remove", "rebuild", "restore", "migration"]
     assert sum(job["in a write"] for job in report.values()) > 5
+
+
+@posix
+def test_writers_backups_and_a_restore_at_once_neither_hang_nor_lose_anything(models):
+    outcomes = trials("races", 8)
+    assert sum(outcomes.values()) - outcomes["backups killed"] == 8
+
+
+@posix
+@pytest.mark.parametrize("command", ["backup", "restore", "export"])
+def test_a_copy_to_a_full_disk_names_the_copy_and_leaves_no_file(own_staff, tmp_path, command):
+    import resource
+
+    (folder := tmp_path / "full").mkdir()
+    process = start(
+        command,
+        own_staff,
+        *["s22"] * (command == "export"),
+        folder / "copy.zip",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000,) * 2),
+    )
+    err = process.communicate()[1]
+    assert (process.returncode, "Free some space" in err, list(folder.iterdir())) == (2, True, [])
+    assert (str(folder / "copy.zip") in err, str(own_staff) in err) == (True, False)
 
 
 @posix
@@ -101,6 +126,21 @@ def test_many_may_create_one_gallery_at_once(tmp_path):
             ):
                 made.close()
     assert len(list(tmp_path.iterdir())) == 10
+
+
+@pytest.mark.parametrize("is_blank", [False, True])
+def test_a_gallery_is_made_and_restored_where_sqlite_cannot_serialize(tmp_path, monkeypatch, is_blank):
+    class Plain(sqlite3.Connection):
+        serialize = deserialize = None
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Plain))
+    first, second = tmp_path / "a.db", tmp_path / "b.db"
+    for path in (first, second) if is_blank else ():
+        path.touch(0o644)
+    database.Database.create(first, NewVersion("classic", "any", None, False)).close()
+    demiface.Gallery.restore(first, second).close()
+    assert contents(first) == contents(second) == ("classic", {})
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
 def test_eight_threads_search_as_if_in_turn(staff):

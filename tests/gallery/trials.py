@@ -1,4 +1,4 @@
-"""Seeded bit flips and kills: python tests/gallery/trials.py flips|kills COUNT [SEED]
+"""Seeded bit flips, kills and races: python tests/gallery/trials.py flips|kills|races COUNT [SEED]
 
 It prints what happened as JSON, and fails at the first wrong name, traceback or loss. The tests run a share;
 1,000 of each take a few minutes. The work on each photo is remembered from a first run, so that a trial
@@ -18,8 +18,10 @@ import sqlite3
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from contextlib import closing, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import typer.main
@@ -32,6 +34,7 @@ from samples import face, people_folder
 import demiface
 from demiface import cli
 from demiface.gallery import rebuilding
+from demiface.gallery.store import backups, database
 from demiface.gallery.store.schema import PAGE_SIZE
 from demiface.parallel import batch
 
@@ -173,7 +176,7 @@ def kills(folder, count, chance):
         "sync": (folder / "office.db", ["sync", path, staff, "--yes"]),
         "remove": (folder / "office.db", ["remove", path, "004205"]),
         "rebuild": (folder / "office.db", ["rebuild", path, "--recipe", "classic"]),
-        "restore": (folder / "office.db", ["restore", backup, path]),
+        "restore": (folder / "office.db", ["restore", backup, path, "--yes"]),
         "migration": (FORMAT_1, ["list", path]),
     }
     kept = backup.read_bytes()
@@ -233,6 +236,116 @@ def killed(path, start, arguments, count, chance):
     return {"kills": count, "in a write": in_a_write, "changes": len(before ^ finished)}
 
 
+def races(folder, count, chance):
+    """In each round two writers, a slow writer, two backups to one file and a restore run at once."""
+    database.BUSY_SECONDS = SECONDS_TO_HANG
+    office(path := folder / "a.db")
+    backup, outcomes, ids = folder / "backup.db", Counter(), []
+    for trial in range(count):
+        with demiface.Gallery(path) as gallery:
+            for person in gallery.people():
+                if person.name.startswith("New"):
+                    gallery.remove(person.id)
+            gallery.enrol("New, and erased", face("s12", 1))
+            gallery.backup(backup)
+        before, overwrite = marks(path), chance.random() < 0.5
+        jobs = {
+            "check in": partial(check_in, path, f"front {trial}"),
+            "enrol": partial(enrol_and_erase, path, f"New {trial}"),
+            "slow writer": partial(write_slowly, path, f"back {trial}", chance.uniform(0, 0.3)),
+            "backup": partial(back_up, path, backup),
+            "killed backup": partial(back_up, path, backup),
+            "restore": partial(restore, backup, path, overwrite),
+        }
+        children = {name: started(job, chance.uniform(0, 0.3)) for name, job in jobs.items()}
+        time.sleep(chance.uniform(0, 0.4))
+        os.kill(children["killed backup"][0], signal.SIGKILL)
+        reports = {name: report_of(*child) for name, child in children.items()}
+        outcomes["backups killed"] += reports.pop("killed backup") is None
+        assert all(reports.values()), (trial, reports)
+
+        outcome, restored_at = reports["restore"]["result"], reports["restore"]["ended"]
+        outcomes[outcome] += 1
+        now = marks(path)
+        for name in ("check in", "enrol", "slow writer"):
+            report = reports[name]
+            ids += report["result"]["ids"]
+            if outcome != "restored with consent" or report["began"] > restored_at:
+                assert set(report["result"]["made"]) <= now, (trial, name, outcome)
+                assert name != "enrol" or "New, and erased" not in now, (trial, outcome)
+        assert len(ids) == len(set(ids)), "an id of the log was given out twice"
+        (copy := folder / "copy.db").unlink(missing_ok=True)
+        demiface.Gallery.restore(backup, copy).close()
+        assert before - {"New, and erased"} <= now & marks(copy), trial
+    left = sorted(one.name for one in folder.rglob("*") if one.is_file() and one.stat().st_size)
+    assert left == ["a.db", "backup.db", "copy.db"], left
+    return outcomes
+
+
+def started(job, delay):
+    """Runs a job in a child. Gives its process id, and the pipe on which it reports if it succeeds."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            signal.alarm(2 * SECONDS_TO_HANG)
+            time.sleep(delay)
+            report = {"began": time.monotonic(), "result": job(), "ended": time.monotonic()}
+            os.write(writing, json.dumps(report).encode())
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(writing)
+    return child, reading
+
+
+def report_of(child, pipe):
+    os.waitpid(child, 0)
+    with os.fdopen(pipe) as report:
+        return json.loads(report.read() or "null")
+
+
+def marks(path):
+    """Everyone's name, and the door of each entry of the log."""
+    names = set(contents(path)[1])
+    with demiface.Gallery(path) as gallery:
+        return names | {entry.door for entry in gallery.log()}
+
+
+def check_in(path, door):
+    with demiface.Gallery(path) as gallery:
+        entries = [gallery.record(name, door=f"{door} {name}") for name in OWNERS.values()]
+    return {"made": [entry.door for entry in entries], "ids": [entry.id for entry in entries]}
+
+
+def write_slowly(path, door, seconds):
+    with demiface.Gallery(path) as gallery, gallery._session.store().database.writing():
+        entry = gallery.record("Ada", door=door)
+        time.sleep(seconds)
+    return {"made": [door], "ids": [entry.id]}
+
+
+def enrol_and_erase(path, name):
+    with demiface.Gallery(path) as gallery:
+        gallery.remove("New, and erased")
+        gallery.enrol(name, face("s12", 1))
+    return {"made": [name], "ids": []}
+
+
+def back_up(path, backup):
+    with demiface.Gallery(path) as gallery:
+        gallery.backup(backup)
+
+
+def restore(backup, path, overwrite):
+    try:
+        backups.restore(backup, path, overwrite)
+    except demiface.UsageError as error:
+        assert error.code == "later_changes"
+        return "refused"
+    return "restored with consent" if overwrite else "restored with nothing to undo"
+
+
 def facts(path):
     if not path.exists():
         return set()
@@ -258,7 +371,9 @@ def main(kind, count, seed=0):
     with tempfile.TemporaryDirectory() as folder:
         print(
             json.dumps(
-                {"flips": flips, "kills": kills}[kind](Path(folder), int(count), random.Random(int(seed)))
+                {"flips": flips, "kills": kills, "races": races}[kind](
+                    Path(folder), int(count), random.Random(int(seed))
+                )
             )
         )
 

@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
-from datetime import date, datetime
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import demiface
-from demiface.cli import layouts
+from demiface.cli import hints
+from demiface.cli.layouts import Layout, Record
 from demiface.cli.options import CsvOption, GalleryPath, JsonOption, PersonName
 from demiface.cli.output import Printer, counted, say
+from demiface.errors import UsageError
 from demiface.results import shown_name, today
+
+
+def _entry_shown(entry: Record) -> Iterator[dict[str, str]]:
+    local = datetime.fromisoformat(entry["time"]).astimezone()
+    yield {key: str(value or "") for key, value in entry.items()} | {
+        "local time": f"{local:%Y-%m-%d %H:%M:%S}"
+    }
+
+
+_LOG = Layout(
+    ("local time", "person", "label", "door", "direction", "how", "id"),
+    _entry_shown,
+    ("time", "person", "label", "person_id", "id", "door", "direction", "how"),
+    lambda entry: iter([entry]),
+    ("label", "door", "direction"),
+)
 
 
 def log(
@@ -24,30 +45,53 @@ def log(
             metavar="DATE", help='From then on, in local time: today, 2027-01-04 or "2027-01-04 08:00".'
         ),
     ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Up to that time, or to the end of that day.")
+    ] = None,
+    after: Annotated[
+        int | None, typer.Option(metavar="ID", min=0, help="Only entries with a higher id, in order of id.")
+    ] = None,
     keep_days: Annotated[
         int | None,
         typer.Option(metavar="DAYS", help="From now on keep entries for so long, in place of 90 days."),
     ] = None,
+    trust_clock: Annotated[
+        bool, typer.Option("--trust-clock", help="Confirm today's date, after the clock has jumped ahead.")
+    ] = False,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
 ) -> None:
-    """Show who was recognised and when, as `watch --log` and `serve --log` recorded it.
+    """Show who was recognised, when and where, as `watch --log` and `serve --log` recorded it.
 
     \b
     Examples:
       demiface log staff.db --since today
       demiface log staff.db --person 004205 --csv
+      demiface log staff.db --since 2027-01-04 --until 2027-01-08
       demiface log staff.db --keep-days 30
     """
-    printer, start = Printer(layouts.LOG, as_json, as_csv), None if since is None else _moment(since)
+    printer, start, end = Printer(_LOG, as_json, as_csv), _moment(since), _moment(until)
     with demiface.Gallery(gallery, create=False) as people:
+        if person is not None:
+            people.person(person)  # a mistake in the command must be found before anything is erased
         if keep_days is not None:
             people.keep_log(keep_days)
-        entries, days = people.log(person, since=start), people.log_days
+        if trust_clock:
+            people.trust_clock()
+        entries = people.log(person, since=start, until=end, after=after)
+        days, doubts_clock = people.log_days, people.doubts_clock
     with printer:
         for entry in entries:
             printer.add(entry.to_dict())
-    say(f"{counted(len(entries), 'check-in')}. {gallery} keeps them for {counted(days, 'day')}.")
+    seen = sum(entry.how == "seen" for entry in entries)
+    found = counted(len(entries) - seen, "check-in") + (f" and {counted(seen, 'sighting')}" if seen else "")
+    say(f"{found}. {gallery} keeps them for {counted(days, 'day')}.")
+    if doubts_clock:
+        erase = hints.command("log", options=("--trust-clock",))
+        say(
+            "The clock has jumped ahead, or the log was long unused, so older entries are hidden but not "
+            f"erased. If today is {today()}, {erase} erases them."
+        )
 
 
 def export(
@@ -85,22 +129,47 @@ def backup(
 def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The backup.", readable=False)],
     gallery: GalleryPath,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Undo what has changed since the backup, without asking.")
+    ] = False,
 ) -> None:
     """Make a gallery hold what a backup does. It is safe after a crash, and beside a running service.
+
+    It asks before it drops later check-ins or enrolments, or brings back someone who was erased.
 
     \b
     Example:
       demiface restore monday.db staff.db
     """
-    with demiface.Gallery.restore(file, gallery) as people:
+    from demiface.gallery.store import backups, files
+
+    backups.restore(files.path_of(file), files.path_of(gallery), yes or _confirmed)
+    with demiface.Gallery(gallery, create=False) as people:
         held = counted(len(people), "person", "people")
     say(f"{gallery} is restored from {file}, and holds {held}. Anyone erased since that backup is back.")
 
 
-def _moment(text: str) -> date:
+def _confirmed(warning: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise UsageError(
+            "later_changes",
+            f"{warning} Nothing was changed. Allow it with --yes, or restore to a new file to keep both.",
+        )
+    say(warning)
+    print("Restore it anyway? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _moment(text: str | None) -> date | None:
+    """A date alone stays a date, so that --until takes in the whole day."""
     from demiface.io.dates import parse
 
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        return today() if text.lower() == "today" else parse(text)
+    if text is None:
+        return None
+    for kind in (date, datetime):
+        with suppress(ValueError):
+            return kind.fromisoformat(text.strip())
+    if ":" in text:  # `parse` would drop the time of day
+        raise UsageError("bad_date", f"{text[:100]!r} is not a time. Write it as 2027-01-04 08:00.")
+    days_ago = {"today": 0, "yesterday": 1}.get(text.lower())
+    return parse(text) if days_ago is None else today() - timedelta(days_ago)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import sqlite3
 import zipfile
+import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,9 +26,12 @@ from demiface.gallery.store.rows import (
     TemplateRow,
     VersionRow,
 )
+from demiface.io.outputs import OutputKind
 from demiface.io.tables import TableWriter
 from demiface.results import Person
 
+_MEMBER = re.compile(r"person\.json|log\.csv|README\.txt|photos/\d+\.png|templates/[\d-]+\.(json|bin)")
+_LONGEST_RECORD = 2**24
 _README = """All that a demiface gallery stores about one person.
 
 person.json      Their name, label and dates, and for each photo its path, the SHA-256 of its file, when it
@@ -47,9 +53,10 @@ def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> P
         _write(file, members)
         return person
     path = files.path_of(file)
-    if not files.is_blank(path) and not _is_zip(path):
-        raise GalleryError("file_exists", f"{path} exists, and is no zip file. It was left as it is.")
-    with files.translated_errors(path), files.replacing(path) as draft:
+    kind = OutputKind(
+        f"earlier export of {person.name}", partial(_is_export_of, person), private=True, error=GalleryError
+    )
+    with kind.draft(path) as draft:
         _write(draft, members)
     return person
 
@@ -114,6 +121,15 @@ def _write(file: Path | BinaryIO, members: dict[str, str | bytes]) -> None:
             archive.writestr(name, content)
 
 
-def _is_zip(path: Path) -> bool:
+def _is_export_of(person: Person, path: Path) -> bool:
     """By its name first: closing any handle on the gallery's own file would drop this process's locks."""
-    return path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
+    if path.suffix.lower() != ".zip":
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if not all(_MEMBER.fullmatch(name) for name in archive.namelist()):
+                return False
+            with archive.open("person.json") as record:
+                return bool(json.loads(record.read(_LONGEST_RECORD))["person"] == person.name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError):
+        return False

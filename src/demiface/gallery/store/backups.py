@@ -4,86 +4,125 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from demiface.errors import GalleryError
-from demiface.gallery.store import database, files, rows, schema
+from demiface.errors import GalleryError, UsageError
+from demiface.gallery.store import database, files, restore_losses, rows, schema
 from demiface.gallery.store.database import Database, transaction
 from demiface.gallery.store.records import state_row
 from demiface.gallery.store.rows import Damaged
-from demiface.gallery.store.schema import NewVersion
+from demiface.io.outputs import OutputKind
 
 
 def back_up(gallery: Database, target: Path) -> None:
     """The copy is verified before it replaces anything, and it replaces nothing but an earlier backup."""
-    if not files.is_blank(target) and (_is_same(gallery.path, target) or not _is_backup(target)):
-        raise GalleryError(
-            "file_exists", f"{target} exists, and is no untouched backup. It was left as it is."
-        )
-    with files.translated_errors(target), files.replacing(target) as draft:
-        with closing(database.connect(draft)) as copy:
-            copy.execute("PRAGMA journal_mode = OFF")  # a draft that fails is thrown away
-            with gallery.reading() as connection:
+
+    def is_earlier_backup(path: Path) -> bool:
+        return not _is_same(gallery.path, path) and _is_backup(path)
+
+    kind = OutputKind("untouched backup", is_earlier_backup, private=True, error=GalleryError)
+    with kind.draft(target) as draft, files.translated_errors(target):
+        with closing(_connect_to_draft(draft)) as copy:
+            with gallery.reading() as connection, files.translated_errors(target):
                 connection.backup(copy)
+            database.use_rollback_journal(copy)
             with transaction(copy, writing=True):
                 _verify(copy, gallery.title)
                 state = state_row(copy)
                 rows.update(copy, state, backup_revision=state.revision)
-        files.journal_of(target).unlink(missing_ok=True)
+        kind.check(target)  # its journal is about to go
+        files.remove_journals(target)
 
 
-def restore(backup: Path, target: Path) -> None:
-    """Make `target` hold what the backup does. The backup is only read, and a damaged one changes nothing."""
+def restore(backup: Path, target: Path, overwrite: bool | Callable[[str], bool] = False) -> None:
+    """Make `target` hold what the backup does. The backup is only read, and a damaged one changes nothing.
+
+    Changes made since the backup are undone only if `overwrite` is true, or gives true when told of them.
+    """
     files.require_gallery(backup)
     if _is_same(backup, target) or (_is_backup(target) and not _is_backup(backup)):
         raise GalleryError(
             "file_exists", f"{target} is itself the backup. It was left as it is.", swapped=True
         )
-    with (
-        files.translated_errors(backup),
-        closing(database.connect(backup)) as source,
-    ):
+    with files.translated_errors(backup), closing(database.connect(backup)) as source:
         database.known_format(source, backup)
         with transaction(source, writing=False):
             try:
                 _verify(source, str(backup))
             except Damaged as error:
                 raise GalleryError(error.code, f"{error} Use another backup.", backup=True) from None
+            if files.is_blank(target):
+                _copy_to_new_file(source, target, replaces_damaged=False)
+                return
             try:
-                _overwrite(source, target)
-            except Damaged:
-                # SQLite cannot write into it, so an empty gallery takes its place first.
-                with files.translated_errors(target), files.replacing(target) as draft:
-                    draft.write_bytes(_empty_gallery())
-                    files.journal_of(target).unlink(missing_ok=True)
-                _overwrite(source, target)
+                if losses := _copy_in_place(source, target, undoes_changes=overwrite is True):
+                    warning = f"Restoring {backup} over {target} would {losses}."
+                    if not (overwrite(warning) if callable(overwrite) else overwrite):
+                        raise UsageError("later_changes", f"{warning} Nothing was changed.")
+                    _copy_in_place(source, target, undoes_changes=True)
+            except Damaged:  # SQLite cannot write into it
+                _copy_to_new_file(source, target, replaces_damaged=True)
 
 
-def _overwrite(source: sqlite3.Connection, target: Path) -> None:
+def _copy_to_new_file(source: sqlite3.Connection, target: Path, replaces_damaged: bool) -> None:
+    with (
+        files.new_gallery(target, replaces_damaged) as draft,
+        files.translated_errors(target),
+        closing(_connect_to_draft(draft)) as connection,
+    ):
+        _copy(source, connection, [], 0)
+
+
+def _copy_in_place(source: sqlite3.Connection, target: Path, undoes_changes: bool) -> str | None:
+    """Unless it `undoes_changes`, it gives what would be lost, if anything, and then copies nothing."""
     with files.translated_errors(target):
-        if files.is_blank(target):
-            files.place(target, _empty_gallery())
-        if not files.is_blank(target):
-            _require_gallery_or_its_remains(target)
+        _require_gallery_or_its_remains(target)
         with closing(database.connect(target)) as connection:
-            # The lock is kept from here on, so that nobody sees the copy before it has its new identity.
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            database.use_rollback_journal(connection)
             database.patiently(lambda: connection.execute("BEGIN EXCLUSIVE"))
+            if not undoes_changes and (losses := restore_losses.in_words(connection, source)):
+                return losses
+            # The lock is kept from here on, so that nobody sees the copy before it has its new identity.
+            # Set any earlier, this would keep a read lock while waiting, and block the writer waited for.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             used, last_entry = [], 0
             with suppress(sqlite3.DatabaseError, Damaged):
                 used = connection.execute("SELECT seq, name FROM sqlite_sequence").fetchall()
                 last_entry = state_row(connection).last_entry
             connection.commit()
-            source.backup(connection)
-            database.migrate(connection)
-            with transaction(connection, writing=True):
-                _keep_ids_unused(connection, used)
-                connection.execute("DELETE FROM growth")
-                identity, revision = schema.random_number(), schema.random_number()
-                state = state_row(connection)
-                last_entry = max(last_entry, state.last_entry)
-                rows.update(connection, state, identity=identity, revision=revision, last_entry=last_entry)
+            _copy(source, connection, used, last_entry)
+    return None
+
+
+def _copy(
+    source: sqlite3.Connection,
+    connection: sqlite3.Connection,
+    used: list[tuple[object, object]],
+    last_entry: int,
+) -> None:
+    """`used` and `last_entry` are the highest ids that the gallery being replaced has given out."""
+    source.backup(connection)
+    database.migrate(connection)
+    with transaction(connection, writing=True):
+        _keep_ids_unused(connection, used)
+        connection.execute("DELETE FROM growth")
+        state = state_row(connection)
+        rows.update(
+            connection,
+            state,
+            identity=schema.random_number(),
+            revision=schema.random_number(),
+            last_entry=max(last_entry, state.last_entry),
+        )
+    database.use_rollback_journal(connection)
+
+
+def _connect_to_draft(draft: Path) -> sqlite3.Connection:
+    connection = database.connect(draft)
+    connection.execute("PRAGMA journal_mode = OFF")  # a draft that fails is thrown away
+    return connection
 
 
 def _require_gallery_or_its_remains(path: Path) -> None:
@@ -146,11 +185,3 @@ def _is_backup(path: Path) -> bool:
 
 def _is_same(first: Path | None, second: Path) -> bool:
     return first is not None and os.path.exists(second) and first.exists() and first.samefile(second)  # noqa: PTH110
-
-
-def _empty_gallery() -> bytes:
-    with (
-        closing(Database.create(None, NewVersion("classic", "", None, True))) as empty,
-        empty.reading() as connection,
-    ):
-        return connection.serialize()

@@ -9,14 +9,16 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from demiface.errors import GalleryError
 from demiface.gallery.store import files, schema
 from demiface.gallery.store.rows import Damaged
 from demiface.gallery.store.schema import NewVersion
 
+T = TypeVar("T")
 BUSY_SECONDS = 120
 
 
@@ -46,17 +48,21 @@ class Database:
     @classmethod
     def create(cls, path: Path | None, version: NewVersion) -> Database:
         """Make an empty gallery, or open the one that another process has just made."""
-        empty = cls(None)
-        with empty.writing() as connection:
-            schema.lay_out(connection, version)
         if path is None:
-            return empty
-        with closing(empty), files.translated_errors(path):
-            files.place(path, connection.serialize())
-            if files.is_blank(path):
-                with closing(connect(path)) as blank, transaction(blank, writing=True):
-                    if not blank.execute("SELECT 1 FROM sqlite_master").fetchone():
-                        schema.lay_out(blank, version)
+            with (database := cls(None)).writing() as connection:
+                schema.lay_out(connection, version)
+            return database
+        with files.translated_errors(path):
+            if not path.exists():
+                try:
+                    with files.new_gallery(path) as draft:
+                        _lay_out_if_empty(draft, version)
+                except GalleryError as error:
+                    if error.code != "file_exists":
+                        raise
+            elif files.is_blank(path):
+                files.make_private(path)
+                _lay_out_if_empty(path, version)
         return cls.open(path)
 
     def close(self) -> None:
@@ -87,13 +93,17 @@ class Database:
                 raise GalleryError("gallery_unwritable", f"{self.title} is read-only. Check its permissions.")
             with transaction(self._connection, writing):
                 yield self._connection
+            if writing:
+                _empty_write_ahead_log(self._connection)
 
     def _reconnect(self, path: Path) -> None:
         self._seen, self._is_copy = None, False
         files.require_gallery(path)
         self._connection, old = connect(path), self._connection
         old.close()
-        if known_format(self._connection, path) == schema.FORMAT:
+        found = known_format(self._connection, path)
+        use_rollback_journal(self._connection)
+        if found == schema.FORMAT:
             return
         try:
             migrate(self._connection)
@@ -113,6 +123,39 @@ def connect(path: Path | None) -> sqlite3.Connection:
     connection = files.open_connection(path)
     patiently(lambda: files.configure(connection))
     return connection
+
+
+def _lay_out_if_empty(path: Path, version: NewVersion) -> None:
+    with closing(connect(path)) as connection, transaction(connection, writing=True):
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            schema.lay_out(connection, version)
+
+
+def use_rollback_journal(connection: sqlite3.Connection) -> None:
+    """Undo another tool's switch to a write-ahead log, in which erased bytes would stay."""
+    if _has_write_ahead_log(connection):
+        with suppress(sqlite3.OperationalError):  # the file is read-only, or that tool still has it open
+            connection.execute("PRAGMA journal_mode = DELETE").fetchall()
+
+
+def _empty_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """While it cannot be switched off, it is emptied after each write, which waits for its readers."""
+
+    def checkpoint() -> None:
+        is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if is_busy:
+            error = sqlite3.OperationalError(
+                "the change is made, but the old bytes are still in its -wal file"
+            )
+            error.sqlite_errorcode = sqlite3.SQLITE_BUSY
+            raise error
+
+    if _has_write_ahead_log(connection):
+        patiently(checkpoint)
+
+
+def _has_write_ahead_log(connection: sqlite3.Connection) -> bool:
+    return patiently(lambda: connection.execute("PRAGMA journal_mode").fetchall()) == [("wal",)]
 
 
 def known_format(connection: sqlite3.Connection, path: Path) -> int:
@@ -145,18 +188,16 @@ def transaction(connection: sqlite3.Connection, writing: bool) -> Iterator[None]
         connection.rollback()
 
 
-def patiently(step: Callable[[], object]) -> None:
+def patiently(step: Callable[[], T]) -> T:
     """Repeat a step while the file is locked. Ctrl-C is heard between two tries."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
-            step()
+            return step()
         except sqlite3.OperationalError as error:
             if files.code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.002)
-        else:
-            return
 
 
 def _status(path: Path) -> tuple[int, ...]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
@@ -13,6 +12,7 @@ from pathlib import Path, PurePath
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.store import schema
 from demiface.gallery.store.rows import Damaged
+from demiface.io.outputs import OutputKind
 
 # SQLite's own wait for a lock cannot be interrupted, so it is short, and `database` repeats it.
 _SECONDS_A_WAIT = 0.2
@@ -46,10 +46,6 @@ def path_of(path: str | os.PathLike[str]) -> Path:
 def is_blank(path: Path) -> bool:
     """Whether a gallery could be made here: there is no file, or one of no length, as mktemp leaves."""
     return not os.path.exists(path) or (path.is_file() and path.stat().st_size == 0)  # noqa: PTH110
-
-
-def journal_of(path: Path) -> Path:
-    return Path(f"{os.path.realpath(path)}-journal")
 
 
 def uri_of(path: PurePath) -> str:
@@ -116,50 +112,33 @@ def require_gallery(path: Path) -> None:
     raise GalleryError("not_a_gallery", f"{path} is not a demiface gallery. It was left as it is.")
 
 
-def place(path: Path, image: bytes) -> None:
-    """Link a finished file into place, so that no kill leaves half of one and no rival is overwritten."""
-    # The journal of a file that has gone would be rolled back into the new one.
-    if journal_of(path).exists() and not path.exists():
-        journal_of(path).unlink(missing_ok=True)
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".demiface-") as draft:
-            draft.write(image)
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(OSError):  # a rival came first, or the file system has no links
-                os.link(draft.name, path)
-    if is_blank(path):
-        touch_private(path)
-
-
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A private draft, which takes the place of `path` once it is whole and on disk.
-
-    Its name is fixed, so that the next run removes what a killed one left.
-    """
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{path.name[:200]}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft.unlink(missing_ok=True)
+def new_gallery(path: Path, replaces_damaged: bool = False) -> Iterator[Path]:
+    """A private draft that becomes the gallery once it is whole, so that no failure leaves half of one."""
+    kind = OutputKind("empty file", lambda _: replaces_damaged, private=True, error=GalleryError)
     try:
-        touch_private(draft)
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-        with suppress(OSError):  # Windows cannot open a folder
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-    finally:
-        draft.unlink(missing_ok=True)
+        with kind.draft(path) as draft:
+            yield draft
+            # In this order, so that the journal of a gallery that a rival has just made is left alone.
+            if _journals_of(path) and (replaces_damaged or not path.exists()):
+                remove_journals(path)
+    except GalleryError as error:
+        if error.code == "cannot_write":
+            raise GalleryError("gallery_unwritable", error.message) from error
+        raise
 
 
-def touch_private(path: Path) -> None:
-    path.touch(0o600)
+def remove_journals(path: Path) -> None:
+    """The journal of a file that has gone would be played back into the one that takes its place."""
+    for journal in _journals_of(path):
+        journal.unlink(missing_ok=True)
+
+
+def _journals_of(path: Path) -> list[Path]:
+    beside = (Path(f"{os.path.realpath(path)}-{suffix}") for suffix in ("journal", "wal", "shm"))
+    return [journal for journal in beside if journal.exists()]
+
+
+def make_private(path: Path) -> None:
     with suppress(PermissionError):  # the file system has no permissions
         path.chmod(0o600)

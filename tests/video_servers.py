@@ -14,7 +14,6 @@ from samples import encoded
 
 FPS = 25
 USER, PASSWORD = "admin", "hunter2"
-_CREDENTIALS = base64.b64encode(f"{USER}:{PASSWORD}".encode())
 _UNAUTHORIZED = b'401 Unauthorized\r\nWWW-Authenticate: Basic realm="camera"\r\n'
 
 
@@ -23,12 +22,13 @@ class Camera:
 
     scheme = ""
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, password=PASSWORD):
+        self._credentials = base64.b64encode(f"{USER}:{password}".encode())
         self._server = socket.create_server(("127.0.0.1", 0))
         self._server.settimeout(0.05)
         self._tls, self._frames, self._closed = tls, None, False
         self.address = f"127.0.0.1:{self._server.getsockname()[1]}"
-        self.url = f"{self.scheme}{'s' if tls else ''}://{USER}:{PASSWORD}@{self.address}/door?key={PASSWORD}"
+        self.url = f"{self.scheme}{'s' if tls else ''}://{USER}:{password}@{self.address}/door?key={PASSWORD}"
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
 
@@ -87,13 +87,33 @@ class MjpegCamera(Camera):
         return [encoded(frame, "JPEG", quality=85) for frame in frames]
 
     def _greeted(self, client):
-        is_known = _CREDENTIALS in _request(client)
+        is_known = self._credentials in _request(client)
         accepted = b"200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n"
         client.sendall(b"HTTP/1.0 %b\r\n" % (accepted if is_known else _UNAUTHORIZED))
         return is_known
 
     def _wrapped(self, jpeg, number):
         return b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+
+
+class ReplayCamera(Camera):
+    """Sends an MPEG-TS file of 25 frames a second over HTTP, byte for byte."""
+
+    scheme = "http"
+
+    def _encoded(self, path):
+        with av.open(path) as container:
+            places = [packet.pos for packet in container.demux(video=0) if packet.pos]
+        contents = path.read_bytes()
+        return [contents[start:end] for start, end in itertools.pairwise([0, *places[1:], None])]
+
+    def _greeted(self, client):
+        _request(client)
+        client.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
+        return True
+
+    def _wrapped(self, piece, number):
+        return piece
 
 
 class RtspCamera(Camera):
@@ -114,7 +134,7 @@ class RtspCamera(Camera):
         while True:
             request = _request(client)
             reply, body = b"200 OK\r\nSession: 1\r\n", b""
-            if _CREDENTIALS not in request:
+            if self._credentials not in request:
                 reply = _UNAUTHORIZED
             elif request.startswith(b"DESCRIBE"):
                 body = self._DESCRIPTION

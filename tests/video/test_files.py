@@ -13,9 +13,8 @@ import pytest
 from video_clips import frames, names, walk
 
 from demiface.demo import clip
-from demiface.video import recordings
 from demiface.video.frames import Pace
-from demiface.video.sources import open_source
+from demiface.video.sources import containers, open_source
 
 FASTSTART = {"movflags": "faststart"}
 
@@ -44,9 +43,8 @@ def door(queue, tmp_path):
     ],
 )
 def test_each_format_gives_the_same_visits(run, own_staff, queue, tmp_path, name, codec):
-    clip.write(
-        tmp_path / name, queue, 25, codec, {"color_range": "pc", "deadline": "realtime", "threads": "1"}
-    )
+    options = {"color_range": "pc", "threads": "1"} | ({"deadline": "realtime"} if codec == "libvpx" else {})
+    clip.write(tmp_path / name, queue, 25, codec, options)
     done = run("watch", own_staff, tmp_path / name, "--json")
     assert (done.status, done.err, names(done.lines)) == (0, "", ["s5", None, "s6"])
     assert sorted(line["start"] for line in done.lines) == pytest.approx([0, 1.2, 3.6], abs=0.25)
@@ -148,7 +146,7 @@ def test_what_is_no_video_is_refused(run, own_staff, tmp_path, contents, cause):
 
 
 def test_frames_over_the_limit_are_refused(run, own_staff, door, monkeypatch):
-    monkeypatch.setattr(recordings, "MAX_PIXELS", 100_000)
+    monkeypatch.setattr(containers, "MAX_PIXELS", 100_000)
     done = run("watch", own_staff, door)
     assert done.status == 2 and "over the limit" in done.err
 

@@ -1,4 +1,4 @@
-"""Live sources: servers on loopback that stop midway, and cameras as far as FFmpeg's door."""
+"""Streams: servers on loopback that stop midway."""
 
 import itertools
 import json
@@ -19,14 +19,14 @@ import av
 import numpy as np
 import pytest
 from certificates import self_signed
+from samples import encoded
 from video_clips import frames, names, walk
 from video_servers import FPS, PASSWORD, MjpegCamera, RtspCamera
 
 import demiface
 from demiface.demo import clip
-from demiface.video import devices
-from demiface.video.live import Lag
-from demiface.video.sources import open_source
+from demiface.video.sources import containers, open_source, streams
+from demiface.video.sources.live import Lag
 
 CAMERAS = pytest.mark.parametrize("kind", [MjpegCamera, RtspCamera])
 
@@ -104,7 +104,7 @@ def test_a_slow_reader_gets_the_newest_frame(kind):
 
 @CAMERAS
 def test_a_stream_that_falls_silent_counts_as_broken(models, monkeypatch, caplog, kind):
-    monkeypatch.setattr(devices, "TIMEOUTS", (10, 1))
+    monkeypatch.setattr(containers, "TIMEOUTS", (10, 1))
     with kind() as camera:
         camera.show(standing("s5"))
         source = open_source(camera.url, 25)
@@ -152,12 +152,12 @@ def test_a_wrong_password_is_named_but_never_shown(gallery, kind, password):
         ("http://door.example?pwd=secret", "http://door.example"),
         ("http://door.example/video?pwd=sec@ret", "The stream"),
         ("rtsp://admin:1234/secret@door.example/", "The stream"),
-        ("rtsp://admin:sec#ret@door.example/", "The stream"),
+        ("rtsp://admin:sec#ret@door.example/", "rtsp://door.example"),
         ("rtsp://admin:secret", "The stream"),
     ],
 )
 def test_a_stream_is_named_by_its_host_alone(url, name):
-    assert devices.public_name(url) == name
+    assert streams.public_name(url) == name
 
 
 def test_a_mistyped_command_shows_no_password(run, own_staff):
@@ -207,35 +207,40 @@ def test_a_recording_on_a_web_server_is_read_whole_and_ends(gallery, tmp_path):
         assert names(gallery.watch(f"http://127.0.0.1:{server.server_port}/door.mp4")) == ["s5", "s6"]
 
 
+@CAMERAS
+@pytest.mark.parametrize("password", ["se#cret", "se/cret", "se?cret", "#1/?", "12a/b", "se@cret"])
+def test_a_password_may_be_typed_as_it_is(kind, password):
+    with kind(password=password) as camera:
+        camera.show([np.zeros((96, 128, 3), np.uint8)] * 10)
+        source = open_source(camera.url, 25)
+        assert first_picture(source).pixels.shape == (96, 128, 3)
+        assert source.name == f"{camera.scheme}://{camera.address}"
+        source.frames.close()
+
+
 @pytest.mark.parametrize(
-    ("platform", "expected"),
+    "rest",
     [
-        ("linux", ("/dev/video1", "v4l2")),
-        ("darwin", ("1:none", "avfoundation")),
-        ("win32", ("video=Door", "dshow")),
+        "admin:1234/secret@door.example/",
+        "admin:1234#secret@door.example",
+        "admin:se@cr#et@door.example/",
+        "ad/min:secret@door.example/",
+        "admin:secret",
     ],
 )
-def test_a_camera_is_asked_for_each_mode_by_its_systems_name(monkeypatch, platform, expected):
-    asked = []
-
-    def refuse(device, format, container_options, timeout):
-        asked.append(((device, format), container_options))
-        raise av.error.PermissionError(13, "Permission denied")
-
-    listed = [("Desk", "video"), ("Microphone", "audio"), ("Door", "video")]
-    monkeypatch.setattr(devices, "sys", SimpleNamespace(platform=platform))
-    monkeypatch.setattr(av, "open", refuse)
-    monkeypatch.setattr(
-        av,
-        "enumerate_input_devices",
-        lambda _: [av.DeviceInfo(name, "", False, [kind]) for name, kind in listed],
-    )
-    with pytest.raises(demiface.VideoError, match="Camera 1 cannot be opened: Permission denied"):
-        open_source("1", 25)
-    assert {device for device, _ in asked} == {expected} and asked[-1][1] == {}
+def test_a_url_whose_host_is_unclear_is_sent_nowhere(monkeypatch, rest):
+    monkeypatch.setattr(av, "open", lambda *_, **__: pytest.fail("The URL was opened."))
+    with pytest.raises(demiface.VideoError, match="write # as %23") as caught:
+        open_source(f"rtsp://{rest}", 25)
+    assert "cr" not in str(caught.value)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems ask the user first")
-def test_a_missing_camera_is_named(run, own_staff):
-    done = run("watch", own_staff, "9999")
-    assert (done.status, done.err) == (2, "Error: Camera 9999 cannot be opened: there is no such camera.\n")
+@pytest.mark.parametrize(
+    ("name", "kind"), [("now.jpg", "JPEG"), ("snapshot.cgi", "JPEG"), ("now.png", "PNG")]
+)
+def test_a_snapshot_url_is_called_one(tmp_path, name, kind):
+    (tmp_path / name).write_bytes(encoded(np.zeros((96, 128, 3), np.uint8), kind))
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(demiface.VideoError, match="sends a single picture"):
+            open_source(f"http://127.0.0.1:{server.server_port}/{name}", 25)

@@ -69,7 +69,7 @@ def watch(
       demiface watch staff.db 0 --log
       demiface watch staff.db rtsp://camera.local/main --json
     """
-    from demiface.video.devices import is_address, public_name
+    from demiface.video.sources.streams import is_address, public_name
 
     # A list, since the parser's own complaint about an extra argument would print a URL's password.
     if len(source) > 1 or is_address(str(gallery)):

@@ -24,8 +24,8 @@ from demiface.pipeline import Recipe
 from demiface.results import Result
 from demiface.types import Face, Pixels
 from demiface.video.deciding import VisitDecider
-from demiface.video.detecting import FrameDetector
 from demiface.video.frames import INTERVAL, Frame
+from demiface.video.orientation import UprightDetector
 from demiface.video.results import View, Visit
 from demiface.video.sources import OpenSource, read_ahead
 
@@ -47,7 +47,7 @@ class Watcher:
         with suppress(Stale):
             session.indexes.current(store, self._recipe, state)
         self._as_of = state, results.today()
-        self._detect = FrameDetector(self._recipe.detector)
+        self._detect = UprightDetector(self._recipe.detector)
         self._visits = VisitDecider(self._judge, is_live=True)
         self._waiting: list[Visit] = []
         self._recorded = 0
@@ -63,7 +63,7 @@ class Watcher:
     def end(self) -> list[Visit]:
         """End every visit and forget its face. Gives the lines of those that were still undecided."""
         with self._lock:
-            self._detect = FrameDetector(self._recipe.detector)
+            self._detect = UprightDetector(self._recipe.detector)
             return self._logged(self._visits.end())
 
     def visits_in(
@@ -110,7 +110,7 @@ class Watcher:
         ended = []
         if recipe is not self._recipe:
             ended = self._visits.end()
-            self._recipe, self._detect = recipe, FrameDetector(recipe.detector)
+            self._recipe, self._detect = recipe, UprightDetector(recipe.detector)
         if (as_of := (state, results.today())) != self._as_of:
             self._visits.reconsider(lambda visit: _as_it_stands(store, self._as_of[0].identity, visit))
             self._as_of = as_of

@@ -7,28 +7,43 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
 
 import av
 from av.container import InputContainer
 
 from demiface.errors import VideoError
-from demiface.video.devices import cause_of
-from demiface.video.frames import INTERVAL, Display, Frame, Pace
-from demiface.video.recordings import video_stream
+from demiface.video.frames import INTERVAL, Frame
+from demiface.video.sources.containers import cause_of, video_stream
+from demiface.video.sources.preparation import StreamFrames
 
 log = logging.getLogger("demiface")
 RETRY_SECONDS = (0.25, 5.0)
 """The first and the longest pause before a source is opened again."""
 MOST_LAG = 1.0
 """Seconds that decoding may fall behind, before it skips to the next key frame."""
+DAMAGE_NOTICE_SECONDS = 600.0
+"""The least time between two notices that a source arrives damaged."""
 _HEARTBEAT = 2 * INTERVAL
 
 
-def frames_of(
-    container: InputContainer, reopen: Callable[[], InputContainer], name: str
-) -> Generator[Frame, None, None]:
+def _demuxed(container: InputContainer, stream: av.VideoStream) -> Generator[av.Packet, None, None]:
+    yield from container.demux(stream)
+
+
+@dataclass(frozen=True)
+class LiveSource:
+    """`name` is safe to print. `open` raises VideoError."""
+
+    name: str
+    open: Callable[[], InputContainer]
+    packets_of: Callable[[InputContainer, av.VideoStream], Generator[av.Packet, None, None]] = _demuxed
+
+
+def frames_of(source: LiveSource, container: InputContainer) -> Generator[Frame, None, None]:
     """The newest frame each time, without end, timed by its arrival. A thread reads the source meanwhile."""
-    reader = _Reader(container, reopen, name)
+    reader = _Reader(source, container)
     reader.start()
     try:
         while True:
@@ -39,14 +54,14 @@ def frames_of(
 
 
 class _Reader(threading.Thread):
-    def __init__(self, container: InputContainer, reopen: Callable[[], InputContainer], name: str) -> None:
+    def __init__(self, source: LiveSource, container: InputContainer) -> None:
         super().__init__(name="demiface-video", daemon=True)
         self.stopped = threading.Event()
-        self._container, self._reopen, self._source = container, reopen, name
+        self._source, self._container = source, container
         self._began = time.monotonic()
         self._arrived = threading.Condition()
         self._newest: Frame | Exception | None = None
-        self._is_broken = False
+        self._is_broken, self._damage_noticed = False, -math.inf
         self._pause = RETRY_SECONDS[0]
 
     def newest(self) -> Frame:
@@ -65,7 +80,7 @@ class _Reader(threading.Thread):
                     cause = self._read(container)
                 if not (self.stopped.is_set() or self._is_broken):
                     self._is_broken = True
-                    log.warning("%s has broken off: %s. Opening it again.", self._source, cause)
+                    log.warning("%s has broken off: %s. Opening it again.", self._source.name, cause)
                 container = self._reopened()
         except Exception as error:
             self._hand_over(error)
@@ -83,7 +98,7 @@ class _Reader(threading.Thread):
         while not self.stopped.wait(self._pause):
             self._pause = min(2 * self._pause, RETRY_SECONDS[1])
             try:
-                return self._reopen()
+                return self._source.open()
             except VideoError as error:
                 if error.message != said:
                     said = error.message
@@ -93,30 +108,41 @@ class _Reader(threading.Thread):
     def _read(self, container: InputContainer) -> str:
         """Until the source breaks, and then gives the cause."""
         try:
-            stream = video_stream(container, self._source)
-            display, pace, lag = Display(stream), Pace(), Lag()
-            stands_alone = stream.codec.intra_only
-            for packet in container.demux(stream):
-                if self.stopped.is_set():
-                    break
-                seconds = self._seconds()
-                if seconds < pace.due if stands_alone else lag.skips(packet, seconds):
-                    continue
-                for frame in _decoded(stream, packet):
-                    if pace.takes(seconds):
-                        self._hand_over(Frame(seconds, display(frame)))
-                        self._note_frame()
+            stream = video_stream(container, self._source.name)
+            prepared, lag = StreamFrames(stream), Lag()
+            # The packets are let go of first, since closing a camera frees the memory under them.
+            with closing(self._source.packets_of(container, stream)) as packets:
+                for packet in packets:
+                    if self.stopped.is_set():
+                        break
+                    self._take(packet, prepared, lag)
         except av.FFmpegError as error:
             return cause_of(error)
         except VideoError:
             return "it sends no video that can be read"
         return "it has ended"
 
+    def _take(self, packet: av.Packet, prepared: StreamFrames, lag: Lag) -> None:
+        seconds = self._seconds()
+        if lag.skips(packet, seconds):
+            prepared.decoder.skip(packet)
+        elif not prepared.may_skip(packet, seconds):
+            for frame in prepared.frames_in(packet, lambda _: seconds):
+                self._hand_over(frame)
+                self._note_frame()
+        if prepared.decoder.has_lost_frames and seconds - self._damage_noticed > DAMAGE_NOTICE_SECONDS:
+            self._damage_noticed = seconds
+            log.warning(
+                "%s arrives damaged. Its damaged frames are left out, and visits may be missed.",
+                self._source.name,
+            )
+        prepared.decoder.has_lost_frames = False
+
     def _note_frame(self) -> None:
         self._pause = RETRY_SECONDS[0]
         if self._is_broken:
             self._is_broken = False
-            log.warning("%s is back.", self._source)
+            log.warning("%s is back.", self._source.name)
 
 
 class Lag:
@@ -142,11 +168,3 @@ class Lag:
             if is_late and waited > 0.9 * skipped:
                 self._skipping_since, self._least = None, seconds - stamp
         return self._skipping_since is not None
-
-
-def _decoded(stream: av.VideoStream, packet: av.Packet) -> list[av.VideoFrame]:
-    """A damaged packet costs its own frames, not the connection."""
-    try:
-        return [frame for frame in stream.decode(packet) if not frame.is_corrupt]
-    except av.FFmpegError:
-        return []

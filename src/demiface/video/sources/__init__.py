@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +17,9 @@ import numpy as np
 from demiface.errors import UsageError
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
-from demiface.video import devices, live, recordings
-from demiface.video.frames import Frame, Pace
+from demiface.video.frames import Frame
+from demiface.video.sources import cameras, files, live, streams
+from demiface.video.sources.preparation import GivenFrames
 
 T = TypeVar("T")
 VideoSource: TypeAlias = "str | os.PathLike[str] | int | Iterable[Photo | tuple[float, Photo]]"
@@ -39,11 +39,11 @@ def open_source(source: VideoSource, fps: float) -> OpenSource:
     """`fps` times the frames that come without their seconds. Raises VideoError."""
     if not 0 < fps < math.inf:
         raise UsageError("bad_option", f"The frame rate is a number above zero, not {fps}.")
-    if isinstance(source, str) and (camera := re.fullmatch(r"(?:/dev/video)?([0-9]{1,4})", source)):
-        source = int(camera[1])
-    if isinstance(source, int) and not isinstance(source, bool):
-        name, reopen = f"Camera {source}", partial(devices.open_camera, source)
-        return OpenSource(name, "live", live.frames_of(reopen(), reopen, name))
+    if (camera := cameras.camera_in(source)) is not None:
+        plugged = live.LiveSource(
+            f"Camera {camera}", partial(cameras.open_camera, camera), cameras.packets_of
+        )
+        return OpenSource(plugged.name, "live", live.frames_of(plugged, plugged.open()))
     if isinstance(source, str | os.PathLike):
         return _open_named(os.fspath(source))
     is_one_photo = isinstance(source, bytes | bytearray) or (
@@ -74,20 +74,18 @@ def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
 
 
 def _open_named(text: str) -> OpenSource:
-    if not devices.is_address(text):
-        return OpenSource(
-            text, "recording", recordings.frames_of(recordings.open_file(Path(text), text), text)
-        )
-    name, reopen = devices.public_name(text), partial(devices.open_stream, text)
-    container = reopen()
+    if not streams.is_address(text):
+        return OpenSource(text, "recording", files.frames_of(files.open_file(Path(text), text), text))
+    stream = live.LiveSource(streams.public_name(text), partial(streams.open_stream, text))
+    container = stream.open()
     if container.duration and container.format.name != "rtsp":
-        return OpenSource(name, "recording", recordings.frames_of(container, name))
-    return OpenSource(name, "live", live.frames_of(container, reopen, name))
+        return OpenSource(stream.name, "recording", files.frames_of(container, stream.name))
+    return OpenSource(stream.name, "live", live.frames_of(stream, container))
 
 
 def _given(frames: Iterable[Photo | tuple[float, Photo]], fps: float) -> Generator[Frame, None, None]:
-    pace = Pace()
-    for number, frame in enumerate(frames):
-        seconds, photo = frame if isinstance(frame, tuple) else (number / fps, frame)
-        if pace.takes(seconds):
-            yield Frame(seconds, photos.read(photo))
+    prepared = GivenFrames()
+    for number, given in enumerate(frames):
+        seconds, photo = given if isinstance(given, tuple) else (number / fps, given)
+        if frame := prepared.offer(seconds, photos.read(photo)):
+            yield frame

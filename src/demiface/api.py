@@ -16,8 +16,9 @@ from demiface.gallery.deciding import Question, decided, together
 from demiface.io.sources import Photo, gather, source_of
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
+from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import reference_faces, steps
-from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support, in_words
+from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support
 from demiface.scoring import Searcher, reranking
 from demiface.types import (
     SEARCH_FALSE_MATCH,
@@ -30,7 +31,6 @@ from demiface.types import (
 )
 
 Folder: TypeAlias = "str | os.PathLike[str] | None"
-_NEEDED_IN_VIEW = ("eyes", "nose", "mouth")
 
 
 def verify(
@@ -42,8 +42,12 @@ def verify(
     network: NetworkChoice = None,
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
+    require_clear: bool = False,
 ) -> Result:
-    """Are these one person? The result is for `second`. Raises PhotoError unless each shows one face."""
+    """Are these one person? The result is for `second`.
+
+    Raises PhotoError unless each shows one face and, with `require_clear`, passes the gate of `check`.
+    """
     return verify_together(
         first,
         [source_of(second)],
@@ -52,6 +56,7 @@ def verify(
         network=network,
         face=face,
         false_match=false_match,
+        require_clear=require_clear,
     ).result
 
 
@@ -64,12 +69,16 @@ def verify_together(
     network: NetworkChoice = None,
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
+    require_clear: bool = False,
 ) -> Attempt:
     """Do these frames of one attempt show the person in `reference`?"""
-    question, chosen = Question(false_match), pipeline.choose(recipe, models, network)
-    plan = Plan(chosen.spec, face, one=True, explain=True)
+    question = Question(false_match)
+    chosen = pipeline.choose(recipe, models, network, fall_back=not require_clear)
+    plan = Plan(chosen.spec, face, one=True, explain=True, require_clear=require_clear)
     first = Job(source_of(reference), replace(plan, purpose="check"))
-    known, *photos = batch.run([first, *(Job(frame, plan) for frame in batch.frames_of(frames))])
+    known, *photos = batch.run(
+        [first, *(Job(frame, plan) for frame in batch.frames_of(frames, require_clear))]
+    )
     if known.error:
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
         return Attempt(tuple(replace(photo.line(plan, ()), error=error) for photo in photos))
@@ -164,7 +173,7 @@ def check_all(
         faces = tuple(face.result(plan) for face in photo.faces)
         if not require_clear:
             return photo.line(plan, faces)
-        reason = photo.error or _why_not_clear(faces)
+        reason = photo.error or why_not_clear([face.analysis for face in photo.faces])
         return Clearance(photo.name, chosen.name, photo.error, faces, reason, preview=photo.preview)
 
     return map(line, batch.analyse_all(gather(photos, every_file=require_clear), plan, executor))
@@ -191,17 +200,3 @@ def from_bgr(frame: np.ndarray) -> np.ndarray:
             "not_a_photo", f"A frame is an array, not {type(frame).__name__}. Did the camera give one?"
         )
     return np.ascontiguousarray(frame[..., 2::-1]) if frame.ndim == 3 else frame
-
-
-def _why_not_clear(faces: tuple[Result, ...]) -> Problem | None:
-    if len(faces) > 1:
-        return Problem("several_faces", f"The photo holds {len(faces)} faces. Take one of this person alone.")
-    occlusion = faces[0].occlusion
-    if occlusion.covered:
-        parts = in_words([part for part in occlusion.parts if part in _NEEDED_IN_VIEW]) or "face"
-        return Problem("covered", f"Something covers the {parts}. Take the photo again without it.")
-    if outside := [part for part in occlusion.unseen if part in _NEEDED_IN_VIEW]:
-        return Problem(
-            "cut_off", f"The photo's edge cuts off the {in_words(outside)}. Take it from further back."
-        )
-    return faces[0].quality.reason

@@ -182,15 +182,21 @@ class Clearance(PhotoResult):
 
 @dataclass(frozen=True)
 class EnrolmentWarning(Problem):
-    """`photo` is the id of the stored photo in doubt, and `other` the person whom it looks like, if any."""
+    """`photo` is the id of the stored photo in doubt, and `other` the person whom it looks like, if any.
 
-    photo: int
+    In a dry run, `photo` is None for a photo that is not stored.
+    """
+
+    photo: int | None
     other: str | None = None
 
 
 @dataclass(frozen=True)
 class Enrolment(PhotoResult):
-    """A photo offered to a gallery. `id` is None if it was refused; `added` is false if it was there."""
+    """A photo offered to a gallery. `id` is None if it was refused; `added` is false if it was there.
+
+    In a dry run, a photo that would be stored is `added` and has no `id`.
+    """
 
     person: str
     person_id: int | None = None
@@ -289,6 +295,22 @@ class Person:
             "photos": photos,
             "never_seen": list(self.never_seen),
         }
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """Two people who may be one. `person` was enrolled after `other`."""
+
+    person: str
+    other: str
+    score: float
+    label: str | None
+    other_label: str | None
+    person_id: int
+    other_id: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"score": round(self.score, 4)}
 
 
 @dataclass(frozen=True)

@@ -96,11 +96,15 @@ def test_a_clean_folder_raises_no_warning(run, recipe_name, tmp_path):
     assert (done.status, warned(done.lines)) == (0, {})
 
 
-def test_a_photo_in_the_wrong_folder_is_reported(run, recipe_name, tmp_path):
+def test_a_photo_in_the_wrong_folder_is_refused_or_if_forced_reported(run, recipe_name, tmp_path):
     people = people_folder(tmp_path / "people")
     shutil.copy(face("s22", 2), people / "s10" / "0.png")
-    for _ in range(2):  # and again, until it is mended
+    for _ in range(2):  # though it comes first, and also once the others are stored
         done = run("enrol", tmp_path / "a.db", people, "--json", "--recipe", recipe_name)
+        refused = [(line["path"][-9:], line["error"]["code"]) for line in done.lines if line["error"]]
+        assert (done.status, refused) == (1, [("s10/0.png", "different_faces")])
+    for force in (["--force"], []):  # and again, until it is mended
+        done = run("enrol", tmp_path / "a.db", people, "--json", *force)
         warnings = warned(done.lines)
         assert list(warnings) == [("s10", "0.png")]
         assert warnings["s10", "0.png"]["code"] == "wrong_person"
@@ -109,7 +113,7 @@ def test_a_photo_in_the_wrong_folder_is_reported(run, recipe_name, tmp_path):
 
 def test_a_photo_of_someone_not_enrolled_is_reported(staff, tmp_path):
     with demiface.Gallery(shutil.copy(staff, tmp_path)) as gallery:
-        assert [warning.code for warning in gallery.enrol("s22", face("s35", 2)).warnings] == [
+        assert [warning.code for warning in gallery.enrol("s22", face("s35", 2), force=True).warnings] == [
             "unlike_others"
         ]
 
@@ -117,7 +121,11 @@ def test_a_photo_of_someone_not_enrolled_is_reported(staff, tmp_path):
 def test_nobody_is_called_a_stray_when_most_photos_would_be(models):
     def warnings(*couples):
         pairs = [(" and ".join(couple), face(who, 1)) for couple in couples for who in couple]
-        return [warning.code for line in demiface.Gallery(None).enrol_all(pairs) for warning in line.warnings]
+        return [
+            warning.code
+            for line in demiface.Gallery(None).enrol_all(pairs, force=True)
+            for warning in line.warnings
+        ]
 
     couples = [("s5", "s22"), ("s6", "s10"), ("s11", "s35")]
     assert [warnings(couple) for couple in couples] == [["unlike_others"] * 2] * 3

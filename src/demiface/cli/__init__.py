@@ -10,6 +10,7 @@ import typer
 
 from demiface.cli import (
     demo,
+    duplicates,
     endings,
     enrolling,
     evaluate,
@@ -53,6 +54,7 @@ app.command()(searching.verify)
 app.command()(searching.check)
 app.command()(watching.watch)
 app.command("list")(managing.list_people)
+app.command()(duplicates.duplicates)
 app.command()(managing.rename)
 app.command()(managing.update)
 app.command()(managing.remove)

@@ -23,8 +23,11 @@ from demiface.cli.options import (
     network_of,
 )
 from demiface.cli.output import Printer, Status, counted, progress, say, say_problems
+from demiface.cli.searching import RequireClearOption
 from demiface.cli.syncing import ColumnsOption, DatesOption, headings
 from demiface.errors import UsageError
+
+_NOT_OF_THE_GATE = ("different_faces", "bad_name", "bad_label", "bad_date")
 
 
 def enrol(
@@ -52,6 +55,13 @@ def enrol(
     columns: ColumnsOption = None,
     dates: DatesOption = None,
     face: FaceOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Store a face even if it does not fit that person's others.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Give each photo's answer, and store nothing.")
+    ] = False,
+    require_clear: RequireClearOption = False,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     recipe: RecipeOption = None,
@@ -69,6 +79,7 @@ def enrol(
       demiface enrol staff.db people/
       demiface enrol staff.db staff.xlsx --column person="Staff No" --column label=Name
       demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
+      demiface enrol staff.db passport.jpg --name 004205 --require-clear --dry-run
     """
     from demiface.gallery.listed import joined
     from demiface.gallery.store.names import tidy
@@ -90,17 +101,25 @@ def enrol(
     else:
         entries = joined([read_list(place, headings(columns), dates) for place in photos])
     counts: Counter[str] = Counter()
+    added, status = "to add" if dry_run else "added", Status.DONE if entries else Status.SOME_REFUSED
     with (
         demiface.Gallery(
             gallery, recipe=recipe, models=models, network=network_of(network, scaling)
         ) as people,
         executor_at(cluster, people.recipe, models, people.network) as people.executor,
     ):
+        offered = progress(entries, "Trying" if dry_run else "Enrolling")
+        lines = people.enrol_all(
+            offered, face=face, force=force, dry_run=dry_run, require_clear=require_clear
+        )
         with printer:
-            for line in people.enrol_all(progress(entries, "Enrolling"), face=face):
+            for line in lines:
                 printer.add(hints.with_ways_out(line.to_dict()))
-                counts["refused" if line.error else "added" if line.added else "enrolled already"] += 1
+                counts["refused" if line.error else added if line.added else "enrolled already"] += 1
                 counts["with a warning"] += bool(line.warnings)
+                if line.error:
+                    is_denied = require_clear and line.error.code not in _NOT_OF_THE_GATE
+                    status = max(status, Status.DENIED if is_denied else Status.SOME_REFUSED)
                 if line.warnings and (as_json or as_csv):
                     say_problems(line)
         summary = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()) if number)
@@ -109,5 +128,6 @@ def enrol(
             if entries
             else f"There are no photos in {', '.join(photos)}"
         )
-        say(f"{summary}. {gallery} holds {counted(len(people), 'person', 'people')}.")
-    raise typer.Exit(Status.SOME_REFUSED if counts["refused"] or not entries else Status.DONE)
+        held = f"{gallery} holds {counted(len(people), 'person', 'people')}."
+        say(f"{summary}. {'Nothing was stored, since this is a dry run.' if dry_run else held}")
+    raise typer.Exit(status)

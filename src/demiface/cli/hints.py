@@ -95,9 +95,9 @@ def _way_out_for(problem: Mapping[str, Any], line: Mapping[str, Any]) -> str:
     if not line.get("person") or os.path.isdir(_gallery.get()):  # noqa: PTH112 (a folder of people has no ids)
         return ""
     if problem["code"] == "different_faces" and "change" not in line:
-        enrol = command("enrol", line["path"], options=(f"--name={line['person']}",))
+        enrol = command("enrol", line["path"], options=(f"--name={line['person']}", "--force"))
         return f"If it is {line['person']} after all, run {enrol}."
-    if "photo" not in problem:
+    if problem.get("photo") is None:
         return ""
     erase = f"To erase it: {command('remove', line['person'], options=('--photo', problem['photo']))}."
     if problem["code"] == "same_person":

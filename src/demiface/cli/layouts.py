@@ -59,7 +59,7 @@ def _photo_shown(line: Record) -> Iterator[dict[str, str]]:
             "needed": _decimal(row.get("threshold")),
             "passed": "yes" if row.get("passed") else "no",
             "id": str(row.get("id") or ""),
-            "enrolled": "refused" if row["error"] else "added" if row.get("added") else "already",
+            "enrolled": _enrolled(row),
             "note": row["message"],
         }
         if line["faces"]:
@@ -67,6 +67,12 @@ def _photo_shown(line: Record) -> Iterator[dict[str, str]]:
             shown["share"] = f"{row['fraction']:.0%}"
             shown["outside"] = row["unseen"].replace(" ", ", ")
         yield shown
+
+
+def _enrolled(row: Record) -> str:
+    if row.get("added"):
+        return "added" if row["id"] else "to add"
+    return "refused" if row["error"] else "already"
 
 
 def _in_words(codes: list[str]) -> str:
@@ -104,6 +110,11 @@ def _person_shown(person: Record) -> Iterator[dict[str, str]]:
             "source": photo["source"],
             "supports no match": _in_words(photo["problems"]),
         }
+
+
+def _duplicate_shown(pair: Record) -> Iterator[dict[str, str]]:
+    shown = {key.replace("_", " "): pair[key] or "" for key in ("person", "label", "other", "other_label")}
+    yield shown | {"score": _decimal(pair["score"])}
 
 
 def _change_cells(change: Record) -> Iterator[Record]:
@@ -167,6 +178,13 @@ PEOPLE = Layout(
     ),
     _person_cells,
     (*_DETAILS, "supports no match"),
+)
+DUPLICATES = Layout(
+    ("score", "person", "label", "other", "other label"),
+    _duplicate_shown,
+    ("person", "other", "score", "label", "other_label", "person_id", "other_id"),
+    lambda pair: iter([pair]),
+    ("label", "other label"),
 )
 SYNC = Layout(
     ("change", "person", "label", "photo", "before", "after", "note"),

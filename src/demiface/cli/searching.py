@@ -34,6 +34,13 @@ from demiface.errors import UsageError
 from demiface.results import PhotoResult
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceNetwork, Outcome
 
+RequireClearOption = Annotated[
+    bool,
+    typer.Option(
+        "--require-clear", help="Pass only one face with eyes, nose and mouth in view; else exit 3."
+    ),
+]
+
 
 def identify(
     gallery: Annotated[
@@ -90,6 +97,7 @@ def verify(
     face: FaceOption = None,
     together: TogetherOption = False,
     false_match: FalseMatchOption = VERIFY_FALSE_MATCH,
+    require_clear: RequireClearOption = False,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     pictures: PicturesOption = None,
@@ -107,13 +115,14 @@ def verify(
     Examples:
       demiface verify badge.jpg camera.jpg
       demiface verify staff.db camera.jpg --name Ada
+      demiface verify passport.jpg camera.jpg --require-clear
       demiface verify staff.db burst/ --name Ada --together
     """
     printer = Printer(layouts.SEARCH, as_json, as_csv)
     drawings = Drawings(
         "verify", pictures, report, gallery=None if name is None else known, false_match=false_match
     )
-    sources = drawings.photos_in(photos)
+    sources = drawings.photos_in(photos, every_file=require_clear)
     if len(sources) > 1 and not together:
         raise UsageError(
             "bad_option", "verify takes one photo in question. For frames of one attempt, add --together."
@@ -121,7 +130,12 @@ def verify(
     if name is not None:
         with _people_at(known, recipe, models, network_of(network, scaling), face)[0] as people:
             attempt = people.verify_together(
-                name, sources, face=face, false_match=false_match, explain=drawings.wanted
+                name,
+                sources,
+                face=face,
+                false_match=false_match,
+                explain=drawings.wanted,
+                require_clear=require_clear,
             )
     elif os.path.isdir(known) or Path(known).suffix in (".db", ".sqlite"):  # noqa: PTH112 (never raises)
         raise UsageError("no_name", f"{known} is no photo. With a gallery, say who is claimed with --name.")
@@ -134,6 +148,7 @@ def verify(
             network=network_of(network, scaling),
             face=face,
             false_match=false_match,
+            require_clear=require_clear,
         )
     line = attempt.line
     refused = [other for other in attempt.lines if other.error and other is not line]
@@ -151,12 +166,7 @@ def check(
         Path | None,
         typer.Option(metavar="DIR", help="Write a PNG for each photo, 255 where a face is covered."),
     ] = None,
-    require_clear: Annotated[
-        bool,
-        typer.Option(
-            "--require-clear", help="Pass only one face with eyes, nose and mouth in view; else exit 3."
-        ),
-    ] = False,
+    require_clear: RequireClearOption = False,
     face: FaceOption = None,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,

@@ -24,7 +24,7 @@ def templates_by_person(
     """A photo that stands twice counts once, since it would pass for a perfect mate."""
     people: dict[str, dict[bytes, Template]] = defaultdict(dict)
     for_names, for_jobs = tee(pairs)
-    jobs = (Job(source_of(photo), plan, known=frozenset()) for _, photo in for_jobs)
+    jobs = (Job(source_of(photo), plan, known={}) for _, photo in for_jobs)
     for analysis, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
         if analysis.error:
             refused(analysis.line(plan, ()))

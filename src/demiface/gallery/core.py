@@ -14,6 +14,7 @@ from demiface import pipeline
 from demiface.gallery import deciding, enrolling, syncing
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
+from demiface.gallery.dry_run import DryRun
 from demiface.gallery.listed import consistent
 from demiface.gallery.rebuilding import Progress
 from demiface.gallery.register import Register
@@ -28,7 +29,7 @@ from demiface.io.staff_lists import Entry, read_list
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
-from demiface.results import Attempt, Change, Enrolment, PhotoResult, Result, Results
+from demiface.results import Attempt, Change, Duplicate, Enrolment, PhotoResult, Result, Results
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoice, FaceNetwork, NetworkChoice
 
 if TYPE_CHECKING:
@@ -144,14 +145,20 @@ class Gallery(Register):
         label: str | None = None,
         consent: date | str | None = None,
         expires: date | str | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+        require_clear: bool = False,
     ) -> Enrolment:
         """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused.
 
-        `box` chooses the face at that place. A label or a date that is left out stays as it is.
+        `box` chooses the face at that place. A label or a date that is left out stays as it is. `enrol_all`
+        explains the last three.
         """
         entry = Entry(names.tidy(name), photo, label, consent, expires, box)
         stored_details(entry.details)
-        (line,) = self.enrol_all([entry], face=face)
+        (line,) = self.enrol_all(
+            [entry], face=face, force=force, dry_run=dry_run, require_clear=require_clear
+        )
         line.raise_error()
         return line
 
@@ -162,17 +169,40 @@ class Gallery(Register):
         face: FaceChoice = None,
         columns: Mapping[str, str] | None = None,
         dates: Order = None,
+        force: bool = False,
+        dry_run: bool = False,
+        require_clear: bool = False,
     ) -> list[Enrolment]:
         """Enrol `<person>/*` and `<person>.jpg` of a folder, or a table with the columns person and path."""
-        return list(self.enrol_all(consistent(read_list(people, columns, dates)).entries, face=face))
+        entries = consistent(read_list(people, columns, dates)).entries
+        return list(
+            self.enrol_all(entries, face=face, force=force, dry_run=dry_run, require_clear=require_clear)
+        )
 
     def enrol_all(
-        self, pairs: Iterable[tuple[str, Photo] | Entry], *, face: FaceChoice = None
+        self,
+        pairs: Iterable[tuple[str, Photo] | Entry],
+        *,
+        face: FaceChoice = None,
+        force: bool = False,
+        dry_run: bool = False,
+        require_clear: bool = False,
     ) -> Iterator[Enrolment]:
-        """Enrol each name and photo as the results are read. A refused photo is a result with an error."""
-        self.create()
+        """Enrol each name and photo as the results are read. A refused photo is a result with an error.
+
+        `force` stores a face that does not fit the person's others. `require_clear` refuses a photo that
+        fails the gate of `check`. A `dry_run` gives the same results, but stores nothing and makes no file.
+        """
+        if require_clear:
+            self._refuse_stand_in()
+        session = self._session
+        if dry_run and not session.exists():
+            spec = session.recipe_for_new().spec
+            session = Session(None, spec.name, self.models, spec.network)
+        session.store(create=True)
+        plan = Plan(session.ready()[1].spec, face, one=True, purpose="enrol", require_clear=require_clear)
         entries = (pair if isinstance(pair, Entry) else Entry(*pair) for pair in pairs)
-        return self._enrolment_batch(face).enrol(entries)
+        return (DryRun if dry_run else enrolling.Batch)(session, plan, self.executor, force).enrol(entries)
 
     def sync(
         self,
@@ -258,10 +288,19 @@ class Gallery(Register):
         face: FaceChoice = None,
         false_match: float = VERIFY_FALSE_MATCH,
         explain: bool = True,
+        require_clear: bool = False,
     ) -> Result:
-        """Is this the person they claim to be? Raises PhotoError unless the photo shows one face."""
+        """Is this the person they claim to be?
+
+        Raises PhotoError unless the photo shows one face and, with `require_clear`, passes the gate.
+        """
         return self.verify_together(
-            name, [source_of(photo)], face=face, false_match=false_match, explain=explain
+            name,
+            [source_of(photo)],
+            face=face,
+            false_match=false_match,
+            explain=explain,
+            require_clear=require_clear,
         ).result
 
     def verify_together(
@@ -272,11 +311,26 @@ class Gallery(Register):
         face: FaceChoice = None,
         false_match: float = VERIFY_FALSE_MATCH,
         explain: bool = False,
+        require_clear: bool = False,
     ) -> Attempt:
         """One decision on a claim, from several frames."""
         name = names.tidy(name)
         self._session.store().require(name)
-        return self._together(frames, Question(false_match, claim=name), face, explain)
+        if require_clear:
+            self._refuse_stand_in()
+        return self._together(frames, Question(false_match, claim=name), face, explain, require_clear)
+
+    def duplicates(self, *, false_match: float = SEARCH_FALSE_MATCH) -> list[Duplicate]:
+        """Pairs of people who may be one, the likeliest first.
+
+        `false_match` is the share of people who may be paired with a stranger.
+        """
+        question = Question(false_match)
+
+        def work(store: Store, recipe: Recipe, state: State, _: object) -> list[Duplicate]:
+            return deciding.duplicates(self._session.indexes.current(store, recipe, state), question)
+
+        return self._session.attempt([], self._plan(None), work)
 
     def watch(
         self,
@@ -355,17 +409,29 @@ class Gallery(Register):
             self._session, replace(self._plan(face, one=True), purpose="enrol"), self.executor
         )
 
+    def _refuse_stand_in(self) -> None:
+        """A gate must not weaken by itself: raises ModelError if classic only stands in for deep."""
+        if self._session.wanted is None and (
+            not self._session.exists() or self._session.store().state().version.stands_in
+        ):
+            pipeline.choose(None, self.models, self.network, fall_back=False)
+
     def _plan(self, face: FaceChoice, *, one: bool = False, explain: bool = False) -> Plan:
         return Plan(self._session.ready()[1].spec, face, one, explain)
 
     def _together(
-        self, frames: Photo | Iterable[Photo], question: Question, face: FaceChoice, explain: bool
+        self,
+        frames: Photo | Iterable[Photo],
+        question: Question,
+        face: FaceChoice,
+        explain: bool,
+        require_clear: bool = False,
     ) -> Attempt:
-        plan = self._plan(face, one=True, explain=explain)
+        plan = replace(self._plan(face, one=True, explain=explain), require_clear=require_clear)
 
         def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> Attempt:
             index = self._session.indexes.current(store, recipe, state)
             return deciding.one_attempt(index, analyses, replace(plan, recipe=recipe.spec), question)
 
-        analyses = list(batch.analyse_all(batch.frames_of(frames), plan, self.executor))
+        analyses = list(batch.analyse_all(batch.frames_of(frames, require_clear), plan, self.executor))
         return self._session.attempt(analyses, plan, work)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from demiface.errors import UsageError
 from demiface.gallery.index import Index, has_expired
 from demiface.gallery.store.records import Stale
 from demiface.gallery.store.rows import Damaged
+from demiface.parallel import workers
 from demiface.parallel.batch import Analysis, DetectedFace, Plan
-from demiface.results import Attempt, PhotoResult, Result
+from demiface.results import Attempt, Duplicate, PhotoResult, Result
 from demiface.scoring.decision import POOR_ENROLMENT
+from demiface.scoring.pairs import likely_pairs
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
 
@@ -71,6 +74,8 @@ def together(
     photos: Sequence[Analysis], plan: Plan, decide: Callable[[Sequence[DetectedFace]], Result]
 ) -> Attempt:
     """`decide` gives the last frame's result, and the other frames share its decision."""
+    if plan.require_clear and (failed := next((photo for photo in photos if photo.error), None)):
+        return Attempt(tuple(_refused_with(failed, photo).line(plan, ()) for photo in photos))
     frames = [face for photo in photos for face in photo.faces]
     if not frames:
         return Attempt(tuple(photo.line(plan, ()) for photo in photos))
@@ -115,6 +120,26 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
     return decided(
         result, verdict, best, (best,) if result.claimed else index.candidates(verdict.scores, question.top)
     )
+
+
+def duplicates(index: Index, question: Question) -> list[Duplicate]:
+    """Those who have expired count too: enrolling again under a new name is one way to come back."""
+    if len(index.people) < 2:
+        return []
+    found = []
+    pairs = likely_pairs(index.searcher, index.recipe.reference, question.false_match, workers.each)
+    for later, earlier, score in pairs:
+        with suppress(Stale):  # erased meanwhile
+            one, other = index.person(later), index.person(earlier)
+            found.append(Duplicate(one.name, other.name, score, one.label, other.label, one.id, other.id))
+    return found
+
+
+def _refused_with(failed: Analysis, photo: Analysis) -> Analysis:
+    """Every frame of an attempt must pass the gate, so one that fails refuses the others too."""
+    assert failed.error is not None
+    problem = Problem(failed.error.code, f"Another frame, {failed.name}: {failed.error.message}")
+    return photo if photo.error else replace(photo, error=problem)
 
 
 def _withheld(result: Result, reason: Problem) -> Result:

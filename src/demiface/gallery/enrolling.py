@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from demiface import pipeline
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery import namesakes
-from demiface.gallery.review import Reviewed, review
+from demiface.gallery.index import Index
+from demiface.gallery.namesakes import PHOTOS_COMPARED, PackedFace
+from demiface.gallery.review import Lookalike, Reviewed, lookalike_in, review
 from demiface.gallery.session import Session
 from demiface.gallery.store import names, people, photos
 from demiface.gallery.store.photos import NewPhoto, StoredPhoto
-from demiface.gallery.store.records import State, Store
+from demiface.gallery.store.records import Stale, State, Store
 from demiface.gallery.store.rows import PersonRow
 from demiface.io.sources import Source, source_of
 from demiface.io.staff_lists import Entry
 from demiface.parallel import batch
-from demiface.parallel.batch import Analysis, Job, Plan
+from demiface.parallel.batch import LEAST_OVERLAP, Analysis, Job, Plan, overlap
+from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import Recipe
 from demiface.results import Enrolment, EnrolmentWarning, Result
 from demiface.scoring import decision
@@ -28,19 +33,21 @@ from demiface.types import Box, Problem, Template
 # Photos are judged in groups, which end with a person if they can, so that a stray is seen among its peers.
 GROUP_SIZE = 64
 LARGEST_GROUP = 96
-LEAST_OVERLAP = 0.5
-"""A face is the chosen one if its box and the given box share this much of their union."""
 
 
 @dataclass(eq=False)
-class _Item:
-    """One entry on its way. `analysis` has a face only while the photo is new, or still awaits its review."""
+class Item:
+    """One entry on its way. `analysis` has a face only while the photo is new, or still awaits its review.
+
+    `judged_with` are the ids of the person's photos when it was accepted, to which the batch adds its own.
+    """
 
     entry: Entry
     name: str
     source: Source
     known: list[StoredPhoto] = field(default_factory=list)
     analysis: Analysis = field(init=False)
+    judged_with: set[int] = field(default_factory=set)
     person: PersonRow | None = None
     stored: StoredPhoto | None = None
     added: bool = False
@@ -70,17 +77,21 @@ class _Item:
 
 @dataclass
 class Batch:
-    """`outdated` are stored photos that no longer count, and `replaced` gives the one an entry erases."""
+    """`outdated` are stored photos that are about to go, and `replaced` gives the one an entry erases.
+
+    With `force`, a face is stored even if it does not fit the person's others.
+    """
 
     session: Session
     plan: Plan
     executor: Executor | None
+    force: bool = False
     outdated: frozenset[int] = frozenset()
     replaced: Callable[[Entry], int | None] = lambda _: None
     _mixed_folders: set[str] = field(default_factory=set)
 
     def enrol(self, entries: Iterable[Entry]) -> Iterator[Enrolment]:
-        group: list[_Item] = []
+        group: list[Item] = []
         for item in self._analysed(entries):
             if len(group) >= LARGEST_GROUP or (len(group) >= GROUP_SIZE and item.name != group[-1].name):
                 yield from self._finished(group)
@@ -88,14 +99,13 @@ class Batch:
             group.append(item)
         yield from self._finished(group)
 
-    def _analysed(self, entries: Iterable[Entry]) -> Iterator[_Item]:
-        """A photo that is stored and has passed its review is only hashed, so a second run is quick."""
-        sent: deque[_Item] = deque()
+    def _analysed(self, entries: Iterable[Entry]) -> Iterator[Item]:
+        sent: deque[Item] = deque()
 
         def jobs() -> Iterator[Job]:
             last: tuple[str, list[StoredPhoto]] = ("", [])
             for entry in entries:
-                item = _Item(entry, str(entry.name)[: names.MAX_NAME_LENGTH], source_of(entry.photo))
+                item = Item(entry, str(entry.name)[: names.MAX_NAME_LENGTH], source_of(entry.photo))
                 sent.append(item)
                 try:
                     item.name = names.tidy(entry.name)
@@ -104,28 +114,54 @@ class Batch:
                     yield Job(replace(item.source, content=Problem(error.code, error.message)), self.plan)
                     continue
                 if item.name != last[0]:
-                    last = item.name, _photos_of(self.session.store(), item.name)
+                    last = item.name, self._photos_of(self.session.store(), item.name)
                 item.known = last[1]
-                plan = replace(self.plan, face=None, one=False, purpose="check") if entry.box else self.plan
-                yield Job(item.source, plan, frozenset(one.digest for one in item.known if one.reviewed))
+                yield self._job(item)
 
         for analysis in batch.run(jobs(), self.executor):
             item = sent.popleft()
             item.analysis = _with_face_at(item.entry.box, analysis, self.plan) if item.entry.box else analysis
-            item.stored = next((one for one in item.known if one.digest == analysis.digest), None)
+            item.stored = next((one for one in item.known if one.digest == item.analysis.digest), None)
+            if item.stored and item.analysis.faces and not item.stored.shows(item.analysis.faces[0].box):
+                self._settle_face(item, item.stored)
             if item.analysis.faces and not item.stored and (problem := _unfit(item.analysis)):
                 item.refuse(problem)
             yield item
 
-    def _finished(self, group: list[_Item]) -> Iterator[Enrolment]:
-        listed = [item for item in group if item.entry.listed_in and item.analysis.faces and not item.stored]
-        self._with_templates(listed, self._refuse_namesakes)
+    def _job(self, item: Item) -> Job:
+        """A photo that is stored and has passed its review gets no template, so a second run is quick."""
+        plan, box = self.plan, item.entry.box
+        settled = {
+            one.digest: one.box
+            for one in item.known
+            if one.reviewed and not plan.require_clear and (box is None or one.shows(box))
+        }
+        if box:
+            plan = replace(plan, face=None, one=False, purpose="check", require_clear=False)
+        return Job(item.source, plan, settled)
+
+    def _settle_face(self, item: Item, stored: StoredPhoto) -> None:
+        """The photo is stored with another of its faces, which only an explicit choice replaces."""
+        if item.entry.box or self.plan.face:
+            item.stored = None
+            return
+        try:
+            faces = pipeline.analyse([self.session.store().crop(stored.id)])
+        except Stale:  # erased meanwhile
+            item.stored = None
+        else:
+            item.analysis = replace(item.analysis, faces=batch.detected_faces(self.plan, [stored.box], faces))
+
+    def _finished(self, group: list[Item]) -> Iterator[Enrolment]:
+        if not self.force:
+            new = [item for item in group if item.analysis.faces and not item.stored]
+            self._with_templates(new, self._refuse_strangers)
         for done, item in enumerate(group):
             try:
                 if item.analysis.faces:
                     self._with_templates([item], self._store)
                 elif item.stored:
-                    item.person = _with_details(self.session.store(), item)
+                    item.person = self._with_details(self.session.store(), item)
             except GalleryError:  # a full disk, say: tell what was stored, which the next run will review
                 yield from (item.line(self.plan.recipe.name) for item in group[:done])
                 raise
@@ -133,7 +169,7 @@ class Batch:
         yield from (item.line(self.plan.recipe.name) for item in group)
 
     def _with_templates(
-        self, items: list[_Item], work: Callable[[Store, Recipe, State, list[_Item], list[Template]], None]
+        self, items: list[Item], work: Callable[[Store, Recipe, State, list[Item], list[Template]], None]
     ) -> None:
         """The templates are made again if a rebuild has changed the recipe meanwhile."""
 
@@ -143,79 +179,110 @@ class Batch:
         if items:
             self.session.attempt([item.analysis for item in items], self.plan, attempt)
 
-    def _refuse_namesakes(
-        self, store: Store, recipe: Recipe, state: State, items: list[_Item], templates: list[Template]
+    def _refuse_strangers(
+        self, store: Store, recipe: Recipe, state: State, items: list[Item], templates: list[Template]
     ) -> None:
-        offered: dict[str, dict[_Item, Template]] = defaultdict(dict)
+        offered: dict[str, dict[Item, Template]] = defaultdict(dict)
         for item, template in zip(items, templates, strict=True):
             offered[names.key(item.name)][item] = template
-        strangers, judged = [], 0
+        refused: dict[Item, Problem] = {}
         for key, theirs in offered.items():
-            (first, *_), faces = (own := list(theirs)), list(theirs.values())
-            if first.entry.listed_in == "table":
-                known = namesakes.PackedFace.stored(store, state.version.id, self._still_counting(store, own))
-                strangers += [own[place] for place in namesakes.strangers_among(recipe, known, faces)]
-                judged += len(own) - (not known)
-            # Classic takes one person's photos from several cameras for several people, so it speaks only
-            # when the whole list is one folder.
-            elif (recipe.name == "deep" or len(offered) == 1) and namesakes.are_several_people(recipe, faces):
-                self._mixed_folders.add(key)
-        if recipe.name == "deep" or len(strangers) <= max(
-            namesakes.FEW_STRAYS, namesakes.MOST_STRAYS * judged
-        ):
-            for item in strangers:
-                item.refuse(_namesake(item.name))
-        for key in self._mixed_folders.intersection(offered):
-            for item in offered[key]:
-                item.refuse(_mixed_folder(item.name))
-
-    def _still_counting(self, store: Store, own: list[_Item]) -> list[StoredPhoto]:
-        """The person's stored photos, but for those whose file has been overwritten."""
-        return [
-            photo
-            for photo in _photos_of(store, own[0].name)
-            if photo.quality.usable
-            and photo.id not in self.outdated
-            and not any(namesakes.is_same_file(photo.source, item.source.name) for item in own)
-        ]
+            held = self._photos_of(store, next(iter(theirs)).name)
+            # A corrected photo comes first, since it takes the place of a known face.
+            digests = {photo.digest for photo in held}
+            own = sorted(theirs, key=lambda item: item.analysis.digest not in digests)
+            known = self._faces_of(store, state, _to_compare(held, own))
+            faces = [theirs[item] for item in own]
+            strangers = [own[at] for at in namesakes.strangers_among(recipe, known, faces)]
+            if own[0].entry.listed_in == "folder" and not known and len(own) >= 3:
+                # A list of a single folder is most likely a wrapper, so classic judges it across cameras too.
+                is_lone = recipe.name == "classic" and len(offered) == 1
+                strays = (
+                    namesakes.strangers_among(recipe, [], faces, namesakes.resembles)
+                    if is_lone
+                    else strangers
+                )
+                if len(strays) >= len(own) / 2:
+                    self._mixed_folders.add(key)
+            if key in self._mixed_folders:
+                refused |= dict.fromkeys(own, _mixed_folder(own[0].name))
+            else:
+                refused |= {item: _stranger(item) for item in strangers}
+            judged_with = {photo.id for photo in held}
+            for item in own:
+                item.judged_with = judged_with
+        for item, problem in refused.items():
+            item.refuse(problem)
 
     def _store(
-        self, store: Store, _: Recipe, state: State, items: list[_Item], templates: list[Template]
+        self, store: Store, recipe: Recipe, state: State, items: list[Item], templates: list[Template]
     ) -> None:
         (item,), (template,) = items, templates
-        new = NewPhoto(item.analysis.name, item.analysis.digest, item.analysis.faces[0].box, template)
+        photo, from_list = item.analysis, bool(item.entry.listed_in)
+        new = NewPhoto(photo.name, photo.digest, photo.faces[0].box, template, from_list)
+        recipe.reference  # noqa: B018 (before the file is locked, since the first time is slow)
         with store.database.writing():
+            held = self._photos_of(store, item.name)
+            # Under the lock, so that two writers cannot each give one name a face of their own.
+            if not self.force and not item.stored and any(one.id not in item.judged_with for one in held):
+                known = self._faces_of(store, state, _to_compare(held, items))
+                if not namesakes.fits(recipe, template, known):
+                    item.refuse(_stranger(item))
+                    return
             stored = photos.add(store, state.version.id, item.name, new, self.replaced(item.entry))
             person = people.update(store, item.name, item.entry.details)
         (item.stored, item.added), item.person = stored, person
+        item.judged_with.add(item.stored.id)
 
     def _review(
-        self, store: Store, recipe: Recipe, state: State, items: list[_Item], templates: list[Template]
+        self, store: Store, recipe: Recipe, state: State, items: list[Item], templates: list[Template]
     ) -> None:
-        due = [
-            Reviewed(item.person.name, item.stored, template, isinstance(item.source.content, Path))
-            for item, template in zip(items, templates, strict=True)
-            if item.stored and item.person
-        ]
-        found = review(self.session.indexes.current(store, recipe, state), due, self.outdated)
+        due = []
+        for item, template in zip(items, templates, strict=True):
+            assert item.stored is not None and item.person is not None
+            held = _to_compare(self._photos_of(store, item.name), [item], self.outdated)
+            others = list(zip(held, self._faces_of(store, state, held), strict=True))
+            is_file = isinstance(item.source.content, Path)
+            due.append(Reviewed(item.person.name, item.stored, template, is_file, others))
+        found = review(recipe, due, self._lookalikes(self.session.indexes.current(store, recipe, state)))
         for item, warnings in zip(items, found, strict=True):
             item.warnings = warnings
         # A photo with a warning stays unreviewed, so that the next run repeats the warning.
-        photos.mark_reviewed(store, [item.stored.id for item in items if item.stored and not item.warnings])
+        self._mark_reviewed(store, [item.stored.id for item in items if item.stored and not item.warnings])
+
+    # A dry run replaces these, and `_store`.
+
+    def _photos_of(self, store: Store, name: str) -> list[StoredPhoto]:
+        """A damaged one is left out, so that enrolling its file again mends it."""
+        with store.database.reading():
+            person = store.named(name)
+            return [photo for photo in photos.of(store, person.id) if not photo.is_damaged] if person else []
+
+    def _faces_of(self, store: Store, state: State, held: list[StoredPhoto]) -> list[PackedFace]:
+        return PackedFace.stored(store, state.version.id, held)
+
+    def _lookalikes(self, index: Index) -> Callable[[Reviewed], Lookalike | None]:
+        return partial(lookalike_in, index)
+
+    def _with_details(self, store: Store, item: Item) -> PersonRow:
+        """Writes only if the list says something new."""
+        person, details = store.require(item.name), people.stored_details(item.entry.details)
+        is_same = all(getattr(person, key) == value for key, value in details.items())
+        return person if is_same else people.update(store, item.name, details)
+
+    def _mark_reviewed(self, store: Store, reviewed: list[int]) -> None:
+        photos.mark_reviewed(store, reviewed)
 
 
-def _photos_of(store: Store, name: str) -> list[StoredPhoto]:
-    """A damaged one is left out, so that enrolling its file again mends it."""
-    with store.database.reading():
-        person = store.named(name)
-        return [photo for photo in photos.of(store, person.id) if not photo.is_damaged] if person else []
-
-
-def _with_details(store: Store, item: _Item) -> PersonRow:
-    """Writes only if the list says something new."""
-    person, details = store.require(item.name), people.stored_details(item.entry.details)
-    is_same = all(getattr(person, key) == value for key, value in details.items())
-    return person if is_same else people.update(store, item.name, details)
+def _to_compare(
+    held: list[StoredPhoto], offered: list[Item], without: Container[int] = ()
+) -> list[StoredPhoto]:
+    """A stored photo says nothing about itself, whichever of its faces is offered now."""
+    digests = {item.analysis.digest for item in offered}
+    others = [
+        one for one in held if one.quality.usable and one.digest not in digests and one.id not in without
+    ]
+    return others[:PHOTOS_COMPARED]
 
 
 def _unfit(photo: Analysis) -> Problem | None:
@@ -228,25 +295,20 @@ def _unfit(photo: Analysis) -> Problem | None:
 def _with_face_at(box: Box, photo: Analysis, plan: Plan) -> Analysis:
     if not photo.faces:
         return photo
-    face = max(photo.faces, key=lambda face: _overlap(face.box, box))
-    if _overlap(face.box, box) < LEAST_OVERLAP:
+    face = max(photo.faces, key=lambda face: overlap(face.box, box))
+    if overlap(face.box, box) < LEAST_OVERLAP:
         return Analysis(photo.name, Problem("no_face", "There is no face at the chosen place in the photo."))
+    if plan.require_clear and (problem := why_not_clear([face.analysis])):
+        return Analysis(photo.name, problem)
     return replace(photo, faces=batch.detected_faces(plan, [face.box], [face.analysis]))
 
 
-def _overlap(first: Box, second: Box) -> float:
-    def area(left: int, top: int, right: int, bottom: int) -> int:
-        return max(0, right - left) * max(0, bottom - top)
-
-    shared = area(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
-    return shared / max(1, area(*first) + area(*second) - shared)
-
-
-def _namesake(name: str) -> Problem:
+def _stranger(item: Item) -> Problem:
+    label = "a column `label`" if item.entry.listed_in == "table" else "their label"
     return Problem(
         "different_faces",
-        f"This is not the face in the other photos of {name}. If they are namesakes, give each a `person` of "
-        "their own, such as a staff number, and put the name in a column `label`.",
+        f"This is not the face in the other photos of {item.name}. If they are namesakes, enrol each under a "
+        f"staff number, and put the name in {label}.",
     )
 
 

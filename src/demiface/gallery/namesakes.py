@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from enum import IntEnum
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -13,17 +14,29 @@ from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import Stale, Store
 from demiface.pipeline import Recipe
 from demiface.scoring import conditions
-from demiface.scoring.searcher import Searcher
-from demiface.types import VERIFY_FALSE_MATCH, Floats, Outcome, Template
+from demiface.scoring.searcher import Searcher, Verdict
+from demiface.types import Floats, Occlusion, Outcome, Template
 
-# A photo is unlike a person's others if this share of impostors would fit them as well. Classic takes a
-# margin for a shared camera off its scores, which puts its impostors far below zero, and its mates lower too.
+# A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
+# `python -m benchmarks.enrolment choose` gives them.
+REFUSAL_RATES = {"deep": (0.05, 0.05, 0.7), "classic": (0.999999, 0.999999, 0.999999)}
+# A stored photo gets a warning if it fails one at this rate.
 UNLIKE_RATES = {"deep": 0.1, "classic": 0.5}
-# Under deep an uncovered face scores far above any impostor, so a refusal can be as strict as a verification.
-UNCOVERED_RATE = VERIFY_FALSE_MATCH
+ONE_CAMERA = 0.75
 PHOTOS_COMPARED = 16
+PEOPLE_TRIED = 8
+"""Among the photos of one new name. It bounds the work on a folder in which everyone is someone else."""
 # Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
 FEW_STRAYS, MOST_STRAYS = 4, 0.2
+
+
+class Pairing(IntEnum):
+    """What two photos leave in view, from the most to the least."""
+
+    BARE = 0
+    COVERED = 1
+    NOTHING_SHARED = 2
+    """The eyes are hidden in one of them, and so is the mouth."""
 
 
 class PackedFace(NamedTuple):
@@ -31,11 +44,11 @@ class PackedFace(NamedTuple):
 
     row: Floats
     patches: bytes
-    covered: bool
+    hidden: frozenset[str]
 
     @classmethod
     def new(cls, template: Template) -> PackedFace:
-        return cls(conditions.packed(template), template.patches, template.face.map.occlusion.covered)
+        return cls(conditions.packed(template), template.patches, _hidden(template.face.map.occlusion))
 
     @classmethod
     def stored(cls, store: Store, version: int, photos: Sequence[StoredPhoto]) -> list[PackedFace]:
@@ -47,47 +60,95 @@ class PackedFace(NamedTuple):
                 raise Stale
             owned = np.array([(photo.id, photo.person) for photo in photos])
             ((_, rows),) = store.vectors(version, owned, len(owned))
-        return list(map(cls, rows, patches, (photo.occlusion.covered for photo in photos)))
+        return list(map(cls, rows, patches, (_hidden(photo.occlusion) for photo in photos)))
 
 
-def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace], strict: bool = True) -> bool:
-    """Whether the face may be the person in `known`. Where that cannot be told, it may."""
-    if not (known := known[:PHOTOS_COMPARED]):
-        return True
-    is_uncovered = not template.face.map.occlusion.covered and not all(face.covered for face in known)
-    rate = UNCOVERED_RATE if strict and is_uncovered and recipe.name == "deep" else UNLIKE_RATES[recipe.name]
-    searcher = Searcher(
+Test = Callable[[Recipe, Template, Sequence[PackedFace]], bool]
+
+
+def searcher_of(recipe: Recipe, people: Sequence[Sequence[PackedFace]]) -> Searcher:
+    faces = [face for own in people for face in own]
+    return Searcher(
         recipe.reference,
-        np.zeros(len(known), np.intp),
-        np.array([face.row for face in known]),
-        lambda these: [known[one].patches for one in these],
+        np.repeat(np.arange(len(people)), [len(own) for own in people]),
+        np.array([face.row for face in faces]),
+        lambda these: [faces[one].patches for one in these],
     )
-    return searcher.verify([template], 0, rate).outcome is not Outcome.NO_MATCH
 
 
-def strangers_among(recipe: Recipe, known: Sequence[PackedFace], offered: Sequence[Template]) -> list[int]:
-    """The places of the offered faces that do not fit the known ones and those accepted before them."""
-    accepted, refused = list(known), []
-    for place, template in enumerate(offered):
-        if fits(recipe, template, accepted):
-            accepted.append(PackedFace.new(template))
-        else:
-            refused.append(place)
-    return refused
+def verdict_on(recipe: Recipe, template: Template, known: Sequence[PackedFace], rate: float) -> Verdict:
+    """A verification against these faces alone, as if their person were the whole gallery."""
+    return searcher_of(recipe, [known[:PHOTOS_COMPARED]]).verify([template], 0, rate)
 
 
-def are_several_people(recipe: Recipe, offered: Sequence[Template]) -> bool:
-    """Whether no one person is in more than half of three or more photos, so that none is a mere stray."""
-    if len(offered) < 3:
-        return False
-    people: list[list[PackedFace]] = []
-    sample = offered[:: max(1, len(offered) // 8)]
-    for template in sample:
-        person = next((person for person in people if fits(recipe, template, person)), None)
-        if person is None:
-            people.append(person := [])
-        person.append(PackedFace.new(template))
-    return max(map(len, people)) <= len(sample) / 2
+def pairing_of(template: Template, known: Sequence[PackedFace]) -> Pairing:
+    """With the known face that has the most in common with this one."""
+    own = _hidden(template.face.map.occlusion)
+    return Pairing(min(len(own | face.hidden) for face in known))
+
+
+def _hidden(occlusion: Occlusion) -> frozenset[str]:
+    return frozenset({"eyes", "mouth"}.intersection(occlusion.parts + occlusion.unseen))
+
+
+def can_tell(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
+    """Classic scores a person's photos from two cameras like a stranger's, so it judges only within one."""
+    if not known or recipe.name == "deep":
+        return bool(known)
+    theirs = conditions.unpacked(np.array([face.row for face in known]))[1]
+    return bool(conditions.same_backdrop(template.conditions[None], theirs).max() >= ONE_CAMERA)
+
+
+def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
+    """Whether the face may be stored beside the `known` ones."""
+    if not can_tell(recipe, template, known):
+        return True
+    rate = REFUSAL_RATES[recipe.name][pairing_of(template, known)]
+    verdict = verdict_on(recipe, template, known, rate)
+    return verdict.score >= verdict.threshold
+
+
+def resembles(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
+    """A stored face that does not gets a warning. Where the photos cannot settle it, it does."""
+    rate = UNLIKE_RATES[recipe.name]
+    return not known or verdict_on(recipe, template, known, rate).outcome is not Outcome.NO_MATCH
+
+
+def strangers_among(
+    recipe: Recipe, known: Sequence[PackedFace], offered: Sequence[Template], test: Test = fits
+) -> list[int]:
+    """The places of the offered faces that are not the person's.
+
+    The `known` faces say who the person is. Without any, it is whoever is in most of the offered photos, and
+    of equals the first, so that one stray does not turn the true photos away by coming first.
+    """
+    everyone = list(range(len(offered)))
+    if known:
+        return _left_over(recipe, list(known), offered, everyone, test)
+    largest: set[int] = set()
+    left = everyone
+    for _ in range(PEOPLE_TRIED):
+        if len(left) <= len(largest):
+            break
+        before, left = left, _left_over(recipe, [], offered, left, test)
+        largest = max(largest, set(before) - set(left), key=len)
+    return [place for place in everyone if place not in largest]
+
+
+def _left_over(
+    recipe: Recipe, accepted: list[PackedFace], offered: Sequence[Template], places: list[int], test: Test
+) -> list[int]:
+    """A face that did not fit is tried again after others have, since they may show more of the person."""
+    while True:
+        left = []
+        for place in places:
+            if test(recipe, offered[place], accepted):
+                accepted.append(PackedFace.new(offered[place]))
+            else:
+                left.append(place)
+        if left == places:
+            return left
+        places = left
 
 
 def is_same_file(stored: str, given: str) -> bool:

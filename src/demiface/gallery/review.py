@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from demiface.gallery import namesakes
 from demiface.gallery.index import Index
-from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS
-from demiface.gallery.store import photos as stored_photos
+from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS, PackedFace
 from demiface.gallery.store.photos import StoredPhoto
+from demiface.pipeline import Recipe
 from demiface.results import EnrolmentWarning
+from demiface.scoring.searcher import Searcher, Verdict
 from demiface.types import Outcome, Template
 
 # Stricter than a search, or an import of a thousand people would raise ten false alarms.
@@ -19,71 +20,62 @@ LOOKALIKE_RATE = 0.001
 
 
 class Reviewed(NamedTuple):
-    """`is_file` tells a path from an upload's name, which many photos share."""
+    """`others` are the person's other photos. `is_file` tells a path from an upload's name."""
 
     name: str
     photo: StoredPhoto
     template: Template
     is_file: bool
+    others: Sequence[tuple[StoredPhoto, PackedFace]]
 
 
 @dataclass(frozen=True)
-class _Lookalike:
+class Lookalike:
     name: str
     photo: int
     source: str
+    score: float
 
 
 def review(
-    index: Index, photos: Sequence[Reviewed], outdated: Set[int]
+    recipe: Recipe, photos: Sequence[Reviewed], lookalike_of: Callable[[Reviewed], Lookalike | None]
 ) -> list[tuple[EnrolmentWarning, ...]]:
-    """The warnings for each of these photos, which the index already holds. `outdated` ones do not count."""
-    own = [_others_of(index, new.photo, outdated) for new in photos]
+    """The warnings for each of these photos."""
     judged = {
-        new.photo.id: not _fits(index, new.template, others, strict=False)
-        for new, others in zip(photos, own, strict=True)
-        if others
+        new.photo.id: not namesakes.resembles(recipe, new.template, [face for _, face in new.others])
+        for new in photos
+        if new.others
     }
     unlike = {photo for photo, verdict in judged.items() if verdict}
     if len(unlike) > max(FEW_STRAYS, MOST_STRAYS * len(judged)):
         unlike = set()
     warnings: list[tuple[EnrolmentWarning, ...]] = []
-    for new, others in zip(photos, own, strict=True):
-        other = _lookalike(index, new)
+    for new in photos:
+        other = lookalike_of(new)
         if other and other.photo in unlike and new.photo.id not in unlike:
             other = None  # that one is the stray, and is reported
-        replaced = _replaced(index, new, others)
+        replaced = _replaced(recipe, new)
         warnings.append(replaced + _doubts(new, other, new.photo.id in unlike and not replaced))
     return warnings
 
 
-def _others_of(index: Index, photo: StoredPhoto, outdated: Set[int]) -> list[StoredPhoto]:
-    theirs = stored_photos.of(index.store, photo.person)
-    return [
-        other
-        for other in theirs
-        if other.id != photo.id and other.id not in outdated and other.quality.usable
-    ]
-
-
-def _fits(index: Index, template: Template, others: Sequence[StoredPhoto], strict: bool = True) -> bool:
-    known = namesakes.PackedFace.stored(index.store, index.state.version.id, others)
-    return namesakes.fits(index.recipe, template, known, strict)
-
-
-def _lookalike(index: Index, new: Reviewed) -> _Lookalike | None:
+def lookalike_in(index: Index, new: Reviewed) -> Lookalike | None:
+    """Someone else in the gallery whom this photo would be taken for."""
     own = index.number(new.photo.person)
-    if own is None or len(index.people) == 1:
+    without = [] if own is None else [own]
+    if len(index.people) == len(without) or not (found := search(index.searcher, new.template, without)):
         return None
-    verdict = index.searcher.search([new.template], LOOKALIKE_RATE, without=[own])
+    closest = index.closest_photo(new.template, found.best)
+    return Lookalike(index.person(found.best).name, closest, index.store.source(closest), found.score)
+
+
+def search(searcher: Searcher, template: Template, without: Sequence[int]) -> Verdict | None:
+    verdict = searcher.search([template], LOOKALIKE_RATE, without=without)
     # Inconclusive counts too: that is the answer when one person has three names.
-    if verdict.outcome is Outcome.NO_MATCH or verdict.score < verdict.threshold:
-        return None
-    closest = index.closest_photo(new.template, verdict.best)
-    return _Lookalike(index.person(verdict.best).name, closest, index.store.source(closest))
+    return None if verdict.outcome is Outcome.NO_MATCH or verdict.score < verdict.threshold else verdict
 
 
-def _replaced(index: Index, new: Reviewed, others: Sequence[StoredPhoto]) -> tuple[EnrolmentWarning, ...]:
+def _replaced(recipe: Recipe, new: Reviewed) -> tuple[EnrolmentWarning, ...]:
     """A file that now holds another face was most likely corrected, so the doubt falls on the old photo."""
     return tuple(
         EnrolmentWarning(
@@ -92,15 +84,15 @@ def _replaced(index: Index, new: Reviewed, others: Sequence[StoredPhoto]) -> tup
             "That face still matches until the old photo is erased.",
             old.id,
         )
-        for old in others
+        for old, face in new.others
         if new.is_file
         and old.id < new.photo.id
         and namesakes.is_same_file(old.source, new.photo.source)
-        and not _fits(index, new.template, [old])
+        and not namesakes.fits(recipe, new.template, [face])
     )
 
 
-def _doubts(new: Reviewed, other: _Lookalike | None, unlike: bool) -> tuple[EnrolmentWarning, ...]:
+def _doubts(new: Reviewed, other: Lookalike | None, unlike: bool) -> tuple[EnrolmentWarning, ...]:
     undo = "If it is someone else, erase the photo."
     if other and unlike:
         code = "wrong_person"

@@ -64,7 +64,7 @@ class Photo(TypedDict):
 
 
 class EnrolmentWarning(Problem):
-    photo: int
+    photo: int | None
     other: str | None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,6 +19,7 @@ from demiface.errors import PhotoError, UsageError
 from demiface.io.images import AtLeast, Decoded
 from demiface.io.sources import Photo, Source, gather
 from demiface.parallel import workers
+from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import RecipeSpec
 from demiface.results import PhotoResult, Result
 from demiface.types import Box, Crop, Face, FaceAnalysis, FaceChoice, Pixels, Problem, Template
@@ -30,13 +31,16 @@ FIRST_LOOK = AtLeast(900)
 """For one chosen face. A second decoding costs as much as the first, and at this size few faces need it."""
 # A second face at least this wide, relative to the largest, may be the one that was meant.
 BYSTANDER_SIZE = 0.5
+LEAST_OVERLAP = 0.5
+"""Two boxes hold the same face if they share this much of their union."""
 
 
 @dataclass(frozen=True)
 class Plan:
     """What to do with each photo. With `one`, a photo that leaves doubt about who is meant is refused.
 
-    To `check` stops short of the embedder, and to `enrol` adds the matched covers.
+    To `check` stops short of the embedder, and to `enrol` adds the matched covers. With `require_clear`, a
+    photo that fails the gate for ID photos is refused.
     """
 
     recipe: RecipeSpec
@@ -44,6 +48,7 @@ class Plan:
     one: bool = False
     explain: bool = False
     purpose: Literal["check", "search", "enrol"] = "search"
+    require_clear: bool = False
 
     def __post_init__(self) -> None:
         if self.face not in (None, "central", "largest"):
@@ -52,11 +57,14 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """With `known`, the photo is hashed, and is not decoded if its hash is among these."""
+    """`known` has the hash of each photo that is stored already, and the box of the face that was taken.
+
+    Such a photo gives its hash and no faces, unless the plan chooses another face in it.
+    """
 
     source: Source
     plan: Plan
-    known: frozenset[bytes] | None = None
+    known: Mapping[bytes, Box] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +111,9 @@ class Analysis:
         return PhotoResult(self.name, plan.recipe.name, self.error, tuple(faces), preview=self.preview)
 
 
-def frames_of(photos: Photo | Iterable[Photo]) -> list[Source]:
+def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:
     """The frames of one attempt, which are all held in memory at once."""
-    frames = list(itertools.islice(gather(photos), MAX_FRAMES + 1))
+    frames = list(itertools.islice(gather(photos, every_file), MAX_FRAMES + 1))
     if not 0 < len(frames) <= MAX_FRAMES:
         raise UsageError("bad_option", f"One attempt takes from 1 to {MAX_FRAMES} frames.")
     return frames
@@ -136,10 +144,11 @@ def _memory_errors() -> Iterator[None]:
 
 
 @_memory_errors()
-def analyse(plan: Plan, known: frozenset[bytes] | None, source: Source) -> Analysis:
+def analyse(plan: Plan, known: Mapping[bytes, Box] | None, source: Source) -> Analysis:
     """One photo's whole work. It changes nothing, so a cluster may run it twice."""
     digest = b"" if known is None else source.digest()
-    if known and digest in known:
+    stored_box = known.get(digest) if known else None
+    if stored_box and not plan.face:
         return Analysis(source.name, digest=digest)
     decoded = _first_look(plan, source)
     preview = _preview(decoded.pixels) if plan.explain else None
@@ -147,7 +156,22 @@ def analyse(plan: Plan, known: frozenset[bytes] | None, source: Source) -> Analy
         boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
     except PhotoError as error:
         return Analysis(source.name, Problem(error.code, error.message), preview=preview)
-    return Analysis(source.name, None, detected_faces(plan, boxes, pipeline.analyse(crops)), digest, preview)
+    if stored_box and overlap(stored_box, boxes[0]) >= LEAST_OVERLAP:
+        return Analysis(source.name, digest=digest)
+    faces = pipeline.analyse(crops)
+    if plan.require_clear and (problem := why_not_clear(faces)):
+        return Analysis(source.name, problem, preview=preview)
+    return Analysis(source.name, None, detected_faces(plan, boxes, faces), digest, preview)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """The intersection over the union."""
+
+    def area(left: int, top: int, right: int, bottom: int) -> int:
+        return max(0, right - left) * max(0, bottom - top)
+
+    shared = area(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
+    return shared / max(1, area(*first) + area(*second) - shared)
 
 
 def detected_faces(
@@ -187,7 +211,7 @@ def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
     if not faces:
         raise PhotoError("no_face", "No face was found. Use a photo in which it is larger and well lit.")
     way_out = "Crop the photo to the person who is meant."
-    if plan.one:
+    if plan.one and not plan.require_clear:  # the gate counts the small faces too
         faces = sorted(faces, key=width_of, reverse=True)
         rivals = sum(width_of(face) >= BYSTANDER_SIZE * width_of(faces[0]) for face in faces)
         if rivals > 1:

@@ -27,6 +27,9 @@ class EnrolOptions(_FaceOptions):
         pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){3}$",
         description="Use the face with this box, as /check gives it: left,top,right,bottom.",
     )
+    force: bool = Field(False, description="Store the face even if it does not fit that person's others.")
+    dry_run: bool = Field(False, description="Give the answer and its warnings, and store nothing.")
+    require_clear: bool = Field(False, description="Refuse unless the photo passes the gate of /check.")
 
     @property
     def edges(self) -> Box | None:

@@ -112,7 +112,7 @@ def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, int
             connection.execute("DELETE FROM photos WHERE id = ?", (photo.id,))
             twice += 1
             continue
-        rows.update(connection, photo, person=into.id)
+        rows.update(connection, photo, person=into.id, listed=0)  # no list has it under this name
         for template in rows.select(connection, TemplateRow, "WHERE photo = ?", photo.id):
             if template.photo == photo.id:
                 rows.update(connection, template, person=into.id)

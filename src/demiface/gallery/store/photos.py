@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from demiface.gallery.store import codecs, names, rows
 from demiface.gallery.store.records import Stale, Store, state_row, template_row, touch
 from demiface.gallery.store.rows import CropRow, Damaged, PatchesRow, PersonRow, PhotoRow, TemplateRow
+from demiface.parallel.batch import LEAST_OVERLAP, overlap
 from demiface.results import DAMAGED, EnrolledPhoto
 from demiface.scoring import conditions
 from demiface.types import PARTS, Box, Occlusion, Quality, Template
@@ -22,6 +23,7 @@ class NewPhoto:
     digest: bytes
     box: Box
     template: Template
+    from_list: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,16 @@ class StoredPhoto:
     occlusion: Occlusion
     quality: Quality
     reviewed: bool
+    from_list: bool | None = None
+    """Whether a staff list brought it. None if it is older than the gallery's record of that."""
 
     @property
     def is_damaged(self) -> bool:
         return DAMAGED in self.quality.problems
+
+    def shows(self, box: Box) -> bool:
+        """Whether the face at that place in the photo is the one that was stored."""
+        return overlap(self.box, box) >= LEAST_OVERLAP
 
     def listed(self) -> EnrolledPhoto:
         hidden = tuple(part for part in PARTS if part in self.occlusion.parts + self.occlusion.unseen)
@@ -58,25 +66,35 @@ def add(
 ) -> tuple[StoredPhoto, bool]:
     """Store a photo whole, unless this person has it, and erase the one that it `replaces`.
 
-    Gives it, and whether it was added.
+    It also replaces itself, if another of its faces was stored. Gives it, and whether it was added.
     """
     placement, png = codecs.encode_crop(new.template.face.aligned.crop)
     source = new.source.encode(errors="backslashreplace").decode()
+    listed = int(new.from_list)
     with store.database.writing() as connection:
         if state_row(connection).version != version:
             raise Stale
         known = store.named(name)
         person = known or rows.insert(
-            connection, PersonRow(rows.next_id(connection, PersonRow), names.bucket(name), name)
+            connection,
+            PersonRow(rows.next_id(connection, PersonRow), names.bucket(name), name, listed=listed),
         )
         theirs = of(store, person.id)
-        if same := next((one for one in theirs if one.digest == new.digest and not one.is_damaged), None):
-            return same, False
+        for one in theirs:
+            if one.digest == new.digest and not one.is_damaged and one.shows(new.box):
+                return one, False
         old = [one.id for one in theirs if one.id == replaces or one.digest == new.digest]
         connection.executemany("DELETE FROM photos WHERE id = ?", zip(old))
         now = datetime.now(UTC).isoformat(timespec="seconds")
         photo = PhotoRow(
-            rows.next_id(connection, PhotoRow), person.id, 0, source, new.digest, now, json.dumps(new.box)
+            rows.next_id(connection, PhotoRow),
+            person.id,
+            0,
+            source,
+            new.digest,
+            now,
+            json.dumps(new.box),
+            listed,
         )
         rows.insert(connection, photo)
         rows.insert(connection, CropRow(photo.id, placement, png))
@@ -128,6 +146,16 @@ def _stored(connection: sqlite3.Connection, version: int, person: int, raw: Sequ
 
 def _described(row: PhotoRow, occlusion: Occlusion, quality: Quality) -> StoredPhoto:
     added, box = datetime.fromisoformat(row.added), tuple(json.loads(row.box))
+    from_list = None if row.listed is None else bool(row.listed)
     return StoredPhoto(
-        row.id, row.person, row.source, row.sha256, added, box, occlusion, quality, bool(row.reviewed)
+        row.id,
+        row.person,
+        row.source,
+        row.sha256,
+        added,
+        box,
+        occlusion,
+        quality,
+        bool(row.reviewed),
+        from_list,
     )

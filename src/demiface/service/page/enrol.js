@@ -141,10 +141,12 @@ class Draft {
         if (holder && !sure && !(await showsPerson(photos, box, holder))) return this.doubt(holder, typed);
         const { person, label, ...dates } = typed;
         const fields = { name: person, label: holder?.label ? null : label, ...dates };
-        return this.showStored(await call("POST", "people", { photos, fields, query: { box: box.join() } }));
+        return this.showStored(await call("POST", "people", { photos, fields, query: { box: box.join(), force: sure } }));
       });
     } catch (trouble) {
-      this.offer(`Not enrolled. ${trouble.message}`);
+      const holder = trouble.code === "different_faces" && (await personCalled(typed.person).catch(() => null));
+      if (holder) this.doubt(holder, typed);
+      else this.offer(`Not enrolled. ${trouble.message}`);
     }
   }
 
@@ -189,6 +191,7 @@ class Draft {
   }
 }
 
+/** Stricter than the service, which refuses only a plain stranger: here there is someone to ask. */
 async function showsPerson(photos, box, { person }) {
   const { faces } = await call("POST", "identify", { photos, query: { top: 0, log: false } });
   const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];

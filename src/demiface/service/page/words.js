@@ -19,6 +19,7 @@ const WORDS = {
   wrong_token: "This token is not the service's. Copy the link again.",
   no_face: "No face was found. Use a photo in which it is larger and well lit.",
   several_faces: "Several faces are in view. One person at a time, please.",
+  different_faces: "This is not the face in the other photos under that name. Check the name.",
   too_many_faces: "There are too many faces. Use a photo of fewer people.",
   no_such_person: "This person has been erased or merged meanwhile.",
   no_such_photo: "This photo has been erased meanwhile.",

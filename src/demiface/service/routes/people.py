@@ -38,7 +38,9 @@ async def list_people(desk: AtDesk, options: Annotated[schema.ListOptions, Query
     "",
     status_code=201,
     response_model=lines.Enrolment,
-    responses={200: {"model": lines.Enrolment, "description": "This photo was there already."}},
+    responses={
+        200: {"model": lines.Enrolment, "description": "This photo was there already, or it was a dry run."}
+    },
     openapi_extra=schema.upload("name", *_DETAILS, required=("name",), several=False),
 )
 async def enrol(
@@ -50,8 +52,8 @@ async def enrol(
     entry = Entry(form.name, form.only_photo, label, consent, expires, options.edges)
 
     def work() -> JSONResponse:
-        (line,) = desk.gallery.enrol_all([entry], face=options.face)
-        return line_response(line, 201 if line.added else 200)
+        (line,) = desk.gallery.enrol_all([entry], **options.model_dump(exclude={"box"}))
+        return line_response(line, 201 if line.added and not options.dry_run else 200)
 
     return await desk.run(work)
 

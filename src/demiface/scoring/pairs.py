@@ -1,0 +1,102 @@
+"""Everyone against everyone: the pairs of enrolled people who may be one person."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from demiface.scoring import decision
+from demiface.scoring.conditions import Cover
+from demiface.scoring.reference import Reference
+from demiface.scoring.searcher import Searcher
+from demiface.scoring.vectors import unit
+from demiface.types import Floats, Integers
+
+Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
+"""Like `map`, but it may use several threads."""
+
+BLOCK = 1024
+"""People are compared in squares of this side, so that their cosines stay in the processor's cache."""
+COHORT, SMALLEST_COHORT = 2048, 10
+NEIGHBOUR = 5
+"""A person's fifth closest shows how much they draw strangers. The closest few may be that very person."""
+_DEVIATIONS_PER_MAD = 1.4826
+
+
+class Pair(NamedTuple):
+    """Two people by their numbers. The score is in standard deviations of the score between strangers."""
+
+    later: int
+    earlier: int
+    score: float
+
+
+def likely_pairs(
+    searcher: Searcher, reference: Reference, false_match: float, each: Mapper = map
+) -> list[Pair]:
+    """Each person with the closest earlier one, if they score what a search would need, the best first."""
+    directions = _directions(searcher)
+    earlier, cosines = closest_earlier(directions, each)
+    cohort = directions[:: -(-len(directions) // COHORT)]
+    mean, deviation = _between_strangers(cohort, float(reference.spreads[Cover.NONE]))
+    needed = decision.threshold(false_match, max(len(directions), decision.FEWEST_PEOPLE))
+    later = np.flatnonzero(cosines >= mean + needed * deviation)
+    earlier, scores = earlier[later], (cosines[later] - mean) / deviation
+    if len(later) and len(cohort) >= SMALLEST_COHORT:
+        # People who share a cover or a camera are all close to each other, whoever they are.
+        rank = min(NEIGHBOUR, len(cohort) // 2)
+        usual = mean + deviation * -NormalDist().inv_cdf(rank / len(cohort))
+        near = [_nth_closest(directions[side], cohort, rank) for side in (later, earlier)]
+        scores -= np.maximum(np.mean(near, axis=0) - usual, 0) / deviation
+    pairs = map(Pair, later.tolist(), earlier.tolist(), scores.tolist())
+    return sorted((pair for pair in pairs if pair.score >= needed), key=lambda pair: -pair.score)
+
+
+def closest_earlier(directions: Floats, each: Mapper = map) -> tuple[Integers, Floats]:
+    """For each row (people, length), the closest row before it and their cosine: -inf for the first."""
+
+    def of_block(top: int) -> tuple[Integers, Floats]:
+        rows = directions[top : top + BLOCK]
+        closest, cosines = np.zeros(len(rows), np.intp), np.full(len(rows), -np.inf, np.float32)
+        for left in range(0, top + 1, BLOCK):
+            square = rows @ directions[left : left + BLOCK].T
+            if left == top:
+                square[np.triu_indices(len(rows))] = -np.inf
+            highest = square.max(1)
+            better = np.flatnonzero(highest > cosines)
+            cosines[better], closest[better] = highest[better], left + square[better].argmax(1)
+        return closest, cosines
+
+    closest, cosines = zip(*each(of_block, range(0, len(directions), BLOCK)), strict=True)
+    return np.concatenate(closest), np.concatenate(cosines)
+
+
+def _directions(searcher: Searcher) -> Floats:
+    """(people, length): one direction for all covers, since either of a pair may be enrolled under one."""
+    people = searcher._people
+    blocks = np.array_split(np.arange(len(people)), -(-len(people) // BLOCK))
+    return np.concatenate(
+        [unit(np.sum([people.directions(some, one) for one in Cover], 0)) for some in blocks]
+    )
+
+
+def _between_strangers(cohort: Floats, least_deviation: float) -> tuple[float, float]:
+    """The cosine's mean and standard deviation, from medians, which a few true pairs do not move."""
+    if len(cohort) < SMALLEST_COHORT:
+        return 0.0, least_deviation
+    cosines = (cohort @ cohort.T)[np.triu_indices(len(cohort), 1)]
+    mean = float(np.median(cosines))
+    return mean, max(_DEVIATIONS_PER_MAD * float(np.median(np.abs(cosines - mean))), least_deviation)
+
+
+def _nth_closest(directions: Floats, cohort: Floats, rank: int) -> Floats:
+    """(people,). A member of the cohort does not count as their own neighbour."""
+    found = []
+    for top in range(0, len(directions), BLOCK):
+        cosines = directions[top : top + BLOCK] @ cohort.T
+        cosines[cosines > 1 - 1e-4] = -1
+        found.append(np.partition(cosines, -rank, axis=1)[:, -rank])
+    return np.concatenate(found)

@@ -146,8 +146,8 @@ def test_the_kiosks_link_clears_the_operators_tab(page, camera, service):
 def test_the_operator_sees_todays_check_ins_as_they_come(page, camera, service, gallery, width):
     gallery.update(GRACE, label="Grace Hopper")
     gallery.record(ALAN, datetime.now(UTC) - timedelta(days=2))
-    for person in ADA, ADA:
-        gallery.record(person)
+    for door in "front", "back":
+        gallery.record(ADA, door=door)
     camera.sees(face(GRACE, 2))
     visit(page, service, "Check-ins")
     expect(page.locator("#arrivals li")).to_have_text([re.compile(f"{ADA}.*2 times since")])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, TypeAlias
 
 Record: TypeAlias = dict[str, Any]
@@ -136,15 +135,6 @@ def _change_shown(change: Record) -> Iterator[dict[str, str]]:
         }
 
 
-def _check_in_shown(entry: Record) -> Iterator[dict[str, str]]:
-    local = datetime.fromisoformat(entry["time"]).astimezone()
-    yield {
-        "local time": f"{local:%Y-%m-%d %H:%M:%S}",
-        "person": entry["person"],
-        "label": entry["label"] or "",
-    }
-
-
 def _for_photos(headings: tuple[str, ...], own: tuple[str, ...]) -> Layout:
     face = ("covered", "fraction", "parts", "unseen", "left", "top", "right", "bottom")
     columns = ("path", *own, *face, "recipe", "error", "message", *("label",) * ("person" in own), "problems")
@@ -192,11 +182,4 @@ SYNC = Layout(
     ("change", "person", "label", "path", "before", "after", "photo", "error", "warnings", "message"),
     _change_cells,
     ("label", "photo", "before", "after", "note"),
-)
-LOG = Layout(
-    ("local time", "person", "label"),
-    _check_in_shown,
-    ("time", "person", "label", "person_id"),
-    lambda entry: iter([entry]),
-    ("label",),
 )

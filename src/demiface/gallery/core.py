@@ -92,10 +92,15 @@ class Gallery(Register):
         backup: str | os.PathLike[str],
         path: str | os.PathLike[str],
         *,
+        overwrite: bool | Callable[[str], bool] = False,
         models: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Make the gallery at `path` hold what a backup does, and open it. Those who have it open notice."""
-        backups.restore(path_of(backup), path_of(path))
+        """Make the gallery at `path` hold what a backup does, and open it. Those who have it open notice.
+
+        If that would undo changes made since the backup it raises UsageError and changes nothing, unless
+        `overwrite` is true or, as a function of a sentence that lists them, gives true.
+        """
+        backups.restore(path_of(backup), path_of(path), overwrite)
         return cls(path, models=models, create=False)
 
     def __enter__(self) -> Self:

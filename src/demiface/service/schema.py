@@ -1,9 +1,9 @@
 """The options that routes take, and what they add to the library's lines, as /openapi.json states them."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Any, Literal, NotRequired
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from demiface.io import lines
@@ -88,19 +88,6 @@ class Changes(_Exact):
 
 class FrameOptions(_Exact):
     camera: str = Field(min_length=1, max_length=64, description="Any name that no other camera uses.")
-
-
-class LogOptions(_Exact):
-    person: str | None = None
-    since: datetime | None = Field(None, description="Without an offset, in the service's time zone.")
-    limit: int | None = Field(None, ge=1, le=_LARGEST, description="Only the latest so many.")
-
-    @field_validator("since")
-    @classmethod
-    def _convertible(cls, since: datetime | None) -> datetime | None:
-        if since and not 1970 <= since.year < 3000:
-            raise ValueError("the year must be from 1970 to 2999")
-        return since
 
 
 class Search(lines.Photo):

@@ -115,7 +115,7 @@ def _answer(
 def _record(desk: Desk, line: PhotoResult, options: schema.NamingOptions) -> None:
     if desk.settings.log and options.log:
         for person in filter(None, (face.person for face in line.faces)):
-            desk.gallery.record(person)
+            desk.gallery.record(person, how="seen")  # a still photo does not show that they were there
 
 
 def _recipe_of(gallery: Gallery) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def office(folder: Path, people: int, photo_bytes: int) -> Path:
     folder.mkdir()
     path, rng, lines = folder / "staff.db", np.random.default_rng(0), ["person,label,expires,path"]
     with demiface.Gallery(path) as gallery:
-        gallery.enrol("first", demo.photo("s10", 1))
+        list(gallery.enrol_all([demiface.Entry("first", demo.photo("s10", 1), listed_in="table")]))
     lines.append(f"first,,,{demo.photo('s10', 1)}")
     with Database.open(path).writing() as connection:
         (photo,), (template,) = rows.select(connection, PhotoRow), rows.select(connection, TemplateRow)
@@ -45,7 +45,7 @@ def office(folder: Path, people: int, photo_bytes: int) -> Path:
             if photo_bytes:
                 (folder / f"{name}.jpg").write_bytes(content)
             lines.append(f"{name},{label},2999-01-01,{name}.jpg")
-            rows.insert(connection, PersonRow(number, names.bucket(name), name, label, None, "2999-01-01"))
+            rows.insert(connection, PersonRow(number, names.bucket(name), name, label, None, "2999-01-01", 1))
             rows.insert(
                 connection, photo._replace(id=number, person=number, sha256=hashlib.sha256(content).digest())
             )

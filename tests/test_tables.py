@@ -22,6 +22,7 @@ def read(tmp_path, content):
         'person,path\rJosé,a.jpg\r"Ada, Countess",b c.jpg\r',
         "sep=;\nPerson;PATH;\nJosé;a.jpg;\n;;\nAda, Countess;b c.jpg;\n\n",
         "Staff, by person\n\npath\tnote\t person \na.jpg\tnew\t José \nb c.jpg\t\tAda, Countess\n",
+        '```csv\nperson,path\nJosé,a.jpg\n"Ada, Countess",b c.jpg\n```\n',
         'person, path\n# checked\nJosé, "a.jpg"\n  \nperson, path\n"Ada, Countess", b c.jpg\n',
     ],
 )

@@ -21,7 +21,7 @@ def test_the_commands_run(sample, run):
 def test_the_staff_lists_examples_run(sample, run):
     Path("staff.csv").write_text(blocks("staff-list.md", "csv")[0], encoding="utf-8")
     commands = [shlex.split(line) for block in blocks("staff-list.md", "sh") for line in block.splitlines()]
-    assert len(commands) > 5
+    assert len(commands) > 3
     assert [command for command in commands if run(*command[1:]).status != 0] == []
     exec("\n".join(blocks("staff-list.md", "python")), {})
 

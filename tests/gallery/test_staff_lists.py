@@ -11,7 +11,9 @@ from samples import blank, encoded, face, people_folder
 
 import demiface
 from demiface import results
-from demiface.gallery import comparing
+from demiface.gallery import list_checks
+from demiface.gallery.store import log_blocks, rows
+from demiface.gallery.store.database import Database
 
 HEADER = "person,label,expires,path"
 ADA, GRACE, ALAN = "004205,Ada,2999-01-01,ada.png", "004206,Grace,,grace.png", "17,Alan,,alan.png"
@@ -41,7 +43,7 @@ def named(gallery, who):
 
 
 def test_sync_makes_the_gallery_match_and_prints_only_what_changed(run, office):
-    shutil.copyfile(face("s11", 1), "ada.png")
+    shutil.copyfile(face("s10", 3), "ada.png")
     table("004205,Ada King,,ada.png", ALAN, "18,Edsger,,new.png", "19,Never,2001-01-01,grace.png")
     expected = [
         ("expires", "004205"),
@@ -55,7 +57,7 @@ def test_sync_makes_the_gallery_match_and_prints_only_what_changed(run, office):
     unasked = run("sync", "a.db", "staff.csv")
     assert (unasked.status, "Grace (004206)" in unasked.err, office.path.read_bytes()) == (2, True, before)
     assert changes(run("sync", "a.db", "staff.csv", "--yes", "--json")) == expected
-    assert [named(office, who) for who in ("s10", "s11", "s22", "s12")] == [None, "004205", None, "18"]
+    assert [named(office, who) for who in ("s10", "s22", "s12")] == ["004205", None, "18"]
     assert (office.person("004205").label, office.person("004205").expires) == ("Ada King", None)
     before = office.path.read_bytes()
     again = run("sync", "a.db", "staff.csv")
@@ -71,13 +73,140 @@ def test_a_terminal_is_asked(run, office, monkeypatch, answer, left):
     assert len(office) == left
 
 
-def test_a_wrong_clock_erases_nobody_unasked(run, office, monkeypatch):
-    monkeypatch.setattr(results, "today", lambda: date(3000, 1, 1))
-    assert "2999-01-01 (expired)" in run("list", "a.db").out
-    assert "Today is 3000-01-01" in run("sync", "a.db", "staff.csv").err
-    assert len(office) == 3
-    assert changes(run("sync", "a.db", "staff.csv", "--yes", "--json")) == [("expired", "004205")]
+def test_a_wrong_clock_erases_nobody(run, office, monkeypatch):
+    office.record("004205")
+    with monkeypatch.context() as clock:
+        clock.setattr(results, "today", lambda: date(3000, 1, 1))
+        clock.setattr(log_blocks, "today", lambda: date(3000, 1, 1).toordinal())
+        assert "2999-01-01 (expired)" in run("list", "a.db").out
+        assert "Today is 3000-01-01" in run("sync", "a.db", "staff.csv", "--yes").err
+        assert "clock has jumped" in run("sync", "a.db", "staff.csv", "--yes", "--erase-expired").err
+    assert (named(office, "s10"), len(office.log("004205"))) == ("004205", 1)
+
+
+def test_a_mistyped_year_erases_nobody(run, office):
+    mistyped = table(ADA.replace("2999", "1999"), GRACE, ALAN)
+    assert changes(run("sync", "a.db", mistyped, "--yes", "--json")) == [("expires", "004205")]
+    assert (office.sync(mistyped, erase=True), named(office, "s10")) == ([], None)
+    office.sync(table(ADA, GRACE, ALAN))
+    assert named(office, "s10") == "004205"
+
+
+def test_the_expired_are_erased_on_request(run, office):
+    expired = table(ADA.replace("2999", "1999"), GRACE, ALAN)
+    assert (run("sync", "a.db", expired, "--erase-expired").status, len(office)) == (2, 3)
+    assert changes(run("sync", "a.db", expired, "--erase-expired", "--yes", "--json")) == [
+        ("expired", "004205")
+    ]
+    assert (office.sync(expired), len(office)) == ([], 2)
+
+
+def test_a_mistyped_name_erases_nobody(run, office):
+    done = run("sync", "a.db", table(ADA, GRACE, ALAN.replace("17", "71")), "--yes", "--json")
+    assert ([line["error"]["code"] for line in done.lines], named(office, "s6")) == (["moved_photo"], "17")
+    forced = run("sync", "a.db", "staff.csv", "--yes", "--force", "--json")
+    assert changes(forced) == [("joined", "71"), ("left", "17")]
+
+
+@pytest.mark.parametrize("path", ["ada.png", "bob.png"])
+@pytest.mark.parametrize("expires", ["2999-01-01", "2001-01-01"])
+def test_a_reused_number_is_a_leaver_and_a_joiner(run, office, path, expires):
+    office.record("004205")
+    office.update("004205", expires=expires)
+    shutil.copyfile("new.png", path)
+    reused, expected = table(f"004205,Bob,,{path}", GRACE, ALAN), [("joined", "004205"), ("left", "004205")]
+    before = office.path.read_bytes()
+    assert changes(run("sync", "a.db", reused, "--dry-run", "--json")) == expected
+    unasked = run("sync", "a.db", reused)
+    assert (unasked.status, "gone to Bob" in unasked.err, office.path.read_bytes()) == (2, True, before)
+    assert changes(run("sync", "a.db", reused, "--yes", "--json")) == expected
+    assert (named(office, "s10"), named(office, "s12"), office.log()) == (None, "004205", [])
+    assert office.person("004205").label == "Bob"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["004205,Bob,,gone.png"],
+        ["004205,Bob,,blank.png"],
+        ["004205,Bob,,new.png", "004205,,,ada.png"],
+        ["004205,Ada,2999-01-01,new.png"],
+        ["004205,Ada King,,new.png"],
+        ["004205,,,new.png"],
+        ["004205,Grace,,grace.png", "004206,Ada,,ada.png"],
+    ],
+)
+def test_a_row_that_may_be_someone_else_changes_nothing(run, office, lines):
+    Path("blank.png").write_bytes(encoded(blank()))
+    before = office.people()
+    others = [ALAN] if "004206" in lines[-1] else [GRACE, ALAN]
+    done = run("sync", "a.db", table(*lines, *others), "--yes", "--json")
+    assert (done.status, {line["change"] for line in done.lines}, office.people()) == (1, {"refused"}, before)
+
+
+def test_an_earlier_last_day_does_not_wait_for_a_photo(office):
+    office.sync(table("004205,Ada King,2998-01-01,gone.png", GRACE, ALAN))
+    assert (office.person("004205").label, office.person("004205").expires) == ("Ada", date(2998, 1, 1))
+
+
+def test_a_wrong_photo_is_corrected_by_force(run, office):
+    done = run("sync", "a.db", table(ADA.replace("ada.png", "new.png"), GRACE, ALAN), "--force", "--json")
+    assert (changes(done), named(office, "s12")) == ([("photo_replaced", "004205")], "004205")
+
+
+def test_what_was_added_by_hand_stays(office):
+    office.enrol("Visitor", "new.png")
+    office.enrol("004205", face("s10", 3))
     assert office.sync("staff.csv") == []
+    shutil.copyfile(face("s10", 4), "later.png")
+    (change,) = office.sync(table(ADA.replace("ada.png", "later.png"), GRACE, ALAN))
+    assert (change.before, len(office.person("004205").photos), len(office)) == ("ada.png", 2, 4)
+
+
+@pytest.mark.parametrize("photo", [1, 3], ids=["same photo", "same face"])
+def test_someone_added_by_hand_belongs_to_the_list_once_it_has_them(office, photo):
+    office.enrol("18", "new.png")
+    office.sync(table(ADA, GRACE, ALAN, f"18,Edsger,,{face('s12', photo)}"))
+    assert [(one.change, one.person) for one in office.sync(table(ADA, GRACE, ALAN), erase=True)] == [
+        ("left", "18")
+    ]
+
+
+def test_a_namesake_on_the_list_does_not_take_over_someone_added_by_hand(office):
+    office.enrol("18", "new.png")
+    (change,) = office.sync(table(ADA, GRACE, ALAN, f"18,Edsger,,{face('s11', 1)}"), erase=True)
+    assert (change.change, office.person("18").label) == ("refused", None)
+    assert office.sync(table(ADA, GRACE, ALAN), erase=True) == []
+
+
+def test_what_an_earlier_release_stored_is_kept_until_the_list_has_it(run, office):
+    with Database.open(office.path).writing() as connection:
+        for row in [*rows.select(connection, rows.PersonRow), *rows.select(connection, rows.PhotoRow)]:
+            rows.update(connection, row, listed=None)
+    shutil.copyfile(face("s10", 3), "ada.png")
+    done = run("sync", "a.db", table(ADA, GRACE), "--yes", "--json")
+    assert (changes(done), "came from one: 17." in done.err) == ([("photo_replaced", "004205")], True)
+    assert changes(run("sync", "a.db", table(ADA), "--yes", "--json")) == [("left", "004206")]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [("expires", "14/03/2030"), ("expires", "2030-03-14"), ("expires", "20300314"), ("label", "Alan Turing")],
+)
+def test_a_list_cut_anywhere_in_its_last_cell_changes_nothing(office, column, cell):
+    start = f"person,path,{column}\n004205,ada.png,\n004206,grace.png,\n17,alan.png,"
+    (cut := Path("cut.csv")).write_text(f"{start}{cell}\n")
+    office.sync(cut)
+    for length in range(len(cell)):
+        cut.write_text(start + cell[:length])
+        assert refusal(office.sync, cut, erase=True, erase_expired=True).code in ("bad_table", "bad_date")
+    cut.write_text(start + cell)
+    assert office.sync(cut) == []
+
+
+def test_a_whole_list_needs_no_last_line_break(office):
+    Path("a.csv").write_text("person,path,expires\n004205,ada.png,2999-01-01\n17,alan.png,14/03/2130")
+    assert [change.change for change in office.sync("a.csv", erase=True)] == ["left", "expires"]
 
 
 def test_a_list_without_dates_neither_clears_them_nor_revives_the_expired(office):
@@ -108,7 +237,7 @@ def test_an_empty_or_half_read_list_erases_nobody(run, office, lines, end):
 
 
 def test_a_list_that_lacks_very_many_needs_a_word_of_its_own(run, office, monkeypatch):
-    monkeypatch.setattr(comparing, "FEW_LEAVERS", 1)
+    monkeypatch.setattr(list_checks, "FEW_LEAVERS", 1)
     assert "--many-leavers" in run("sync", "a.db", table(ADA), "--yes").err
     assert len(office) == 3
     assert (run("sync", "a.db", "staff.csv", "--yes", "--many-leavers").status, len(office)) == (0, 1)
@@ -150,9 +279,9 @@ def test_a_folder_is_a_list_too(tmp_path, models):
 
 def test_namesakes_in_a_table_do_not_become_one_person(run, recipe_name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = [f"John Smith,,,{face(*photo)}" for photo in (("s10", 1), ("s22", 1), ("s10", 3))]
+    lines = [f"John Smith,,,{face(*photo)}" for photo in (("s10", 1), ("s22", 1), ("s10", 3))]
     for _ in range(2):
-        done = run("enrol", "a.db", table(*rows), "--json", "--recipe", recipe_name)
+        done = run("enrol", "a.db", table(*lines), "--json", "--recipe", recipe_name)
         assert [line["error"] and line["error"]["code"] for line in done.lines] == [
             None,
             "different_faces",
@@ -193,7 +322,7 @@ def test_folders_that_everyone_has_are_no_people(run, tmp_path):
 def test_an_overwritten_photo_points_at_the_old_one(run, office):
     shutil.copyfile(face("s11", 1), "ada.png")
     (old,) = office.person("004205").photos
-    (warning,) = run("enrol", "a.db", "staff.csv", "--json").lines[0]["warnings"]
+    (warning,) = run("enrol", "a.db", "staff.csv", "--json", "--force").lines[0]["warnings"]
     assert (warning["code"], warning["photo"]) == ("replaced_photo", old.id)
     assert run(*cited(warning["message"])[0]).status == 0
     assert [named(office, who) for who in ("s10", "s11")] == [None, "004205"]

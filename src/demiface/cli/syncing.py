@@ -50,6 +50,12 @@ def sync(
     many_leavers: Annotated[
         bool, typer.Option("--many-leavers", help="Accept a list that lacks over a third of the gallery.")
     ] = False,
+    erase_expired: Annotated[
+        bool, typer.Option("--erase-expired", help="Also erase listed people whose last day has passed.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Take the list's word for whose a photo is, whatever its face.")
+    ] = False,
     columns: ColumnsOption = None,
     dates: DatesOption = None,
     face: FaceOption = None,
@@ -62,7 +68,8 @@ def sync(
 ) -> None:
     """Make a gallery match a staff list: joiners, leavers, photos, labels and dates.
 
-    It prints only what changes, and asks before it erases. The next run finishes an interrupted one.
+    It prints only what changes, and asks before it erases. People and photos that were added by hand stay.
+    The next run finishes an interrupted one.
 
     \b
     Examples:
@@ -79,6 +86,8 @@ def sync(
                 erase=yes or _confirmed,
                 dry_run=dry_run,
                 many_leavers=many_leavers,
+                erase_expired=erase_expired,
+                force=force,
                 columns=headings(columns),
                 dates=dates,
                 face=face,
@@ -93,6 +102,10 @@ def sync(
             else "No changes."
         )
         say(f"{summary} {gallery} holds {counted(len(people), 'person', 'people')}.")
+        if any(
+            change.error and change.error.code in ("different_faces", "moved_photo") for change in changes
+        ):
+            say("If the list is right about whose those photos are, add --force.")
     raise typer.Exit(Status.SOME_REFUSED if counts["refused"] else Status.DONE)
 
 
@@ -102,7 +115,9 @@ def _confirmed(erasures: list[Change]) -> bool:
     for change in erasures[:_ERASURES_NAMED]:
         who = shown_name(change.person, change.label)
         reasons = {
-            "left": f"{who}, who is not on the list",
+            "left": f"{who}, whose place on the list has gone to {change.after}"
+            if change.after
+            else f"{who}, who is not on the list",
             "expired": f"{who}, whose last day was {change.after}",
         }
         say(f"  {reasons.get(change.change, f'the photo {change.path} of {who}, which is not on the list')}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import pipeline
-from demiface.gallery import deciding, enrolling, syncing
+from demiface.gallery import comparing, deciding, enrolling, syncing
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
 from demiface.gallery.dry_run import DryRun
@@ -216,6 +216,8 @@ class Gallery(Register):
         erase: bool | Callable[[list[Change]], bool] = False,
         dry_run: bool = False,
         many_leavers: bool = False,
+        erase_expired: bool = False,
+        force: bool = False,
         columns: Mapping[str, str] | None = None,
         dates: Order = None,
         face: FaceChoice = None,
@@ -225,16 +227,17 @@ class Gallery(Register):
         """Make the gallery match a table or a folder of people, and give what changed.
 
         If anyone would be erased it raises UsageError and changes nothing, unless `erase` is true or, as a
-        function of those erasures, gives true.
+        function of those erasures, gives true. What was added by hand stays, and so do listed people whose
+        last day has passed, unless `erase_expired`. `force` takes the list's word for whose a photo is.
         """
         return syncing.sync(
             self._session,
             read_list(people, columns, dates),
-            batch=lambda: self._enrolment_batch(face),
+            batch=lambda: replace(self._enrolment_batch(face), force=force),
             forget=self._forget,
             erase=erase,
             dry_run=dry_run,
-            many_leavers=many_leavers,
+            allowed=comparing.Allowed(many_leavers, erase_expired, force),
             on_change=on_change,
             progress=progress,
         )

@@ -8,11 +8,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from demiface.errors import GalleryError, UsageError
-from demiface.gallery.comparing import Differences, compare
+from demiface.gallery.check_ins import retention
+from demiface.gallery.comparing import Allowed, Differences, compare
 from demiface.gallery.enrolling import Batch
 from demiface.gallery.listed import consistent
 from demiface.gallery.session import Session
-from demiface.gallery.store import check_ins, names, people
+from demiface.gallery.store import names, ownership, people
 from demiface.gallery.store.records import Store
 from demiface.io.staff_lists import Entry, StaffList
 from demiface.results import Change
@@ -26,13 +27,14 @@ def sync(
     forget: Callable[[], None],
     erase: bool | Callable[[list[Change]], bool],
     dry_run: bool,
-    many_leavers: bool,
+    allowed: Allowed,
     on_change: Callable[[Change], None],
     progress: Callable[[list[Entry]], Iterable[Entry]],
 ) -> list[Change]:
     """What `Gallery.sync` does. `forget` drops from memory what has been erased."""
     listed = consistent(listed)
-    found = compare(session.store() if session.exists() else None, listed, many_leavers or dry_run)
+    allowed = replace(allowed, many_leavers=allowed.many_leavers or dry_run)
+    found = compare(session.store() if session.exists() else None, listed, batch, allowed)
     if dry_run:
         changes: Iterable[Change] = found.changes
     elif found.erasures and not (erase(found.erasures) if callable(erase) else erase):
@@ -56,7 +58,8 @@ def apply(
 ) -> Iterator[Change]:
     """Each change, once it is on disk. `batch` loads the models, so it is called only for new photos."""
     enrolment = batch() if found.new_photos else None  # before anything is erased, since it may fail
-    check_ins.drop_old(store)
+    retention.drop_old(store)
+    ownership.give_to_list(store, found.adopted_people, found.adopted_photos)
     yield from found.refused
     for person, change in found.leavers.items():
         with _unless_gone():
@@ -93,6 +96,8 @@ def _enrolled(
         if line.error:
             yield replace(change, change="refused", before=None, photo=None, error=line.error)
         else:
+            if line.person_id in found.unowned_people:
+                ownership.give_to_list(batch.session.store(), [line.person_id], [])
             yield replace(
                 change, change="joined" if key in waiting else change.change, warnings=line.warnings
             )

@@ -60,6 +60,12 @@ def parse(text: str, order: Order = None, serial_zero: date = _SERIAL_ZERO) -> d
     return found[0]
 
 
+def may_be_cut(text: str) -> bool:
+    """Whether more digits would make another date in this century, as with 14/03/20 or 2030-03-1."""
+    longer = {day for more in ("0", "00", "101") for day in _readings(text + more, None, _SERIAL_ZERO)}
+    return any(day.year // 100 == 20 for day in longer - _readings(text, None, _SERIAL_ZERO))
+
+
 def _readings(text: str, order: Order, serial_zero: date) -> set[date]:
     if (serial := re.fullmatch(r"(\d{5})([.,]\d+)?", text)) and int(serial[1]) in _SERIALS:
         return {serial_zero + timedelta(int(serial[1]))}

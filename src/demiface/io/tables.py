@@ -196,7 +196,7 @@ class _Header:
                 return None
             faults |= {name: cell.fault for name, cell in stored.items() if cell.fault}
             links = {name: cell.link for name, cell in stored.items() if cell.link is not None}
-        if not faults and not any(cells[1:]) and (not any(cells) or cells[0].startswith("#")):
+        if not faults and not any(cells[1:]) and (not any(cells) or cells[0].startswith(("#", "```"))):
             return None
         last = next((name for name, at in self._places.items() if at == len(cells) - 1), None)
         row = Row(self.file, line, named, is_ended, is_short, last, faults, links, sheet)

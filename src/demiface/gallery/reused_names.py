@@ -1,0 +1,112 @@
+"""Whether a list's rows still mean the person who is enrolled under their name or staff number."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+from demiface.gallery import namesakes
+from demiface.gallery.differences import Differences, Member, refusal_of
+from demiface.gallery.enrolling import Batch
+from demiface.gallery.store import names
+from demiface.gallery.store.photos import StoredPhoto
+from demiface.gallery.store.records import State, Store
+from demiface.io.sources import source_of
+from demiface.io.staff_lists import Entry
+from demiface.parallel.batch import Analysis, Job, run
+from demiface.pipeline import Recipe
+from demiface.results import Change, shown_name
+from demiface.types import VERIFY_FALSE_MATCH, Outcome, Problem
+
+
+def refuse_moved_photos(members: Iterable[Member], everyone: Iterable[Member]) -> None:
+    """A mistyped name looks like a leaver and a joiner, except that they have the same photo."""
+    unlisted = {
+        photo.digest: (member, member.person.name)
+        for member in everyone
+        for photo in member.stored
+        if member.person and photo.digest not in member.digests.values()
+    }
+    for member in members:
+        held = {photo.digest for photo in member.stored}
+        for entry, digest in member.digests.items():
+            if isinstance(digest, bytes) and digest in unlisted and digest not in held:
+                holder, name = unlisted[digest]
+                holder.is_protected = True
+                member.digests[entry] = Problem(
+                    "moved_photo",
+                    f"This photo is enrolled as {name}, who is kept as they are. Correct the list, or rename "
+                    f"{name} to {entry.name}.",
+                )
+
+
+def compare_faces(
+    batch: Batch, pairs: Sequence[tuple[Entry, list[StoredPhoto]]]
+) -> dict[Entry, Outcome | Problem]:
+    """For each entry, how its face compares with the stored photos, or why it has no face to compare."""
+    jobs = (Job(source_of(entry.photo), batch.plan) for entry, _ in pairs)
+    return {
+        entry: analysis.error or batch.session.attempt([analysis], batch.plan, partial(_outcome, stored))
+        for (entry, stored), analysis in zip(pairs, run(jobs, batch.executor), strict=True)
+    }
+
+
+def judge(
+    member: Member,
+    details: Sequence[Change],
+    faces: Mapping[Entry, Outcome | Problem],
+    force: bool,
+    found: Differences,
+) -> Literal["same person", "new person", "refused"]:
+    """For someone whose details and photos both change. A leaver or a refusal is noted in `found`."""
+    person, label = member.person, details[0].label
+    assert person is not None
+    outcomes = {entry: faces[entry] for entry in member.new}
+    is_other_face = Outcome.NO_MATCH in outcomes.values()
+    is_same_face = Outcome.MATCH in outcomes.values()
+    is_any_kept = is_same_face or member.still_listed or member.is_protected
+    # Erasing takes two cells that agree, the label and the photo, since either alone may be a slip.
+    if is_other_face and not is_any_kept and person.listed and _are_unrelated(person.label, label):
+        found.leavers[person.id] = Change("left", person.name, person.label, after=label)
+        return "new person"
+    is_relabelled = names.key(label or "") != names.key(person.label or "")
+    if force or not (is_other_face or (is_relabelled and not is_same_face)):
+        return "same person"
+    who = shown_name(person.name, person.label)
+    kept = f"{who} keeps their details. If it is someone else, remove {person.name} first."
+    for entry, cause in {**member.refused, **outcomes}.items():
+        if isinstance(cause, Problem):
+            found.refused.append(
+                refusal_of(entry, Problem(cause.code, f"{cause.message} Until then, {kept}"))
+            )
+        elif cause is not Outcome.MATCH:
+            verb = "is not" if cause is Outcome.NO_MATCH else "may not be"
+            message = f"This {verb} the face in their stored photos, so {kept}"
+            found.refused.append(refusal_of(entry, Problem("different_faces", message)))
+    # An earlier last day can give nobody a wrong name, and may be urgent.
+    found.details += [
+        (person.id, Change("expires", person.name, person.label, before=change.before, after=change.after))
+        for change in details
+        if change.change == "expires" and change.after and (not change.before or change.after < change.before)
+    ]
+    return "refused"
+
+
+def _are_unrelated(label: str | None, other: str | None) -> bool:
+    """Whether two labels share no word. A marriage or a corrected spelling leaves one in common."""
+    return bool(label and other and set(names.key(label).split()).isdisjoint(names.key(other).split()))
+
+
+def _outcome(
+    stored: list[StoredPhoto], store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]
+) -> Outcome:
+    """Between a face that verifies and one that enrolment would refuse, it is inconclusive."""
+    template = analyses[0].faces[0].template
+    usable = [photo for photo in stored if photo.quality.usable and not photo.is_damaged]
+    known = namesakes.PackedFace.stored(store, state.version.id, usable)
+    if not known or not template.face.quality.usable:
+        return Outcome.INCONCLUSIVE
+    if namesakes.verdict_on(recipe, template, known, VERIFY_FALSE_MATCH).outcome is Outcome.MATCH:
+        return Outcome.MATCH
+    return Outcome.INCONCLUSIVE if namesakes.fits(recipe, template, known) else Outcome.NO_MATCH

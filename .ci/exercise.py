@@ -1,20 +1,29 @@
-"""Runs the demo, a clip and the service of the demiface that is installed beside this Python."""
+"""Runs the demo, a clip, a stream and the service of the demiface that is installed beside this Python."""
 
 import argparse
+import io
 import itertools
 import json
 import os
+import platform
 import re
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from fractions import Fraction
 from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import av
+from PIL import Image
 
 DEMIFACE = [sys.executable, "-m", "demiface"]
 # In the service a temporary file fails the request, so an upload that went to disk would show.
@@ -40,7 +49,7 @@ def demo() -> None:
 
 
 def clip() -> None:
-    """As MPEG too, which declares its streams late."""
+    """The demo has watched its clip as MP4. MPEG differs in that it declares its streams late."""
     (video,) = Path("sample").rglob("*.mp4")
     with av.open(video) as source, av.open("clip.mpg", "w") as copy:
         stream = copy.add_stream("mpeg1video", rate=25, bit_rate=4_000_000)
@@ -49,9 +58,44 @@ def clip() -> None:
             frame.pts, frame.time_base = number, Fraction(1, 25)
             copy.mux(stream.encode(frame))
         copy.mux(stream.encode())
-    for file in (video, "clip.mpg"):
-        visits = [json.loads(line) for line in command("watch", "a.db", file, "--json").stdout.splitlines()]
-        assert any(visit["outcome"] == "match" for visit in visits), visits
+    visits = [json.loads(line) for line in command("watch", "a.db", "clip.mpg", "--json").stdout.splitlines()]
+    assert any(visit["outcome"] == "match" for visit in visits), visits
+
+
+class Camera(BaseHTTPRequestHandler):
+    """An MJPEG stream in which one enrolled person stands still."""
+
+    def do_GET(self) -> None:
+        wall, jpeg = Image.new("RGB", (640, 480), "grey"), io.BytesIO()
+        wall.paste(Image.open("sample/people/s10/1.png").resize((230, 280)), (200, 100))
+        wall.save(jpeg, "JPEG", quality=90)
+        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with suppress(ConnectionError):
+            while True:
+                self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+                time.sleep(0.1)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def stream() -> None:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as camera:
+        threading.Thread(target=camera.serve_forever, daemon=True).start()
+        words = ["watch", "a.db", f"http://127.0.0.1:{camera.server_port}/door", "--json"]
+        with subprocess.Popen([*DEMIFACE, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
+            deadline = threading.Timer(180, watch.kill)
+            deadline.start()
+            first = watch.stdout.readline()
+            watch.send_signal(signal.SIGTERM)
+            said = watch.communicate()[1].decode()
+            deadline.cancel()
+        camera.shutdown()
+    assert first and json.loads(first)["person"] == "s10", (first, said)
+    assert watch.returncode == 0 and "warning" not in said.lower(), (watch.returncode, said)
 
 
 def service() -> None:
@@ -95,4 +139,6 @@ with tempfile.TemporaryDirectory() as folder:
         service()
         if options.recipe == "deep":
             clip()
-print(f"{options.recipe} works.")
+            stream()
+releases = ", ".join(f"{name} {version(name)}" for name in ("av", "numpy", "onnxruntime", "typer"))
+print(f"{options.recipe} works on Python {platform.python_version()} with {releases}.")

@@ -53,7 +53,8 @@ def clip() -> None:
     (video,) = Path("sample").rglob("*.mp4")
     with av.open(video) as source, av.open("clip.mpg", "w") as copy:
         stream = copy.add_stream("mpeg1video", rate=25, bit_rate=4_000_000)
-        stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+        given, made = source.streams.video[0].codec_context, stream.codec_context
+        made.width, made.height = given.width, given.height
         for number, frame in enumerate(itertools.islice(source.decode(video=0), 50)):
             frame.pts, frame.time_base = number, Fraction(1, 25)
             copy.mux(stream.encode(frame))

@@ -39,10 +39,17 @@ def say_error(error: Exception) -> None:
         cause = " ".join(_without_addresses(f"{type(error).__name__}: {error}").split())[:_LONGEST_CAUSE]
         source = "above" if shows_traceback else "that setting DEMIFACE_TRACEBACK=1 prints"
         output.say(
-            f"Error: demiface {demiface.__version__} failed unexpectedly on {sys.platform} "
+            f"Error: demiface {_release()} failed unexpectedly on {sys.platform} "
             f"with Python {platform.python_version()} ({cause}). "
             f"Please report it to the project's issue tracker, with the traceback {source}."
         )
+
+
+def _release() -> str:
+    try:
+        return demiface.__version__
+    except ImportError:  # it runs from a source folder that was never installed
+        return "(not installed)"
 
 
 def _without_addresses(text: str) -> str:

@@ -26,6 +26,16 @@ def test_the_staff_lists_examples_run(sample, run):
     exec("\n".join(blocks("staff-list.md", "python")), {})
 
 
+def test_the_intake_runs(sample, run, capsys):
+    commands = [shlex.split(line) for line in blocks("enrolment.md", "sh")[0].splitlines()]
+    verified, tried, enrolled, listed = (run(*command[1:]) for command in commands)
+    assert [done.status for done in (verified, tried, enrolled, listed)] == [0] * 4
+    assert tried.lines[0]["warnings"][0]["other"] == "s10"
+    assert "004205 s10 --merge" in listed.err
+    exec("\n".join(blocks("enrolment.md", "python")), {})
+    assert "Ada s22" in capsys.readouterr().out
+
+
 def test_the_python_runs(sample, capsys):
     exec("\n".join(blocks("python.md", "python")), {})
     assert capsys.readouterr().out.startswith("match Ada ('eyes'")

@@ -20,6 +20,18 @@ def test_blocks_find_what_a_plain_loop_does(monkeypatch, count):
     )
 
 
+def test_long_directions_are_shortened_but_scored_in_full(monkeypatch):
+    monkeypatch.setattr(pairs, "LARGE_GALLERY", 100)
+    rows = np.random.default_rng(0).standard_normal((200, 1536), np.float32)
+    rows[150:] += 0.5 * rows[:50]
+    (closest, cosines), (exact, exact_cosines) = (
+        pairs._partners(unit(rows), map),
+        pairs.closest_earlier(unit(rows)),
+    )
+    assert closest[150:].tolist() == list(range(50)) and (closest != exact).any()
+    assert cosines[150:] == pytest.approx(exact_cosines[150:], abs=1e-5)
+
+
 def test_people_who_share_a_look_are_no_pairs(monkeypatch, recipe):
     rng = np.random.default_rng(0)
     rows = unit(rng.standard_normal((400, recipe.reference.embeddings.shape[1]), np.float32))

@@ -131,6 +131,22 @@ def test_a_stray_is_told_of_in_the_pages_own_words(page, service, gallery):
     expect(page.locator("#drafts")).not_to_contain_text(re.compile("--|demiface"))
 
 
+def test_the_page_asks_when_the_name_was_taken_meanwhile(page, service, gallery):
+    def after_another_desk(route):
+        gallery.enrol("Joan", face(JOAN, 1))
+        route.continue_()
+
+    visit(page, service, "Enrol")
+    page.route("**/people?box=*", after_another_desk, times=1)
+    drop(page, Joan=face(MARY, 1))
+    press(page, "Enrol")
+    expect(page.locator("#drafts")).to_contain_text("Joan is enrolled already, and was not recognised")
+    assert newcomers(service) == {"Joan": 1}
+    press(page, "It is the same person")
+    expect(page.locator("#drafts")).to_contain_text("Enrolled Joan")
+    assert newcomers(service) == {"Joan": 2}
+
+
 def test_a_dropped_folder_suggests_each_persons_name(page, service, tmp_path):
     folder = people_folder(tmp_path / "staff", [JOAN], [1, 3])
     (folder / JOAN).rename(folder / "Joan Clarke")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from PIL import Image
-from samples import PEOPLE, STRANGERS, face, portrait, scene
+from samples import PEOPLE, STRANGERS, covered, face, portrait, scene
 
 from demiface.service import Settings, cameras
 from web.serving import KIOSK, names_in, post, refusal, serving
@@ -24,6 +24,25 @@ def test_people_come_in_pages_and_by_search_when_asked(service, gallery):
         assert ([one["person"] for one in found.json()], found.headers["x-total-count"]) == ([ADA], "1")
     assert service.get("/people?person=s").json() == []
     assert refusal(service.get("/people?limit=0")) == (422, "bad_option")
+
+
+def test_a_stranger_under_a_known_name_needs_force(service):
+    before, stranger = names_in(service), face(STRANGER, 2)
+    for route in "/people", "/people?dry_run=true":
+        answer = post(service, route, stranger, name=ADA)
+        assert refusal(answer) == (422, "different_faces") and "force=true" in answer.text
+    assert names_in(service) == before
+    assert post(service, "/people?force=true", stranger, name=ADA).status_code == 201
+
+
+def test_an_intake_tries_a_photo_and_gates_it(service):
+    before, route = names_in(service), "/people?dry_run=true&require_clear=true"
+    tried = post(service, route, face(ADA, 2), name="004205")
+    (warning,) = tried.json()["warnings"]
+    assert (tried.status_code, warning["code"], warning["other"]) == (200, "same_person", ADA)
+    masked = covered(face(ADA, 2), "mask")
+    assert refusal(post(service, "/people?require_clear=true", masked, name=ADA)) == (422, "covered")
+    assert names_in(service) == before
 
 
 def test_rename_label_and_merge(service, gallery):
@@ -167,4 +186,4 @@ def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, monkeypat
     monkeypatch.setattr(cameras, "SILENT_SECONDS", 0)
     seen.forget_silent()
     assert decided() == [ADA]
-    assert len(gallery.log()) == 2
+    assert len(gallery.log()) == 1, "two sightings so close together are one entry"

@@ -106,6 +106,7 @@ def test_no_refusal_cites_the_command(service):
     for answer in [
         post(service, "/people", pair(), name="New"),
         post(service, "/people", face(ADA, 2), name="New"),
+        post(service, "/people", face(STRANGER, 2), name=ADA),
         post(service, "/verify", face(ADA, 2), name="Nobody"),
         service.patch("/people/1", json={"name": "New"}),
         service.delete("/people/1?photo=99"),
@@ -255,7 +256,7 @@ def test_the_description_fits_the_answers(service):
         ("post", "/verify", post(service, "/verify", photo, name=ADA)),
         ("post", "/check", post(service, "/check?require_clear=true&preview=true", covered(photo, "mask"))),
         ("post", "/visits", max(frames, key=lambda frame: len(frame.content))),
-        ("post", "/people", post(service, "/people", photo, name=ADA)),
+        ("post", "/people", post(service, "/people?force=true", photo, name=ADA)),
         ("get", "/people", service.get("/people")),
         ("get", "/people/{id}", service.get("/people/1")),
         ("patch", "/people/{id}", service.patch("/people/1", json={"expires": "2099-01-01"})),

@@ -13,7 +13,7 @@ from demiface.gallery import review
 from demiface.gallery.enrolling import Batch, Item
 from demiface.gallery.index import Index
 from demiface.gallery.namesakes import PackedFace, searcher_of
-from demiface.gallery.review import Lookalike, Reviewed
+from demiface.gallery.review import FIRST_MADE_UP_ID, Lookalike, Reviewed
 from demiface.gallery.store import names, people
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import State, Store
@@ -22,9 +22,6 @@ from demiface.io.staff_lists import Entry
 from demiface.pipeline import Recipe
 from demiface.results import Enrolment
 from demiface.types import Template
-
-FIRST_MADE_UP_ID = 2**62
-"""What is not stored gets an id from here on, which no gallery reaches and no result shows."""
 
 
 @dataclass

@@ -17,6 +17,8 @@ from demiface.types import Outcome, Template
 
 # Stricter than a search, or an import of a thousand people would raise ten false alarms.
 LOOKALIKE_RATE = 0.001
+FIRST_MADE_UP_ID = 2**62
+"""What a dry run would store gets an id from here on, which no gallery reaches and no result shows."""
 
 
 class Reviewed(NamedTuple):
@@ -94,15 +96,15 @@ def _replaced(recipe: Recipe, new: Reviewed) -> tuple[EnrolmentWarning, ...]:
 
 def _doubts(new: Reviewed, other: Lookalike | None, unlike: bool) -> tuple[EnrolmentWarning, ...]:
     undo = "If it is someone else, erase the photo."
+    merge = f"If they are one person, merge them. {undo}"
+    if new.photo.id >= FIRST_MADE_UP_ID:
+        undo, merge = "If it is someone else, leave the photo out.", "If they are one person, use one name."
     if other and unlike:
         code = "wrong_person"
         message = f"This looks like {other.name}, and unlike the other photos of {new.name}. {undo}"
     elif other:
         code = "same_person"
-        message = (
-            f"This photo of {new.name} looks like {other.name} in {other.source}. "
-            f"If they are one person, merge them. {undo}"
-        )
+        message = f"This photo of {new.name} looks like {other.name} in {other.source}. {merge}"
     elif unlike:
         code, message = "unlike_others", f"This looks unlike the other photos of {new.name}. {undo}"
     else:

@@ -20,6 +20,8 @@ Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
 BLOCK = 1024
 """People are compared in squares of this side, so that their cosines stay in the processor's cache."""
+LARGE_GALLERY, LONGEST = 20_000, 512
+"""In a large gallery, a longer direction such as classic's is shortened for the search for partners."""
 COHORT, SMALLEST_COHORT = 2048, 10
 NEIGHBOUR = 5
 """A person's fifth closest shows how much they draw strangers. The closest few may be that very person."""
@@ -39,7 +41,7 @@ def likely_pairs(
 ) -> list[Pair]:
     """Each person with the closest earlier one, if they score what a search would need, the best first."""
     directions = _directions(searcher)
-    earlier, cosines = closest_earlier(directions, each)
+    earlier, cosines = _partners(directions, each)
     cohort = directions[:: -(-len(directions) // COHORT)]
     mean, deviation = _between_strangers(cohort, float(reference.spreads[Cover.NONE]))
     needed = decision.threshold(false_match, max(len(directions), decision.FEWEST_PEOPLE))
@@ -49,10 +51,22 @@ def likely_pairs(
         # People who share a cover or a camera are all close to each other, whoever they are.
         rank = min(NEIGHBOUR, len(cohort) // 2)
         usual = mean + deviation * -NormalDist().inv_cdf(rank / len(cohort))
-        near = [_nth_closest(directions[side], cohort, rank) for side in (later, earlier)]
+        near = [_nth_closest(directions, side, cohort, rank) for side in (later, earlier)]
         scores -= np.maximum(np.mean(near, axis=0) - usual, 0) / deviation
     pairs = map(Pair, later.tolist(), earlier.tolist(), scores.tolist())
     return sorted((pair for pair in pairs if pair.score >= needed), key=lambda pair: -pair.score)
+
+
+def _partners(directions: Floats, each: Mapper) -> tuple[Integers, Floats]:
+    """A random projection keeps cosines roughly, which serves to choose a partner. The score is exact."""
+    people, length = directions.shape
+    if people < LARGE_GALLERY or length <= LONGEST:
+        return closest_earlier(directions, each)
+    axes = np.linalg.qr(np.random.default_rng(0).standard_normal((length, LONGEST), np.float32))[0]
+    earlier, cosines = closest_earlier(unit(directions @ axes), each)
+    for some in _blocks(np.arange(1, people)):
+        cosines[some] = np.einsum("ij,ij->i", directions[some], directions[earlier[some]])
+    return earlier, cosines
 
 
 def closest_earlier(directions: Floats, each: Mapper = map) -> tuple[Integers, Floats]:
@@ -77,10 +91,14 @@ def closest_earlier(directions: Floats, each: Mapper = map) -> tuple[Integers, F
 def _directions(searcher: Searcher) -> Floats:
     """(people, length): one direction for all covers, since either of a pair may be enrolled under one."""
     people = searcher._people
-    blocks = np.array_split(np.arange(len(people)), -(-len(people) // BLOCK))
-    return np.concatenate(
-        [unit(np.sum([people.directions(some, one) for one in Cover], 0)) for some in blocks]
-    )
+    directions = np.empty((len(people), people.directions([0], Cover.NONE).shape[1]), np.float32)
+    for some in _blocks(np.arange(len(people))):
+        directions[some] = unit(np.sum([people.directions(some, cover) for cover in Cover], 0))
+    return directions
+
+
+def _blocks(numbers: Integers) -> list[Integers]:
+    return np.array_split(numbers, -(-len(numbers) // BLOCK))
 
 
 def _between_strangers(cohort: Floats, least_deviation: float) -> tuple[float, float]:
@@ -92,11 +110,11 @@ def _between_strangers(cohort: Floats, least_deviation: float) -> tuple[float, f
     return mean, max(_DEVIATIONS_PER_MAD * float(np.median(np.abs(cosines - mean))), least_deviation)
 
 
-def _nth_closest(directions: Floats, cohort: Floats, rank: int) -> Floats:
+def _nth_closest(directions: Floats, people: Integers, cohort: Floats, rank: int) -> Floats:
     """(people,). A member of the cohort does not count as their own neighbour."""
     found = []
-    for top in range(0, len(directions), BLOCK):
-        cosines = directions[top : top + BLOCK] @ cohort.T
+    for some in _blocks(people):
+        cosines = directions[some] @ cohort.T
         cosines[cosines > 1 - 1e-4] = -1
         found.append(np.partition(cosines, -rank, axis=1)[:, -rank])
     return np.concatenate(found)

@@ -67,6 +67,9 @@ def may_be_cut(text: str) -> bool:
 
 
 def _readings(text: str, order: Order, serial_zero: date) -> set[date]:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):  # the usual form, for which trying every layout is slow
+        with suppress(ValueError):
+            return {date.fromisoformat(text)}
     if (serial := re.fullmatch(r"(\d{5})([.,]\d+)?", text)) and int(serial[1]) in _SERIALS:
         return {serial_zero + timedelta(int(serial[1]))}
     words = re.findall(r"[^\s,./\-年月日]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=Sep)t\b", "", text))

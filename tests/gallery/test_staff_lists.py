@@ -154,6 +154,11 @@ def test_a_wrong_photo_is_corrected_by_force(run, office):
     assert (changes(done), named(office, "s12")) == ([("photo_replaced", "004205")], "004205")
 
 
+def test_force_gives_no_label_to_a_face_that_it_cannot_replace(office):
+    office.sync(table("004205,Bob,,gone.png", GRACE, ALAN), force=True)
+    assert office.person("004205").label == "Ada"
+
+
 def test_what_was_added_by_hand_stays(office):
     office.enrol("Visitor", "new.png")
     office.enrol("004205", face("s10", 3))

@@ -71,7 +71,9 @@ def judge(
         found.leavers[person.id] = Change("left", person.name, person.label, after=label)
         return "new person"
     is_relabelled = names.key(label or "") != names.key(person.label or "")
-    if force or not (is_other_face or (is_relabelled and not is_same_face)):
+    if force and any(isinstance(outcome, Outcome) for outcome in outcomes.values()):
+        return "same person"
+    if not is_other_face and (is_same_face or not is_relabelled):
         return "same person"
     who = shown_name(person.name, person.label)
     kept = f"{who} keeps their details. If it is someone else, remove {person.name} first."

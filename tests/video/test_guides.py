@@ -24,7 +24,7 @@ def test_the_guide_leads_from_a_list_to_a_log(sample, run, monkeypatch):
     command = re.search("ExecStart=(.*)", blocks("check-in.md", "ini")[0])[1]
     monkeypatch.setenv("DEMIFACE_SOURCE", "door.mp4")
     assert run(*command.replace("/var/lib/demiface/", "").split()[1:]).status == 0
-    assert len(run("log", "desk.db", "--json").lines) == 4
+    assert len(run("log", "desk.db", "--json").lines) == 2
 
 
 def test_the_video_page_runs(sample, run, capsys):
@@ -34,7 +34,7 @@ def test_the_video_page_runs(sample, run, capsys):
 
 
 def test_every_code_of_video_is_explained():
-    source = "".join(path.read_text() for path in Path(demiface.__file__).parent.glob("video/*.py"))
+    source = "".join(path.read_text() for path in Path(demiface.__file__).parent.glob("video/**/*.py"))
     codes = set(re.findall(r'(?:Problem|VideoError)\(\s*"(\w+)",', source))
     assert "cut_short" in codes
     assert {code for code in codes if f"`{code}`" not in (DOCS / "video.md").read_text()} == set()

@@ -1,6 +1,8 @@
 """One line for each visit, and only the face's own name."""
 
 import gc
+import itertools
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import cv2
@@ -11,9 +13,11 @@ from video_clips import FPS, frames, names, walk
 
 import demiface
 from demiface import results
+from demiface.detection.aligner import Aligner
 from demiface.gallery import deciding
 from demiface.video.budget import Budget
 from demiface.video.samples import FaceSample
+from demiface.video.visit import OpenVisit
 
 
 def watch(gallery, shown, **options):
@@ -164,6 +168,60 @@ def test_the_shares_of_any_series_of_looks_sum_to_one_at_most(seed):
 def test_a_bare_stranger_gets_their_line_while_in_view(gallery):
     (visit,) = watch(gallery, frames(walk("s16", 0, 8)))
     assert visit.outcome == "no_match" and visit.decided < 6
+
+
+@pytest.mark.parametrize(
+    ("confidences", "expected"),
+    [([0.92], []), ([0.995, 0.92, 0.92, 0.92, 0.92], []), ([0.995], [None]), ([1] * 5 + [0.92] * 30, [None])],
+    ids=["never convincing", "seldom convincing", "always convincing", "turned away later"],
+)
+def test_what_may_be_no_face_gets_no_line(gallery, monkeypatch, confidences, expected):
+    confirmed, now = Aligner.confirmed, {}
+    monkeypatch.setattr(Aligner, "confirmed", lambda *arguments: replace(confirmed(*arguments), **now))
+
+    def shown():
+        for frame, now["confidence"] in zip(frames(walk("s16", 0, 5)), itertools.cycle(confidences)):
+            yield frame
+
+    views = []
+    assert names(watch(gallery, shown(), on_view=views.append)) == expected
+    assert sum(bool(view.faces) for view in views) > 20
+
+
+def test_an_early_match_is_shown_against_the_threshold_of_the_whole_rate(gallery):
+    shown = frames(walk("s5", 0, 1))
+    (visit,) = watch(gallery, shown, explain=True, false_match=0.02)
+    (photo,) = gallery.identify(shown[0], false_match=0.02)
+    assert visit.person == "s5" and visit.decided < 0.5
+    assert visit.result.threshold == pytest.approx(photo.threshold, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("walks", "expected"),
+    [
+        ([("s5", 0, 2, 0.5)], ["UNDECIDED MATCHED NAMED ENDED"]),
+        ([("s16", 0, 2, 0.5)], ["UNDECIDED UNNAMED ENDED"]),
+        (
+            [("s5", 0, 2, 0.5), ("s16", 2, 4, 0.5)],
+            ["UNDECIDED MATCHED NAMED ENDED", "PROVISIONAL UNDECIDED UNNAMED ENDED"],
+        ),
+        (
+            [("s5", 0, 1.4, 0.25), ("s5", 1, 1.4, 0.75)],
+            ["UNDECIDED MATCHED NAMED ENDED", "UNDECIDED MATCHED UNDECIDED UNNAMED"],
+        ),
+    ],
+    ids=["enrolled", "stranger", "in another's place", "named twice"],
+)
+def test_the_states_of_a_visit(gallery, monkeypatch, walks, expected):
+    histories, move = {}, OpenVisit._move
+
+    def noted(visit, state):
+        histories.setdefault(visit, [visit.state.name]).append(state.name)
+        move(visit, state)
+
+    monkeypatch.setattr(OpenVisit, "_move", noted)
+    watch(gallery, frames(*(walk(who, start, end, x=x) for who, start, end, x in walks)))
+    assert [" ".join(states[:4]) for states in histories.values()] == expected
 
 
 def test_nothing_is_kept_of_a_stranger(gallery):

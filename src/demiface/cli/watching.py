@@ -43,7 +43,7 @@ def watch(
         typer.Argument(
             metavar="SOURCE",
             envvar="DEMIFACE_SOURCE",
-            help="A video file, a camera's number, or an RTSP or MJPEG stream's URL.",
+            help="A video file, a camera's number or device, or an RTSP or MJPEG stream's URL.",
         ),
     ],
     as_json: JsonOption = False,

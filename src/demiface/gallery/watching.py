@@ -7,14 +7,15 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 
 from demiface import results
 from demiface.errors import PhotoError, UsageError, VideoError
 from demiface.gallery import deciding
+from demiface.gallery.check_ins import recording
 from demiface.gallery.deciding import Question
 from demiface.gallery.index import has_expired
 from demiface.gallery.session import Session
-from demiface.gallery.store import check_ins
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
@@ -23,11 +24,11 @@ from demiface.parallel.batch import Analysis, DetectedFace, Plan
 from demiface.pipeline import Recipe
 from demiface.results import Result
 from demiface.types import Face, Pixels
-from demiface.video.deciding import VisitDecider
 from demiface.video.frames import INTERVAL, Frame
 from demiface.video.orientation import UprightDetector
 from demiface.video.results import View, Visit
 from demiface.video.sources import OpenSource, read_ahead
+from demiface.video.watcher import VisitWatcher
 
 RECHECK = 3.5 * INTERVAL
 """When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""
@@ -48,7 +49,7 @@ class Watcher:
             session.indexes.current(store, self._recipe, state)
         self._as_of = state, results.today()
         self._detect = UprightDetector(self._recipe.detector)
-        self._visits = VisitDecider(self._judge, is_live=True)
+        self._visits = VisitWatcher(self._judge, real_time=True)
         self._waiting: list[Visit] = []
         self._recorded = 0
 
@@ -70,7 +71,7 @@ class Watcher:
         self, source: OpenSource, stop: threading.Event | None, on_view: Callable[[View], None] | None
     ) -> Generator[Visit, None, None]:
         """Feed it a whole source. One that fails gives its visits so far, and then raises."""
-        self._visits = VisitDecider(self._judge, source.kind == "live", RECHECK)
+        self._visits = VisitWatcher(self._judge, source.kind == "live", RECHECK)
         failure = None
         with ExitStack() as stack:
             stack.enter_context(workers.one_for_each_core())
@@ -105,7 +106,10 @@ class Watcher:
         return replace(view, decided=tuple(self._logged([*ended, *view.decided])))
 
     def _catch_up(self) -> list[Visit]:
-        """Heed enrolments, erasures and dates. Another recipe ends every visit: its embeddings are others."""
+        """Heed enrolments, erasures and dates.
+
+        All visits end when the recipe changes, because old and new embeddings cannot be compared.
+        """
         store, recipe, state = self._session.ready()
         ended = []
         if recipe is not self._recipe:
@@ -123,10 +127,15 @@ class Watcher:
             store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]
         ) -> tuple[Result, int | None]:
             index = self._session.indexes.current(store, recipe, state)
-            result = deciding.answer(index, analyses[0].faces, replace(plan, recipe=recipe.spec), question)
+            ask = partial(deciding.answer, index, analyses[0].faces, replace(plan, recipe=recipe.spec))
+            result = ask(question)
             person_id = None if result.person is None else store.find(result.person)
             if result.person is not None and person_id is None:
                 raise Stale
+            if self._explain and person_id is not None:
+                # A visit is named as soon as it passes a strict early look, so it is always close to that
+                # look's threshold. How sure the match is shows against the threshold of the whole rate.
+                result = replace(result, threshold=ask(Question(self._false_match)).threshold)
             return result, person_id
 
         return self._session.attempt([Analysis("", faces=tuple(frames))], plan, work)
@@ -136,7 +145,7 @@ class Watcher:
         self._waiting += visits
         for visit in self._waiting[self._recorded :]:
             if self._log and visit.person_id is not None:
-                check_ins.record(self._session.store(), visit.person_id, visit.time)
+                recording.record(self._session.store(), visit.person_id, visit.time)
             self._recorded += 1
         visits, self._waiting, self._recorded = self._waiting, [], 0
         return visits

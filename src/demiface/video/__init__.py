@@ -1,4 +1,6 @@
-"""From frames to visits. Nothing here knows a gallery: `deciding.Judge` stands for one.
+"""From frames to visits. Nothing here knows a gallery: `visit.Judge` stands for one.
 
-sources (files, streams, frames) → detecting → samples → tracking → deciding → visits
+sources → orientation and detector → samples → tracker → watcher → results
+
+`visit` is the state machine that the tracker and the watcher both drive.
 """

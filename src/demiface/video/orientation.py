@@ -11,7 +11,7 @@ from demiface.detection import Finder
 from demiface.detection.aligner import CERTAIN
 from demiface.detection.boxes import moved, quarter_turns_of
 from demiface.types import Face, Pixels
-from demiface.video.detecting import FrameDetector
+from demiface.video.detector import FrameDetector
 
 TURNS = range(4)
 MEMORY = 0.9

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from demiface.detection import Finder
+from demiface.detection.aligner import CERTAIN
 from demiface.detection.boxes import area, same_face, same_landmarks
 from demiface.types import Box, Face, Pixels
 
@@ -21,6 +22,8 @@ CHANGE = 6
 MARGIN = 0.05
 """Around all that is to be scanned, as a share of the frame's mean side."""
 SURELY_FOLLOWED = 0.95
+UNCONFIRMED = 0.0
+"""The confidence of a face that the scan has missed, and that the aligner follows without being certain."""
 MOST_FACES = 16
 
 
@@ -49,7 +52,8 @@ class FrameDetector:
                 continue
             moved = self._finder.follow(pixels, before)
             if moved and moved.confidence > SURELY_FOLLOWED:
-                moved = replace(moved, box=self._inside(np.array(moved.box)))
+                confidence = moved.confidence if moved.confidence > CERTAIN else UNCONFIRMED
+                moved = replace(moved, box=self._inside(np.array(moved.box)), confidence=confidence)
                 if area(moved.box) and not any(same_landmarks(moved, face) for face in faces):
                     faces.append(moved)
         self._previous = sorted(faces, key=lambda face: -area(face.box))[:MOST_FACES]

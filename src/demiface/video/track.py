@@ -1,0 +1,87 @@
+"""One face from frame to frame: where it is, what it looks like, and whether another frame shows it."""
+
+from __future__ import annotations
+
+from demiface.detection.aligner import CERTAIN
+from demiface.detection.boxes import area
+from demiface.types import Box, Face, Pixels
+from demiface.video.evidence import FEWEST, KEPT, BestFrames
+from demiface.video.samples import SAME, UNCHANGED, FaceSample, appearance
+
+SAME_PLACE, UNMOVED = 0.2, 0.45
+"""Of the intersection over union of two boxes."""
+CONVINCING, CONVINCING_SHARE = 0.98, 1 / 3
+"""A face has this confidence in this share of its frames, even when most of it is covered."""
+CERTAIN_FRAMES = 5
+"""So many frames of which the aligner is certain make a face, however long it is then turned away."""
+
+
+class Track:
+    """`seen` is when the face was last found, `checked` when last embedded, and `last` its last good frame.
+
+    The anchors are frames that a face must not drift away from: the first usable one, and after a match
+    those that gave it.
+    """
+
+    def __init__(self, first: FaceSample) -> None:
+        self.seen = self.checked = first.seconds
+        self.box, self.last = first.face.box, first
+        self.frames = BestFrames()
+        self._anchors: list[FaceSample] = []
+        self._found_frames = self._convincing_frames = self._certain_frames = 0
+
+    @property
+    def is_surely_a_face(self) -> bool:
+        """A fist or the back of a head passes the scan narrowly or seldom, and is followed in between."""
+        needed = max(1 if self._certain_frames else FEWEST, CONVINCING_SHARE * self._found_frames)
+        return self._certain_frames >= CERTAIN_FRAMES or self._convincing_frames >= needed
+
+    def similarity(self, sample: FaceSample) -> float:
+        # Poor frames of different faces are alike, so they are left out.
+        kept = (one for one in self.frames.kept if one.usable)
+        return max(sample.similarity(one) for one in (self.last, *kept, *self._anchors))
+
+    def accepts(self, sample: FaceSample) -> bool:
+        if not self._anchors and overlap(self.box, sample.face.box) >= SAME_PLACE:
+            return sample.resembles(self.last)
+        # In a dissolve from one face to another, each frame is like the one before.
+        has_drifted = bool(self._anchors) and max(map(sample.similarity, self._anchors)) < 0
+        return self.similarity(sample) >= SAME and not has_drifted
+
+    def is_unchanged(self, pixels: Pixels, face: Face) -> bool:
+        """Whether this face has hardly moved or changed since `last`, so that it need not be embedded."""
+        is_unmoved = overlap(self.last.face.box, face.box) >= UNMOVED
+        return is_unmoved and bool(appearance(pixels, face) @ self.last.appearance >= UNCHANGED)
+
+    def add(self, sample: FaceSample) -> None:
+        self.note_place(sample.face.box, sample.confidence, sample.seconds)
+        self.checked = sample.seconds
+        # A poor frame is no link in the chain to the next face.
+        if sample.usable or not self._anchors:
+            self.last = sample
+        self.frames.add(sample)
+        if sample.usable:
+            self._anchors = self._anchors or [sample]
+
+    def note_place(self, box: Box, confidence: float, seconds: float) -> None:
+        """The face was found here, whether or not it was embedded."""
+        self.seen, self.box = seconds, box
+        self._found_frames += 1
+        self._convincing_frames += confidence > CONVINCING
+        self._certain_frames += confidence > CERTAIN
+
+    def anchor_on_best_frames(self) -> None:
+        self._anchors = self.frames.pooled()
+
+    def absorb(self, later: Track) -> None:
+        """Go on from where a later track of the same person stands."""
+        self.seen, self.checked, self.box, self.last = later.seen, later.checked, later.box, later.last
+        self._anchors = [*later.frames.pooled(), *self._anchors][: 2 * KEPT]
+
+
+def overlap(one: Box, other: Box) -> float:
+    """Intersection over union."""
+    common = area(
+        (max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3]))
+    )
+    return common / max(1, area(one) + area(other) - common)

@@ -1,0 +1,234 @@
+"""A visit under way, as a state machine. Only its own methods change it.
+
+A visit usually goes from UNDECIDED through MATCHED to NAMED, or from UNDECIDED to UNNAMED, and then ends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from enum import Enum, auto
+from typing import Protocol
+
+from demiface.parallel.batch import DetectedFace
+from demiface.results import Result
+from demiface.types import Face, Outcome, Problem
+from demiface.video.budget import Budget
+from demiface.video.evidence import FEWEST
+from demiface.video.results import FaceInView, Visit
+from demiface.video.samples import DIFFERENT, SAME, FaceSample
+from demiface.video.track import Track
+
+BRIEF = 1.0
+"""Seconds that an unusable or doubtful face must stay, to get a line."""
+DIFFERING_FRAMES = 2
+"""So many frames in a row that are unlike its predecessor make a provisional face someone else."""
+SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
+"""Seconds without better frames after which `no_match` is final. A cover may yet come off."""
+FAR_OFF = 2.0
+"""A score this far below the threshold will not reach it with a frame that looks the same."""
+
+UNMATCHED = Problem("no_match", "The face fits nobody so far.")
+
+
+class State(Enum):
+    PROVISIONAL = auto()
+    """It may be a lost visit's face, turned or blurred. It shares that predecessor's number and budget."""
+    UNDECIDED = auto()
+    """A visit of its own, with no line so far."""
+    MATCHED = auto()
+    """The gallery has matched the face, but no name has been given. The watcher grants or refuses it."""
+    NAMED = auto()
+    """Its line is out, with a name."""
+    UNNAMED = auto()
+    """It needs no further line, and has no name. It is still searched for."""
+    ENDED = auto()
+
+
+TRANSITIONS = {
+    State.PROVISIONAL: {State.UNDECIDED, State.MATCHED, State.ENDED},
+    State.UNDECIDED: {State.MATCHED, State.UNNAMED, State.ENDED},
+    State.MATCHED: {State.NAMED, State.PROVISIONAL, State.UNDECIDED, State.UNNAMED, State.ENDED},
+    State.NAMED: {State.UNNAMED, State.ENDED},
+    State.UNNAMED: {State.MATCHED, State.ENDED},
+    State.ENDED: set(),
+}
+
+
+class Judge(Protocol):
+    def __call__(self, frames: Sequence[DetectedFace], share: float) -> tuple[Result, int | None]:
+        """One search at this share of the false-match rate, and the id of the person that it names."""
+
+
+class OpenVisit:
+    """`answer` is the gallery's latest, and `person_id` is set while the visit is MATCHED or NAMED."""
+
+    def __init__(self, first: FaceSample, numbers: Iterator[int], predecessor: OpenVisit | None) -> None:
+        self.state = State.PROVISIONAL if predecessor else State.UNDECIDED
+        self.number: int = predecessor.number if predecessor else next(numbers)
+        self.start, self.track, self.predecessor = first.seconds, Track(first), predecessor
+        self.answer: Result | None = None
+        self.person_id: int | None = None
+        self._budget: Budget = predecessor._budget if predecessor else Budget()
+        self._numbers = numbers
+        self._line: Visit | None = None
+        self._state_before_match = self.state
+        self._differing_frames, self._was_alike = 0, False
+        self.see(first)
+
+    # What the tracker and the watcher ask.
+
+    @property
+    def continued(self) -> OpenVisit | None:
+        """The predecessor, if this is likely the same face: enough to share a line, but never a name."""
+        return self.predecessor if self._was_alike else None
+
+    @property
+    def has_line(self) -> bool:
+        state = self._state_before_match if self.state is State.MATCHED else self.state
+        return state in (State.NAMED, State.UNNAMED)
+
+    def may_rest(self, now: float) -> bool:
+        """Whether more frames that look the same are unlikely to change the answer."""
+        score, needed = (None, None) if self.answer is None else (self.answer.score, self.answer.threshold)
+        is_far_off = score is not None and needed is not None and score < needed - FAR_OFF
+        is_steady = now - max(self.start, self.track.frames.gained) > SETTLED_BARE
+        return self.has_line or is_steady or (is_far_off and self.predecessor is None)
+
+    def is_owed_a_line(self, now: float, is_ending: bool) -> bool:
+        """Whether it is time for a line without a name."""
+        track = self.track
+        if self.has_line or not track.is_surely_a_face:
+            return False
+        if is_ending and self.predecessor is None and track.frames.usable:
+            return track.frames.count >= FEWEST or track.seen == now
+        if is_ending:
+            return track.seen - self.start >= BRIEF
+        if self.answer is None or self.answer.outcome is not Outcome.NO_MATCH or track.seen < now:
+            return False
+        may_improve = self.answer.occlusion.covered or self.answer.occlusion.unseen or self.predecessor
+        return now - track.frames.gained >= (SETTLED_COVERED if may_improve else SETTLED_BARE)
+
+    def in_view(self, now: float) -> FaceInView:
+        hint = None
+        if self.state is not State.NAMED:
+            hint = self.track.frames.kept[0].face.analysis.quality.reason
+            if self.answer is not None:
+                hint = self.answer.reason or UNMATCHED
+        return FaceInView(
+            self.number, self.track.box, self._line if self.track.checked == now else None, hint
+        )
+
+    # What the tracker reports.
+
+    def see(self, sample: FaceSample) -> None:
+        self.track.add(sample)
+        if self.predecessor and sample.usable:
+            similarity = self.predecessor.track.similarity(sample)
+            self._differing_frames = self._differing_frames + 1 if similarity < DIFFERENT else 0
+            self._was_alike |= similarity >= (SAME + DIFFERENT) / 2
+        elif self.predecessor:
+            self._was_alike |= sample.resembles(self.predecessor.track.last)
+
+    def see_unchanged(self, face: Face, seconds: float) -> None:
+        self.track.note_place(face.box, face.confidence, seconds)
+
+    def compare_with_predecessor(self, now: float) -> None:
+        """Leave PROVISIONAL once the two faces are in view together, or clearly differ."""
+        assert self.predecessor is not None
+        is_beside = self.predecessor.track.seen == now
+        if not is_beside and self._differing_frames < DIFFERING_FRAMES:
+            return
+        if is_beside or (earlier := self.continued) is None:
+            self._budget = Budget()
+        elif earlier.track.seen - earlier.start < BRIEF:
+            # Likely this face's own first frames, which were poorer than the gate could tell.
+            earlier._waive_line()
+        self.stand_alone()
+
+    def stand_alone(self) -> None:
+        """Become a visit of its own."""
+        self.predecessor, self.number = None, next(self._numbers)
+        if self.state is State.PROVISIONAL:
+            self._move(State.UNDECIDED)
+        elif self._state_before_match is State.PROVISIONAL:
+            self._state_before_match = State.UNDECIDED
+
+    def absorb(self, later: OpenVisit) -> None:
+        self.track.absorb(later.track)
+
+    def end(self) -> None:
+        self._move(State.ENDED)
+
+    # What the watcher decides.
+
+    def search(self, judge: Judge, now: float, is_full: bool) -> None:
+        """Spend a share of the false-match rate on the best frames. A match leads to MATCHED."""
+        frames = [sample.face for sample in self.track.frames.pooled()]
+        self.answer, self.person_id = judge(frames, self._budget.spend(is_full))
+        self.track.frames.note_look(now, is_full)
+        if self.person_id is not None:
+            self._state_before_match = self.state
+            self._move(State.MATCHED)
+
+    def grant_name(self, now: float, time: datetime | None) -> Visit:
+        """MATCHED → NAMED. Gives the line."""
+        self.track.anchor_on_best_frames()
+        return self._write_line(State.NAMED, now, time)
+
+    def refuse_name(self, reason: Problem | None) -> None:
+        """From MATCHED back to the state before. With no reason, the match is simply forgotten."""
+        assert self.answer is not None
+        self._move(self._state_before_match)
+        self.answer, self.person_id = _without_identity(self.answer, reason) if reason else None, None
+
+    def conclude_unnamed(self, now: float, time: datetime | None) -> Visit | None:
+        """→ UNNAMED. Gives the line, unless there is no answer or the same face has had its line."""
+        if self.answer is None or (self.continued and self.continued.has_line):
+            return None
+        return self._write_line(State.UNNAMED, now, time)
+
+    def reconsider(self, current: Callable[[Visit], Visit | None]) -> None:
+        """After a change to the gallery. `current` gives a match as it now stands, or None if it is void."""
+        if self.state is State.NAMED:
+            assert self._line is not None
+            self._line, self.answer = current(self._line), None
+            if self._line is None:
+                self._move(State.UNNAMED)
+                self.person_id = None
+        elif self.state is State.MATCHED:
+            self.refuse_name(None)
+        self.track.frames.look_again()
+
+    def _write_line(self, state: State, now: float, time: datetime | None) -> Visit:
+        assert self.answer is not None
+        if self.continued:
+            self.continued._waive_line()
+        if self.has_line:
+            # Named after all, or enrolled while in view. A line is never taken back, so this is a new visit.
+            self.start = self.track.seen
+        if self.has_line or self.predecessor:
+            self.stand_alone()
+        self._move(state)
+        answer = self.answer if state is State.NAMED else _without_identity(self.answer, self.answer.reason)
+        self._line = Visit(self.number, self.start, now, time, answer, self.person_id)
+        return self._line
+
+    def _waive_line(self) -> None:
+        """A later visit of the same face has the line for both."""
+        if self.state is State.UNDECIDED:
+            self._move(State.UNNAMED)
+        elif self.state is State.MATCHED:
+            self._state_before_match = State.UNNAMED
+
+    def _move(self, state: State) -> None:
+        assert state in TRANSITIONS[self.state], f"A visit cannot go from {self.state} to {state}."
+        self.state = state
+
+
+def _without_identity(answer: Result, reason: Problem | None) -> Result:
+    """The answer, without anything that shows the face or whom it is like."""
+    outcome = Outcome.INCONCLUSIVE if answer.outcome is Outcome.MATCH else answer.outcome
+    occlusion = replace(answer.occlusion, outline=answer.occlusion.outline[:0, :0].copy())
+    return Result(answer.recipe, answer.box, occlusion, outcome, reason=reason, quality=answer.quality)

@@ -233,7 +233,7 @@ def test_another_executor_gives_the_same_figures(people):
     ],
 )
 def test_bad_usage_is_explained_and_leaves_nothing_behind(run, people, tmp_path, options, cause):
-    done = run("evaluate", people, *SMALL, *options)
+    done = run("evaluate", people, *(["--aligned"] if "--size" in options else SMALL), *options)
     assert done.status == 2
     assert cause in done.err
     assert not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ import pytest
 from gallery_checks import cited, refusal
 
 import demiface
-from demiface.gallery.check_ins import retention
+from demiface.gallery.check_ins import recording, retention
 from demiface.gallery.store import log_blocks, rows
 
 START = datetime.now(UTC).replace(microsecond=0) - timedelta(2)
@@ -191,6 +191,19 @@ def test_the_log_keeps_90_days_unless_told_otherwise(gallery, run):
     assert (gallery.log_days, stored(gallery)) == (90, 2)
     assert "30 days" in run("log", gallery.path, "--keep-days", 30).err
     assert (gallery.log_days, stored(gallery)) == (30, 1)
+
+
+def test_check_ins_share_the_work_of_erasing(gallery, set_clock, monkeypatch):
+    monkeypatch.setattr(recording, "BLOCKS_TRIMMED", 1)
+    day = log_blocks.today() // log_blocks.DAYS_A_BLOCK * log_blocks.DAYS_A_BLOCK - 28
+    gallery.keep_log(log_blocks.today() - day)
+    for who in ("s5", "s22"):
+        for later in (0, 1):
+            gallery.record(who, datetime.fromordinal(day + later).replace(tzinfo=UTC))
+    set_clock(1)
+    for left in (3, 2):
+        gallery.record("s10")
+        assert stored(gallery) == left + 1
 
 
 def test_a_weekend_delays_no_erasure(gallery, set_clock):

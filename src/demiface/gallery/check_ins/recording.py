@@ -18,6 +18,8 @@ from demiface.results import CheckIn
 
 SAME_STAY = 300
 """Sightings of one person at one door are one entry if they are under so many seconds apart."""
+BLOCKS_TRIMMED = 100
+"""A check-in erases the old entries of so many people at most, so that the day's first is not held up."""
 _EARLIEST, _LATEST = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in (1000, 9999))
 
 
@@ -56,7 +58,7 @@ def record(
             log_blocks.replace(connection, person.id, blocks, [*others, entry])
             # A backup that is used as a gallery must no longer be overwritten as a backup.
             rows.update(connection, state, last_entry=max(state.last_entry, entry.id), backup_revision=None)
-        retention.drop_old(store)
+        retention.drop_old(store, BLOCKS_TRIMMED)
     return check_in_of(entry, person)
 
 

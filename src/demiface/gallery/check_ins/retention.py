@@ -60,8 +60,11 @@ def holds_overdue(store: Store) -> bool:
         return doubted_days(store) > 0 and _has_before(connection, first_day)
 
 
-def drop_old(store: Store) -> None:
-    """Count today, and erase what is past its time, by whole days. A read-only gallery only hides it."""
+def drop_old(store: Store, most_blocks: int | None = None) -> None:
+    """Count today, and erase what is past its time, by whole days. A read-only gallery only hides it.
+
+    A caller in a hurry rewrites `most_blocks` at most, and leaves the rest to the next.
+    """
     with store.database.reading() as connection:
         state = state_row(connection)
         if state.clock_day == log_blocks.today() and not _has_before(connection, _first_kept(state)):
@@ -76,7 +79,7 @@ def drop_old(store: Store) -> None:
             counted_day=counted.counted_day,
             jump_day=counted.jump_day,
         )
-        _erase_before(connection, _first_kept(counted))
+        _erase_before(connection, _first_kept(counted), most_blocks)
 
 
 def _counted_to_today(state: StateRow) -> StateRow:
@@ -104,9 +107,9 @@ def _has_before(connection: sqlite3.Connection, day: int) -> bool:
     return bool(connection.execute("SELECT 1 FROM log WHERE first_day < ? LIMIT 1", (day,)).fetchone())
 
 
-def _erase_before(connection: sqlite3.Connection, day: int) -> None:
+def _erase_before(connection: sqlite3.Connection, day: int, most_blocks: int | None) -> None:
     connection.execute("DELETE FROM log WHERE first_day < ?1 AND +last_day < ?1", (day,))
-    for raw in rows.unverified(connection, LogRow, "WHERE first_day < ?", day):
+    for raw in rows.unverified(connection, LogRow, "WHERE first_day < ? LIMIT ?", day, most_blocks or -1):
         with suppress(rows.Damaged):  # it goes whole, once its last day has passed
             block = rows.verified(LogRow, raw)
             kept = [entry for entry in log_blocks.unpack([block]) if log_blocks.day_of(entry.time) >= day]

@@ -158,9 +158,11 @@ def test_a_restore_undoes_nothing_unasked(run, own_staff, backup, change, loss):
     assert (done.status, warning in done.err, "--yes" in done.err) == (2, True, True)
     asked = []
     for overwrite in (False, asked.append):
-        assert refusal(backups.restore, backup, own_staff, overwrite=overwrite).code == "later_changes"
+        assert (
+            refusal(demiface.Gallery.restore, backup, own_staff, overwrite=overwrite).code == "later_changes"
+        )
     assert (asked, own_staff.read_bytes()) == ([warning], before)
-    backups.restore(backup, own_staff, overwrite=lambda _: True)
+    demiface.Gallery.restore(backup, own_staff, overwrite=lambda _: True).close()
     assert run("restore", backup, own_staff).status == 0, "there is nothing left to undo"
 
 

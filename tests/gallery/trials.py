@@ -34,7 +34,7 @@ from samples import face, people_folder
 import demiface
 from demiface import cli
 from demiface.gallery import rebuilding
-from demiface.gallery.store import backups, database
+from demiface.gallery.store import database
 from demiface.gallery.store.schema import PAGE_SIZE
 from demiface.parallel import batch
 
@@ -55,13 +55,19 @@ def remember(module, name, key):
     setattr(module, name, remembered)
 
 
+def enrol_from_list(gallery, name, photo, **details):
+    """So that `sync` may erase or replace it."""
+    (line,) = gallery.enrol_all([demiface.Entry(name, photo, listed_in="table", **details)])
+    line.raise_error()
+
+
 def office(path):
     with demiface.Gallery(path, recipe="deep") as gallery:
         for who, name in OWNERS.items():
             for number in (1, 3):
-                gallery.enrol(name, face(who, number), label=f"Dr {name}", expires="2999-01-01")
+                enrol_from_list(gallery, name, face(who, number), label=f"Dr {name}", expires="2999-01-01")
             gallery.record(name)
-        gallery.enrol("Gone", face("s5", 1), expires="2001-01-01")
+        enrol_from_list(gallery, "Gone", face("s5", 1), expires="2001-01-01")
 
 
 def flips(folder, count, chance):
@@ -339,7 +345,7 @@ def back_up(path, backup):
 
 def restore(backup, path, overwrite):
     try:
-        backups.restore(backup, path, overwrite)
+        demiface.Gallery.restore(backup, path, overwrite=overwrite).close()
     except demiface.UsageError as error:
         assert error.code == "later_changes"
         return "refused"
@@ -363,7 +369,9 @@ def facts(path):
 def main(kind, count, seed=0):
     logging.getLogger("demiface").addHandler(logging.NullHandler())
     remember(
-        batch, "analyse", lambda plan, known, source: (plan, known and source.digest() in known, source.name)
+        batch,
+        "analyse",
+        lambda plan, known, source: (plan, known.get(source.digest()) if known else None, source.name),
     )
     remember(
         rebuilding, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest())

@@ -141,10 +141,7 @@ def restore(
     Example:
       demiface restore monday.db staff.db
     """
-    from demiface.gallery.store import backups, files
-
-    backups.restore(files.path_of(file), files.path_of(gallery), yes or _confirmed)
-    with demiface.Gallery(gallery, create=False) as people:
+    with demiface.Gallery.restore(file, gallery, overwrite=yes or _confirmed) as people:
         held = counted(len(people), "person", "people")
     say(f"{gallery} is restored from {file}, and holds {held}. Anyone erased since that backup is back.")
 

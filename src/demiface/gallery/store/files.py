@@ -58,7 +58,7 @@ def open_connection(path: Path | None) -> sqlite3.Connection:
     """Nothing is read yet. Follow it with `configure`."""
     address = f"{uri_of(path.absolute())}?mode=rw" if path else ":memory:"
     connection = sqlite3.connect(
-        address, _SECONDS_A_WAIT, isolation_level=None, check_same_thread=False, uri=True
+        address, timeout=_SECONDS_A_WAIT, isolation_level=None, check_same_thread=False, uri=True
     )
     # Damaged text must reach its row's checksum, and not end the whole query.
     connection.text_factory = lambda text: text.decode(errors="surrogateescape")

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from demiface.scoring import decision
 from demiface.scoring.conditions import Cover
 from demiface.scoring.reference import Reference
 from demiface.scoring.searcher import Searcher
@@ -22,6 +21,8 @@ BLOCK = 1024
 """People are compared in squares of this side, so that their cosines stay in the processor's cache."""
 LARGE_GALLERY, LONGEST = 20_000, 512
 """In a large gallery, a longer direction such as classic's is shortened for the search for partners."""
+FEWEST_PEOPLE = 20
+"""A smaller gallery gets the threshold of one this size, since little is known of its strangers."""
 COHORT, SMALLEST_COHORT = 2048, 10
 NEIGHBOUR = 5
 """A person's fifth closest shows how much they draw strangers. The closest few may be that very person."""
@@ -39,12 +40,13 @@ class Pair(NamedTuple):
 def likely_pairs(
     searcher: Searcher, reference: Reference, false_match: float, each: Mapper = map
 ) -> list[Pair]:
-    """Each person with the closest earlier one, if they score what a search would need, the best first."""
+    """Each person and the closest earlier one, unless chance explains their score. The best come first."""
     directions = _directions(searcher)
     earlier, cosines = _partners(directions, each)
     cohort = directions[:: -(-len(directions) // COHORT)]
     mean, deviation = _between_strangers(cohort, float(reference.spreads[Cover.NONE]))
-    needed = decision.threshold(false_match, max(len(directions), decision.FEWEST_PEOPLE))
+    # No allowance is added, as it is in a search: a pair is only shown to someone, and a miss costs more.
+    needed = -NormalDist().inv_cdf(max(false_match / max(len(directions), FEWEST_PEOPLE), 1e-300))
     later = np.flatnonzero(cosines >= mean + needed * deviation)
     earlier, scores = earlier[later], (cosines[later] - mean) / deviation
     if len(later) and len(cohort) >= SMALLEST_COHORT:

@@ -47,7 +47,7 @@ def say_error(error: Exception) -> None:
 
 def _release() -> str:
     try:
-        return demiface.__version__
+        return str(demiface.__version__)
     except ImportError:  # it runs from a source folder that was never installed
         return "(not installed)"
 

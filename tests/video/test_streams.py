@@ -244,3 +244,12 @@ def test_a_snapshot_url_is_called_one(tmp_path, name, kind):
         threading.Thread(target=server.handle_request, daemon=True).start()
         with pytest.raises(demiface.VideoError, match="sends a single picture"):
             open_source(f"http://127.0.0.1:{server.server_port}/{name}", 25)
+
+
+def test_a_slow_mjpeg_camera_is_never_taken_to_lag(monkeypatch):
+    monkeypatch.setattr(Lag, "skips", lambda *_: True)
+    with MjpegCamera() as camera:
+        camera.show([np.zeros((96, 128, 3), np.uint8)])
+        source = open_source(camera.url, 25)
+        assert any(frame.pixels is not None for frame in itertools.islice(source.frames, 50))
+        source.frames.close()

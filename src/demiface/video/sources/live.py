@@ -124,7 +124,8 @@ class _Reader(threading.Thread):
 
     def _take(self, packet: av.Packet, prepared: StreamFrames, lag: Lag) -> None:
         seconds = self._seconds()
-        if lag.skips(packet, seconds):
+        # MJPEG has no true time stamps, and few of its frames are decoded anyway.
+        if not prepared.is_jpeg and lag.skips(packet, seconds):
             prepared.decoder.skip(packet)
         elif not prepared.may_skip(packet, seconds):
             for frame in prepared.frames_in(packet, lambda _: seconds):

@@ -55,12 +55,12 @@ class StreamFrames:
     def __init__(self, stream: av.VideoStream) -> None:
         self.decoder = Decoder(stream)
         self._display, self._lit = Display(stream), LitFrames[av.VideoFrame]()
-        self._is_jpeg, self._jpeg_size = stream.codec_context.name == "mjpeg", 0
+        self.is_jpeg, self._jpeg_size = stream.codec_context.name == "mjpeg", 0
 
     def may_skip(self, packet: av.Packet, seconds: float) -> bool:
         """Whether this packet is not worth decoding: none depends on it, and it would not be examined."""
         is_similar = abs(packet.size - self._jpeg_size) < SIMILAR_SIZE * packet.size
-        return self._is_jpeg and is_similar and not self._lit.pace.is_due(seconds)
+        return self.is_jpeg and is_similar and not self._lit.pace.is_due(seconds)
 
     def frames_in(self, packet: av.Packet, time_of: Callable[[av.VideoFrame], float]) -> Iterator[Frame]:
         self._jpeg_size = packet.size

@@ -1,3 +1,0 @@
-from demiface.video.results import View, Visit
-
-__all__ = ["View", "Visit"]

@@ -38,7 +38,7 @@ def test_people_who_share_a_look_are_no_pairs(monkeypatch, recipe):
     rows[:30] += rows[30]
     rows[-1] += 1.5 * rows[100]
     monkeypatch.setattr(pairs, "_directions", lambda _: unit(np.delete(rows, 30, 0)))
-    assert [pair[:2] for pair in pairs.likely_pairs(None, recipe.reference, 0.01)] == [(398, 99)]
+    assert [pair[:2] for pair in pairs.likely_pairs(None, recipe.reference, 0.001)] == [(398, 99)]
 
 
 def test_second_entries_are_listed_the_likeliest_first(run, staff, tmp_path):

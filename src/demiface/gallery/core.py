@@ -15,6 +15,7 @@ from demiface.gallery import comparing, deciding, enrolling, syncing
 from demiface.gallery.calibrating import templates_by_person
 from demiface.gallery.deciding import Question
 from demiface.gallery.dry_run import DryRun
+from demiface.gallery.duplicates import duplicates_in
 from demiface.gallery.listed import consistent
 from demiface.gallery.rebuilding import Progress
 from demiface.gallery.register import Register
@@ -336,7 +337,7 @@ class Gallery(Register):
         question = Question(false_match)
 
         def work(store: Store, recipe: Recipe, state: State, _: object) -> list[Duplicate]:
-            return deciding.duplicates(self._session.indexes.current(store, recipe, state), question)
+            return duplicates_in(store, recipe, state, question.false_match)
 
         return self._session.attempt([], self._plan(None), work)
 

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from demiface.errors import UsageError
 from demiface.gallery.index import Index, has_expired
 from demiface.gallery.store.records import Stale
 from demiface.gallery.store.rows import Damaged
-from demiface.parallel import workers
 from demiface.parallel.batch import Analysis, DetectedFace, Plan
-from demiface.results import Attempt, Duplicate, PhotoResult, Result
+from demiface.results import Attempt, PhotoResult, Result
 from demiface.scoring.decision import POOR_ENROLMENT
-from demiface.scoring.pairs import likely_pairs
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
 
@@ -120,19 +117,6 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
     return decided(
         result, verdict, best, (best,) if result.claimed else index.candidates(verdict.scores, question.top)
     )
-
-
-def duplicates(index: Index, question: Question) -> list[Duplicate]:
-    """Those who have expired count too: enrolling again under a new name is one way to come back."""
-    if len(index.people) < 2:
-        return []
-    found = []
-    pairs = likely_pairs(index.searcher, index.recipe.reference, question.false_match, workers.each)
-    for later, earlier, score in pairs:
-        with suppress(Stale):  # erased meanwhile
-            one, other = index.person(later), index.person(earlier)
-            found.append(Duplicate(one.name, other.name, score, one.label, other.label, one.id, other.id))
-    return found
 
 
 def _refused_with(failed: Analysis, photo: Analysis) -> Analysis:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from demiface.scoring import conditions
 from demiface.scoring.conditions import Cover
 from demiface.scoring.reference import Reference
-from demiface.scoring.searcher import Searcher
 from demiface.scoring.vectors import unit
 from demiface.types import Floats, Integers
 
@@ -23,6 +23,8 @@ LARGE_GALLERY, LONGEST = 20_000, 512
 """In a large gallery, a longer direction such as classic's is shortened for the search for partners."""
 FEWEST_PEOPLE = 20
 """A smaller gallery gets the threshold of one this size, since little is known of its strangers."""
+MEAN_PRIOR = 10
+"""The reference's mean counts as this many people, or two entries of one person would cancel out."""
 COHORT, SMALLEST_COHORT = 2048, 10
 NEIGHBOUR = 5
 """A person's fifth closest shows how much they draw strangers. The closest few may be that very person."""
@@ -37,11 +39,28 @@ class Pair(NamedTuple):
     score: float
 
 
+def directions_of(reference: Reference, people: int, photos: Iterable[tuple[Integers, Floats]]) -> Floats:
+    """(people, length), from pieces of owners and their packed templates: pooled, centred, of unit length.
+
+    A search also damps the axes along which flaws move a face. Among billions of pairs that loses more true
+    ones than it saves, since strangers are closer in the fewer dimensions that are left.
+    """
+    directions = np.zeros((people, reference.embeddings.shape[1]), np.float32)
+    for owners, rows in photos:
+        embeddings, described = conditions.unpacked(rows)
+        centred = unit(embeddings[:, Cover.NONE] - reference.centres[conditions.cover_of(described)])
+        np.add.at(directions, owners, centred * conditions.weight_of(described)[:, None])
+    blocks = _blocks(np.arange(people))
+    mean = sum(unit(directions[some]).sum(0) for some in blocks) / np.float32(people + MEAN_PRIOR)
+    for some in blocks:
+        directions[some] = unit(unit(directions[some]) - mean)
+    return directions
+
+
 def likely_pairs(
-    searcher: Searcher, reference: Reference, false_match: float, each: Mapper = map
+    directions: Floats, reference: Reference, false_match: float, each: Mapper = map
 ) -> list[Pair]:
     """Each person and the closest earlier one, unless chance explains their score. The best come first."""
-    directions = _directions(searcher)
     earlier, cosines = _partners(directions, each)
     cohort = directions[:: -(-len(directions) // COHORT)]
     mean, deviation = _between_strangers(cohort, float(reference.spreads[Cover.NONE]))
@@ -88,15 +107,6 @@ def closest_earlier(directions: Floats, each: Mapper = map) -> tuple[Integers, F
 
     closest, cosines = zip(*each(of_block, range(0, len(directions), BLOCK)), strict=True)
     return np.concatenate(closest), np.concatenate(cosines)
-
-
-def _directions(searcher: Searcher) -> Floats:
-    """(people, length): one direction for all covers, since either of a pair may be enrolled under one."""
-    people = searcher._people
-    directions = np.empty((len(people), people.directions([0], Cover.NONE).shape[1]), np.float32)
-    for some in _blocks(np.arange(len(people))):
-        directions[some] = unit(np.sum([people.directions(some, cover) for cover in Cover], 0))
-    return directions
 
 
 def _blocks(numbers: Integers) -> list[Integers]:

@@ -140,7 +140,7 @@ def test_the_kiosks_link_clears_the_operators_tab(page, camera, service):
         step()
         expect(page.locator("#prompt")).to_contain_text("Look at the camera")
         assert page.locator("img, article, input, #desk").count() == 0
-        assert TOKEN not in page.evaluate("JSON.stringify([sessionStorage, session])")
+        assert TOKEN not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
 
 
 def test_the_operator_sees_todays_check_ins_as_they_come(page, camera, service, gallery, width):

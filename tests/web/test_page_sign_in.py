@@ -2,11 +2,12 @@
 
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 from samples import PEOPLE, face
 
-from web.serving import TOKEN, serving
-from web.using import drop, open_tab, press, visit
+from web.serving import KIOSK_TOKEN, TOKEN, serving
+from web.using import drop, hold, open_tab, press, visit, wait_until
 
 ADA = PEOPLE[0]
 
@@ -43,6 +44,32 @@ def test_signing_out_leaves_nothing_and_a_reload_does_not_sign_out(page, service
     expect(page.get_by_label("Link or token")).to_be_visible()
     expect(page.locator("#desk")).not_to_contain_text(ADA)
     assert TOKEN not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def test_a_reload_during_sign_in_keeps_the_token(page, service):
+    held = hold(page, "**/session")
+    page.goto(f"{service.base_url}#token={TOKEN}")
+    wait_until(page, lambda: held)
+    page.reload()
+    wait_until(page, lambda: len(held) == 2)
+    held[1].continue_()
+    expect(page.locator("main")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    "link", ["?door=A+%26+B&direction=in#token={}", "#token={}&door=A+%26+B&direction=in"]
+)
+def test_a_kiosks_bookmark_opens_it_again_and_leaves_the_desk_alone(page, service, link):
+    page.goto(f"{service.base_url}{link.format(KIOSK_TOKEN)}")
+    expect(page.locator("#kiosk")).to_be_visible()
+    bookmark, again = page.url, page.context.new_page()
+    assert bookmark.endswith("/?door=A+%26+B&direction=in&kiosk")
+    again.goto(bookmark)
+    expect(again.locator("#kiosk")).to_be_visible()
+    again.close()
+    desk = page.context.new_page()
+    desk.goto(str(service.base_url))
+    expect(desk.get_by_label("Link or token")).to_be_visible()
 
 
 def test_a_mistyped_link_does_not_leave_the_operator_signed_in(page, service):

@@ -75,14 +75,19 @@ def asset(name: str) -> str:
     return resources.files("demiface.explain").joinpath(name).read_text(encoding="utf-8")
 
 
-def policy(style: str, script: str, images: str = "data:") -> str:
-    """A content security policy that admits this style, this script, such images, and nothing else."""
-    style, script = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (style, script)
-    )
+def policy(style: str, script: str | None, images: str = "data:") -> str:
+    """A content security policy that admits this style, this script, such images, and nothing else.
+
+    With a `script` of None it admits the script files of the page's own server.
+    """
+
+    def hashed(text: str) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+    scripts = "'self'" if script is None else hashed(script)
     return (
         f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src {images}; "
-        f"style-src 'sha256-{style}'; script-src 'sha256-{script}'"
+        f"style-src {hashed(style)}; script-src {scripts}"
     )
 
 

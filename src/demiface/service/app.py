@@ -4,19 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from importlib import metadata, resources
-from string import Template
+from importlib import metadata
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from demiface.errors import DemifaceError
-from demiface.explain import markup
 from demiface.gallery import Gallery
 from demiface.parallel import workers
-from demiface.service import memory, schema
+from demiface.service import memory, page_files, schema
 from demiface.service.bodies import Bodies
 from demiface.service.cameras import Cameras
 from demiface.service.desk import Desk
@@ -26,11 +24,6 @@ from demiface.service.routes import router
 from demiface.service.settings import Settings
 
 TIDY_SECONDS = 2.0
-_STYLES = ("page", "enrol", "people", "kiosk")
-_SCRIPTS = (
-    *("common", "words", "calls", "faces", "drops", "camera"),
-    *("identify", "enrol", "people", "person", "check-ins", "kiosk", "start"),
-)
 
 
 def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
@@ -63,11 +56,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     app.state.bodies = Bodies(settings)
     app.add_middleware(Guard, settings=settings, bodies=app.state.bodies)
     app.include_router(router)
-    page, page_policy = _page()
-
-    @app.get("/", include_in_schema=False)
-    async def show_page() -> HTMLResponse:
-        return HTMLResponse(page, headers={"Content-Security-Policy": page_policy})
+    app.include_router(page_files.router)
 
     @app.get("/health", operation_id="health")
     async def health() -> schema.Health:
@@ -82,18 +71,6 @@ async def _tidy_up(cameras: Cameras) -> None:
         await asyncio.sleep(TIDY_SECONDS)
         await asyncio.to_thread(cameras.forget_silent)
         await asyncio.to_thread(memory.give_back)
-
-
-def _page() -> tuple[str, str]:
-    """One document, so that nothing else need be served without a token. And its security policy."""
-
-    def part(name: str) -> str:
-        return resources.files("demiface.service").joinpath("page", name).read_text(encoding="utf-8")
-
-    style = markup.style_sheet() + "".join(part(f"{name}.css") for name in _STYLES)
-    script = "".join(part(f"{name}.js") for name in _SCRIPTS)
-    page = Template(part("page.html")).substitute(style=style, script=script, key=markup.key())
-    return page, f"{markup.policy(style, script, 'data: blob:')}; connect-src 'self'; frame-ancestors 'none'"
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:

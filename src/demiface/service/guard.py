@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from demiface.service import page_files
 from demiface.service.bodies import Bodies
 from demiface.service.refusals import Refusal
 from demiface.service.settings import LOOPBACK_NAMES, Settings
 
-OPEN_PATHS = ("/", "/health")
+OPEN_PATHS = ("/health", *page_files.PATHS)
 KIOSK_PATHS = ("/identify", "/verify", "/check", "/visits", "/session", "/openapi.json")
 _ALWAYS = {
     "Cache-Control": "no-store",

@@ -13,6 +13,7 @@ from demiface.types import Problem
 _STATUSES = {
     "no_such_person": 404,
     "no_such_photo": 404,
+    "no_such_entry": 404,
     "name_taken": 409,
     "last_photo": 409,
     "too_large": 413,

@@ -1,26 +1,48 @@
-
 // Requests to the service.
-class Trouble extends Error {
+import { session, signOut } from "./session.js";
+import { pause } from "./timing.js";
+import { wordsFor } from "./troubles.js";
+
+export class Trouble extends Error {
   /** `line` is the photo's line, if a photo was the cause. */
   constructor(problem, status = 0, line = null) {
     super(wordsFor(problem, status));
-    Object.assign(this, { code: problem.code, status, line });
+    this.code = problem.code;
+    this.status = status;
+    this.line = line;
     this.mayPass = status >= 500 || ["unreachable", "upload_unfinished"].includes(problem.code);
   }
 }
 
 const given = (values) => Object.entries(values).filter(([, value]) => value != null);
 
-/** Gives the answer's `body` and `headers`, or throws Trouble. A busy service is asked again. */
-async function request(method, path, { query = {}, photos, fields = {}, json, tries = 4, seconds = 120 } = {}) {
+/**
+ * @typedef {object} Sent
+ * @property {object} [query]
+ * @property {Blob[]} [photos]
+ * @property {object} [fields] The text fields that go with the photos.
+ * @property {object} [json]
+ * @property {number} [tries]
+ * @property {number} [seconds] How long to wait for each answer.
+ */
+
+/**
+ * Gives the answer's `body` and `headers`, or throws Trouble. A busy service is asked again.
+ * @param {string} method
+ * @param {string} path
+ * @param {Sent} sent
+ */
+export async function request(method, path, { query = {}, photos, fields = {}, json, tries = 4, seconds = 120 } = {}) {
   const headers = { Authorization: `Bearer ${session.token}` };
+  /** @type {string | FormData} */
   let body = json && JSON.stringify(json);
   if (json) headers["Content-Type"] = "application/json";
   if (photos) {
     // Sent anyway, it could end in a cut connection that names no cause.
     if (photos.some(({ size }) => size > session.most_bytes)) throw new Trouble({ code: "upload_too_large" });
     body = new FormData();
-    for (const [name, value] of [...photos.map((photo) => ["photo", photo]), ...given(fields)]) body.append(name, value);
+    for (const photo of photos) body.append("photo", photo);
+    for (const [name, value] of given(fields)) body.append(name, value);
   }
   const address = [path, new URLSearchParams(given(query))].join("?").replace(/\?$/, "");
   for (let tried = 1; ; tried += 1) {
@@ -29,7 +51,7 @@ async function request(method, path, { query = {}, photos, fields = {}, json, tr
     let response, answer;
     try {
       response = await fetch(address, { method, body, headers, signal: stop.signal });
-      answer = await (response.headers.get("Content-Type") === "image/png" ? response.blob() : response.json());
+      answer = await (/^(image.png|text.csv)/.test(response.headers.get("Content-Type")) ? response.blob() : response.json());
     } catch {
       const gone = await Promise.all((photos ?? []).map((photo) => photo.slice(0, 1).arrayBuffer())).then(() => false, () => true);
       throw new Trouble({ code: gone ? "unreadable" : "unreachable" });
@@ -45,9 +67,13 @@ async function request(method, path, { query = {}, photos, fields = {}, json, tr
   }
 }
 
-const call = async (...asked) => (await request(...asked)).body;
-const personCalled = async (person) => (await call("GET", "people", { query: { person } }))[0];
-const peopleLike = async (search, limit) => (search ? call("GET", "people", { query: { search, limit } }) : []);
+/** @param {Sent} [sent] */
+export const call = async (method, path, sent) => (await request(method, path, sent)).body;
+export const personCalled = async (person) => (await call("GET", "people", { query: { person } }))[0];
+export const peopleLike = async (search, limit) => (search ? call("GET", "people", { query: { search, limit } }) : []);
 
-/** The name goes along, so that the service refuses if the page is out of date. */
-const change = (method, { id, person }, { query, ...more } = {}) => call(method, `people/${id}`, { query: { person, ...query }, ...more });
+/**
+ * The name goes along, so that the service refuses if the page is out of date.
+ * @type {(method: string, person: { id: number, person: string }, sent?: Sent) => Promise<any>}
+ */
+export const change = (method, { id, person }, { query, ...more } = {}) => call(method, `people/${id}`, { query: { person, ...query }, ...more });

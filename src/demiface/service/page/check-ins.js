@@ -1,16 +1,22 @@
-
 // The Check-ins tab: who has come today, the latest first.
+import { call } from "./calls.js";
+import { act, byId, element, setText } from "./elements.js";
+import { lazyFace, namesOf, photoPath } from "./faces.js";
+import { session } from "./session.js";
+import { pause } from "./timing.js";
+import { counted } from "./words.js";
+
 const CHECK_INS_EVERY = 3000;
 const arrivals = new Map();
 let watchingArrivals = false;
 const clockOf = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
 
-function forgetArrivals() {
+export function forgetArrivals() {
   arrivals.clear();
   byId("arrivals").replaceChildren();
 }
 
-async function watchArrivals() {
+export async function watchArrivals() {
   if (watchingArrivals) return;
   watchingArrivals = true;
   while (session.tab === "check-ins") {
@@ -57,7 +63,7 @@ function arrivalRow(id, visits) {
 }
 
 byId("copy-kiosk").addEventListener("click", ({ target }) => act(target, async () => {
-  const { href } = byId("kiosk-link");
+  const { href } = /** @type {HTMLAnchorElement} */ (byId("kiosk-link"));
   const copied = await navigator.clipboard?.writeText(href).then(() => true, () => false);
   byId("copied").textContent = copied ? "✓ Copied. Open it on the kiosk's own device." : `Copy this: ${href}`;
 }));

@@ -1,11 +1,15 @@
-
 // Chosen and dropped files, a folder's too. Each is a `path` with its `file`, or with the `trouble` that kept it away.
+import { call, Trouble } from "./calls.js";
+import { inputById } from "./elements.js";
+import { session } from "./session.js";
+import { lanes } from "./timing.js";
+
 const CLUTTER = /^(\..*|Thumbs\.db|desktop\.ini|__MACOSX|@eaDir)$/i;
 const inPhotoLane = lanes(2);
 
 /** Calls `take` with the files chosen on this tab, or dropped anywhere while it is open. */
-function onPhotos(tab, take) {
-  for (const input of [byId(`${tab}-files`), byId(`${tab}-folder`)]) {
+export function onPhotos(tab, take) {
+  for (const input of [inputById(`${tab}-files`), inputById(`${tab}-folder`)]) {
     input.addEventListener("change", () => {
       const chosen = [...input.files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
       input.value = "";
@@ -39,7 +43,7 @@ async function filesUnder(entry, path) {
 }
 
 /** Posts one of these files when its turn comes, unless it is no longer `wanted` by then. */
-function postInTurn({ file, trouble }, path, query, wanted) {
+export function postInTurn({ file, trouble }, path, query, wanted) {
   if (trouble) return Promise.reject(trouble);
   return inPhotoLane(() => (wanted() ? call("POST", path, { photos: [file], query }) : null));
 }

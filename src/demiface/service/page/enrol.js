@@ -1,5 +1,14 @@
-
 // The Enrol tab. Each photo is a draft with its own name, and is stored only when that is asked for.
+import { call, change, peopleLike, personCalled } from "./calls.js";
+import { cameraOn, frame, video } from "./camera.js";
+import { onPhotos, postInTurn } from "./drops.js";
+import { act, button, byId, caution, element, onTyping, placeOn, setText } from "./elements.js";
+import { badgeOf, personFields } from "./faces.js";
+import { clearResults } from "./identify.js";
+import { lanes } from "./timing.js";
+import { isGroup } from "./viewfinder.js";
+import { coverAdvice, flawsIn, fullNameOf, nameOf } from "./words.js";
+
 const CAMERA_NAMES = /^((img|dsc[fn]?|pxl|image|photo|picture|pic|scan|screenshot|camera|whatsapp|signal|win|untitled|download)(?![a-z])|\d{8}[_ -]\d|\d{4}-\d\d-\d\d|\d{0,2}$)/i;
 const drafts = new Set();
 // One at a time, so that each photo is checked against those of its name that came before it.
@@ -17,7 +26,8 @@ function suggestedName(path) {
 /** `state` is one of checking, ready, storing, enrolled, undone and failed. */
 class Draft {
   constructor(source, name) {
-    Object.assign(this, { source, name });
+    this.source = source;
+    this.name = name;
     this.picture = element("div", { className: "picture" });
     this.status = element("b", { tabIndex: -1, dir: "auto" });
     this.notes = element("div", {});
@@ -69,7 +79,7 @@ class Draft {
     }));
     const image = element("img", { src: preview, alt: `The photo ${this.source.path}` });
     if (size) this.picture.style.aspectRatio = size.join(" / ");
-    this.picture.style.setProperty("--shape", size ? size[0] / size[1] : 1);
+    this.picture.style.setProperty("--shape", String(size ? size[0] / size[1] : 1));
     this.picture.replaceChildren(image, ...this.choices.values());
   }
 
@@ -87,7 +97,7 @@ class Draft {
       offerKnown(people);
       // Scrolling would move a button from under the pointer that is about to press it.
       if (this.form.querySelector("button:hover")) return;
-      if (this.form.contains(document.activeElement)) known.firstChild?.scrollIntoView({ block: "nearest" });
+      if (this.form.contains(document.activeElement)) known.firstElementChild?.scrollIntoView({ block: "nearest" });
     });
     this.form = element("form", {}, this.fields.names,
       element("details", {}, element("summary", {}, "Consent and expiry"), this.fields.dates),
@@ -110,7 +120,7 @@ class Draft {
 
   choose(face) {
     this.face = face;
-    if (this.faces.length > 1) this.choices.forEach((choice, its) => choice.setAttribute("aria-pressed", its === face));
+    if (this.faces.length > 1) this.choices.forEach((choice, its) => choice.setAttribute("aria-pressed", String(its === face)));
     this.offer();
   }
 
@@ -198,6 +208,16 @@ async function showsPerson(photos, box, { person }) {
   return faces.some(({ box: [left, top, right, bottom], person: named }) => named === person && left < x && x < right && top < y && y < bottom);
 }
 
+/** `other` is whom the photo looks like, in words. */
+function warningAbout({ code, message }, name, other) {
+  return {
+    wrong_person: `This looks like ${other}, and unlike the other photos of ${name}. If it is not ${name}, press Undo.`,
+    same_person: `This looks like ${other}. If they are one person, merge them on the People tab. If the name is wrong, press Undo.`,
+    unlike_others: `This looks unlike the other photos of ${name}. If it is someone else, press Undo.`,
+    replaced_photo: `An older photo with this file name looks like someone else. Look at ${name} on the People tab.`,
+  }[code] ?? message;
+}
+
 const draftsIn = (...states) => [...drafts].filter(({ state }) => states.includes(state));
 const storable = () => [...drafts].filter(({ canBeStored }) => canBeStored);
 let countIsDue = false;
@@ -218,7 +238,7 @@ function countDrafts() {
   });
 }
 
-function forgetDrafts(personId) {
+export function forgetDrafts(personId) {
   for (const draft of drafts) if (draft.personId === personId) draft.remove();
 }
 

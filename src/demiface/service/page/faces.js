@@ -1,10 +1,13 @@
-
 // Stored faces, and the fields that describe a person.
+import { call } from "./calls.js";
+import { element } from "./elements.js";
+import { lanes } from "./timing.js";
+
 const inPictureLane = lanes(3);
 const unloaded = new WeakMap();
-const nearView = new IntersectionObserver((entries) => {
+export const nearView = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
-    target.dataset.near = isIntersecting;
+    target.toggleAttribute("data-near", isIntersecting);
     if (isIntersecting) inPictureLane(() => loadFace(target));
   }
 }, { rootMargin: "300px" });
@@ -12,7 +15,7 @@ const nearView = new IntersectionObserver((entries) => {
 /** A picture needs the token, so it is fetched, when it comes near the view. Those scrolled past are skipped. */
 async function loadFace(frame) {
   const path = unloaded.get(frame);
-  if (!path || frame.dataset.near !== "true") return;
+  if (!path || !frame.hasAttribute("data-near")) return;
   unloaded.delete(frame);
   nearView.unobserve(frame);
   try {
@@ -25,7 +28,7 @@ async function loadFace(frame) {
 }
 
 /** `path` gives the picture's address. */
-function lazyFace(path) {
+export function lazyFace(path) {
   const frame = element("span", { className: "portrait" });
   unloaded.set(frame, path);
   nearView.observe(frame);
@@ -37,21 +40,21 @@ function clearestPhoto({ photos }) {
   return photos.reduce((best, photo) => (faults(photo) < faults(best) ? photo : best), photos[0]);
 }
 
-const photoPath = (person, photo = clearestPhoto(person)) => `people/${person.id}/photos/${photo.id}`;
-const faceOf = (person, photo) => lazyFace(() => photoPath(person, photo));
+export const photoPath = (person, photo = clearestPhoto(person)) => `people/${person.id}/photos/${photo.id}`;
+export const faceOf = (person, photo) => lazyFace(() => photoPath(person, photo));
 
-function namesOf({ person, label }) {
+export function namesOf({ person, label }) {
   return element("span", { className: "names" },
     element("b", { dir: "auto" }, label ?? person), label && element("small", { dir: "auto" }, person));
 }
 
-const badgeOf = (person) => element("span", { className: "who" }, faceOf(person), namesOf(person));
+export const badgeOf = (person) => element("span", { className: "who" }, faceOf(person), namesOf(person));
 
 /**
  * The fields of a person. With a staff number, that is the unique name and the name is its label.
  * `read` gives them as the service takes them.
  */
-function personFields() {
+export function personFields() {
   const text = () => element("input", { autocomplete: "off", dir: "auto", maxLength: 200 });
   const [name, number] = [text(), text()];
   const [consent, expires] = [0, 1].map(() => element("input", { type: "date", min: "1970-01-01", max: "2999-12-31" }));
@@ -62,7 +65,7 @@ function personFields() {
     number,
     names: pair(["Name", name], ["Staff number, if any", number]),
     dates: pair(["Consent given on", consent], ["Last valid day", expires]),
-    fill({ person, label, ...dates }) {
+    fill({ person, label = null, ...dates }) {
       const numbered = label || /^\d+$/.test(person);
       [name.value, number.value] = numbered ? [label ?? "", person] : [person, ""];
       if ("consent" in dates) [consent.value, expires.value] = [dates.consent ?? "", dates.expires ?? ""];
@@ -78,11 +81,4 @@ function personFields() {
       name.reportValidity();
     },
   };
-}
-
-/** Whatever else on the page shows this person is out of date once they are changed or erased. */
-function forgetShown(id) {
-  clearResults();
-  forgetDrafts(id);
-  forgetArrivals();
 }

@@ -1,25 +1,34 @@
-
 // The Identify tab. Each photo or burst is a search, with a row and, in the end, a `line` or its `trouble`.
+import { call } from "./calls.js";
+import { cameraOn, frame } from "./camera.js";
+import { onPhotos, postInTurn } from "./drops.js";
+import { act, button, byId, caution, element } from "./elements.js";
+import { session } from "./session.js";
+import { pause } from "./timing.js";
+import { wordsFor } from "./troubles.js";
+import { counted, fullNameOf, inWords, nameOf } from "./words.js";
+
 const BURST = 5;
 const BETWEEN_FRAMES = 160;
-let searches = [];
+export let searches = [];
 const isPending = ({ line, trouble }) => !line && !trouble;
 
-function showVerdict(tone, headline, detail = "") {
+function showVerdict(verdict = [""]) {
+  const [tone, headline, detail = ""] = verdict;
   byId("verdict").className = tone;
   byId("verdict").replaceChildren(...(headline ? [element("span", { dir: "auto" }, headline), element("small", {}, detail)] : []));
 }
 
-function clearResults() {
+export function clearResults() {
   searches = [];
   byId("explanations").replaceChildren();
   byId("results").hidden = true;
-  showVerdict("", "");
+  showVerdict();
 }
 
 /** Once the visitor has left the camera, their name stays only on the card with their own photo. */
-function withdrawBurstVerdict() {
-  if (searches.length === 1 && searches[0].live && searches[0].line) showVerdict("", "");
+export function withdrawBurstVerdict() {
+  if (searches.length === 1 && searches[0].live && searches[0].line) showVerdict();
 }
 
 function verdictOnOne({ line, trouble }) {
@@ -54,7 +63,7 @@ async function runSearch(search, ask) {
   const plain = (...words) => row.replaceChildren(element("div", { className: "card row" }, ...words));
   search.trouble = null;
   plain(element("span", { className: "working" }, path));
-  showVerdict(...verdictOnAll());
+  showVerdict(verdictOnAll());
   try {
     search.line = await ask();
     // The service has escaped all text in it, and the page's policy would run no script from it.
@@ -65,7 +74,7 @@ async function runSearch(search, ask) {
     const again = trouble.mayPass && !search.live && button("Try again", () => runSearch(search, ask), { ariaLabel: `Try ${path} again` });
     plain(element("div", {}, element("b", {}, `! ${path} was not used`), caution(trouble.message)), again);
   }
-  if (searches.includes(search)) showVerdict(...verdictOnAll());
+  if (searches.includes(search)) showVerdict(verdictOnAll());
 }
 
 /** Files that are dropped while others are under way join them. Anything else starts afresh. */

@@ -1,5 +1,11 @@
-
 // The kiosk: it sends the camera's frames as they come, and writes each answer on its own face's box.
+import { call, Trouble } from "./calls.js";
+import { cameraOn, frame, video } from "./camera.js";
+import { byId, element, placeOn, setText } from "./elements.js";
+import { session } from "./session.js";
+import { pause } from "./timing.js";
+import { nameOf } from "./words.js";
+
 const FRAME_EVERY = 125;
 // A box is shown for this long after its frame was taken, so a late answer never lands on the next visitor.
 const FRESH_FOR = 1000;
@@ -78,10 +84,10 @@ function kioskTrouble(error) {
   return error.status === 401 ? "This kiosk needs a new link. Please see reception." : "Reconnecting. Please see reception meanwhile.";
 }
 
-async function runKiosk() {
-  byId("stage").prepend(video);
-  byId("desk").remove();
-  byId("kiosk").hidden = false;
+export async function runKiosk() {
+  document.body.replaceChildren(element("div", { id: "kiosk" },
+    element("div", { id: "stage" }, video, element("div", { id: "greetings", ariaLive: "polite" })),
+    element("p", { id: "prompt", role: "status" })));
   showPrompt("Starting the camera…");
   const stayAwake = () => navigator.wakeLock?.request().catch(() => {});
   stayAwake();

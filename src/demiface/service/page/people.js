@@ -1,15 +1,20 @@
-
 // The People tab. The service searches and sorts, and the list grows a page at a time as it is scrolled.
+import { request } from "./calls.js";
+import { act, button, byId, element, inputById, onTyping, setText } from "./elements.js";
+import { faceOf, namesOf, nearView } from "./faces.js";
+import { openPerson } from "./person.js";
+import { counted } from "./words.js";
+
 const PAGE = 60;
-const roll = { search: "", total: 0, cards: new Map(), turn: 0 };
+export const roll = { search: "", total: 0, cards: new Map(), turn: 0 };
 
 async function pageOfPeople(search, offset) {
   const { body, headers } = await request("GET", "people", { query: { search, offset, limit: PAGE } });
   return { search, people: body, total: Number(headers.get("X-Total-Count")) };
 }
 
-function startRoll({ search, ...page }) {
-  Object.assign(roll, { search, cards: new Map(), turn: roll.turn + 1 });
+function startRoll(page) {
+  Object.assign(roll, { search: page.search, cards: new Map(), turn: roll.turn + 1 });
   for (const face of byId("roll").querySelectorAll(".portrait")) nearView.unobserve(face);
   byId("roll").replaceChildren();
   extendRoll(page);
@@ -30,11 +35,11 @@ function countRoll() {
   byId("more").hidden = cards.size >= total;
 }
 
-async function loadPeople() {
-  const typed = byId("find").value;
+export async function loadPeople() {
+  const typed = inputById("find").value;
   byId("people-news").textContent = "";
   const page = await pageOfPeople(typed.trim(), 0);
-  if (typed === byId("find").value) startRoll(page);
+  if (typed === inputById("find").value) startRoll(page);
 }
 
 async function loadMore() {
@@ -44,7 +49,7 @@ async function loadMore() {
   if (turn !== roll.turn) return;
   const focused = document.activeElement === byId("more");
   extendRoll(page);
-  if (focused) byId("roll").children[before]?.firstChild.focus();
+  if (focused) byId("roll").children[before]?.querySelector("button").focus();
   // Someone else has enrolled people who sort before these, so the pages have shifted.
   if (cards.size === before && before < page.total) await loadPeople();
 }
@@ -66,7 +71,7 @@ function personCard(person) {
 }
 
 /** Brings one card up to date where it stands, so that the list does not jump. Without a `person`, drops it. */
-function refreshCard(id, person) {
+export function refreshCard(id, person) {
   const old = roll.cards.get(id);
   if (!old) return;
   if (person) {

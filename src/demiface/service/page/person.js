@@ -1,10 +1,18 @@
-
 // One person, in a dialog: their photos, and correcting, merging and erasing them.
-const sheet = byId("person");
+import { call, change, peopleLike, personCalled } from "./calls.js";
+import { forgetArrivals } from "./check-ins.js";
+import { act, button, byId, caution, confirmed, element, onTyping } from "./elements.js";
+import { forgetDrafts } from "./enrol.js";
+import { badgeOf, faceOf, personFields } from "./faces.js";
+import { clearResults } from "./identify.js";
+import { refreshCard, roll } from "./people.js";
+import { counted, coverAdvice, dayOf, flawsIn, fullNameOf, nameOf } from "./words.js";
+
+const sheet = /** @type {HTMLDialogElement} */ (byId("person"));
 let shownId = null;
 
 /** Always from the service, since the list may be out of date. */
-async function openPerson(id, news = "") {
+export async function openPerson(id, news = "") {
   const person = await call("GET", `people/${id}`).catch((error) => {
     if (error.code === "no_such_person") {
       refreshCard(id, null);
@@ -26,6 +34,13 @@ async function openPerson(id, news = "") {
   ].filter(Boolean));
   if (!sheet.open) sheet.showModal();
   byId("person-title").focus();
+}
+
+/** Whatever else on the page shows this person is out of date once they are changed or erased. */
+function forgetShown(id) {
+  clearResults();
+  forgetDrafts(id);
+  forgetArrivals();
 }
 
 /** Makes a change. If the service finds the dialog out of date, it is shown anew before the reason is given. */

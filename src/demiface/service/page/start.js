@@ -1,30 +1,10 @@
-
-// Signing in and out, and the tabs.
-const tabs = [...byId("tabs").children];
-
-function openTab(name) {
-  session.tab = name;
-  for (const tab of tabs) {
-    const open = tab.id === `${name}-tab`;
-    tab.setAttribute("aria-selected", open);
-    tab.tabIndex = open ? 0 : -1;
-    byId(tab.getAttribute("aria-controls")).hidden = !open;
-  }
-  showTrouble("");
-  byId("results").hidden = name !== "identify" || !searches.length;
-  byId("camera").hidden = !["identify", "enrol"].includes(name);
-  if (byId("camera").hidden) cameraOff();
-  if (name === "people") loadPeople().catch((error) => showTrouble(error.message));
-  if (name === "check-ins") watchArrivals();
-}
-
-/** By loading the page anew, so that no name, photo or late answer outlasts its token. */
-function signOut(reason = "") {
-  sessionStorage.clear();
-  sessionStorage.setItem("reason", reason);
-  document.body.hidden = true;
-  location.reload();
-}
+// Signing in, which opens the desk or a kiosk.
+import { call } from "./calls.js";
+import { openDesk } from "./desk.js";
+import { act, byId, inputById, showTrouble } from "./elements.js";
+import { runKiosk } from "./kiosk.js";
+import { session, signOut } from "./session.js";
+import { pause } from "./timing.js";
 
 /** What was typed may be a token or a link, in which a `%` may be the token's own or begin an escape. */
 function tokensIn(text) {
@@ -45,27 +25,35 @@ async function signIn(text) {
       continue;
     }
     sessionStorage.setItem("token", session.token);
-    return session.kiosk ? void runKiosk() : openDesk();
+    return session.kiosk ? openKiosk() : openDesk();
   }
   throw refusal;
 }
 
-async function openDesk() {
-  const nobody = await call("GET", "people", { query: { limit: 1 } }).then((people) => !people.length, () => false);
-  byId("token").value = "";
-  byId("kiosk-link").href = `${location.pathname}#token=${encodeURIComponent(session.kiosk_token)}`;
-  byId("sign-in").hidden = true;
-  byId("tabs").hidden = byId("sign-out").hidden = document.querySelector("main").hidden = false;
-  openTab(nobody ? "enrol" : "identify");
+/** A kiosk outlasts its tab: its address, less the token, opens it again from a bookmark. The desk's token is never kept so. */
+function openKiosk() {
+  const query = new URLSearchParams(location.search);
+  Object.assign(session, { door: query.get("door") || null, direction: query.get("direction") || null });
+  query.set("kiosk", "");
+  history.replaceState(null, "", `?${query}`.replace("kiosk=", "kiosk"));
+  localStorage.setItem("kiosk-token", session.token);
+  runKiosk();
+}
+
+/** Takes the token out of the address bar, where an onlooker could read it. A door that follows it stays. */
+function takeTokenFromAddress() {
+  const [, linked, place] = location.hash.match(/^(#token=.*?)((?:&(?:door|direction)=[^&]*)*)$/) ?? [];
+  // Kept before it is tried, so that a reload meanwhile loses nothing, and a wrong link signs the last person out.
+  if (linked) sessionStorage.setItem("token", linked);
+  history.replaceState(null, "", location.pathname + (place ? `?${place.slice(1)}` : location.search));
 }
 
 async function start() {
-  const text = location.hash.startsWith("#token=") ? location.hash : sessionStorage.getItem("token");
+  takeTokenFromAddress();
+  const wasKiosk = new URLSearchParams(location.search).has("kiosk");
+  const text = sessionStorage.getItem("token") ?? (wasKiosk && localStorage.getItem("kiosk-token"));
   let reason = sessionStorage.getItem("reason");
-  // A link that fails must not leave the last person signed in.
-  sessionStorage.clear();
-  // Out of the address bar, where an onlooker could read it.
-  history.replaceState(null, "", location.pathname);
+  sessionStorage.removeItem("reason");
   while (text) {
     try {
       return await signIn(text);
@@ -76,25 +64,16 @@ async function start() {
       await pause(2000);
     }
   }
+  sessionStorage.removeItem("token");
   byId("sign-in").hidden = false;
   byId("token").focus();
   return showTrouble(reason ?? "");
 }
 
-tabs.forEach((tab, place) => {
-  tab.addEventListener("click", () => openTab(tab.getAttribute("aria-controls")));
-  tab.addEventListener("keydown", (event) => {
-    const next = { ArrowLeft: place - 1, ArrowRight: (place + 1) % tabs.length, Home: 0, End: -1 }[event.key];
-    if (next === undefined) return;
-    event.preventDefault();
-    tabs.at(next).focus();
-    tabs.at(next).click();
-  });
-});
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   act(byId("token"), async () => {
-    await signIn(byId("token").value.trim());
+    await signIn(inputById("token").value.trim());
     byId(`${session.tab}-tab`)?.focus();
   });
 });

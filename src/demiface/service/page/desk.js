@@ -1,0 +1,46 @@
+// The desk's tabs.
+import { call } from "./calls.js";
+import { cameraOff } from "./camera.js";
+import { watchArrivals } from "./check-ins.js";
+import { byId, inputById, showTrouble } from "./elements.js";
+import { searches } from "./identify.js";
+import { loadPeople } from "./people.js";
+import { session } from "./session.js";
+
+const tabs = [...byId("tabs").querySelectorAll("button")];
+
+function openTab(name) {
+  session.tab = name;
+  for (const tab of tabs) {
+    const open = tab.id === `${name}-tab`;
+    tab.ariaSelected = String(open);
+    tab.tabIndex = open ? 0 : -1;
+    byId(tab.getAttribute("aria-controls")).hidden = !open;
+  }
+  showTrouble("");
+  byId("results").hidden = name !== "identify" || !searches.length;
+  byId("camera").hidden = !["identify", "enrol"].includes(name);
+  if (byId("camera").hidden) cameraOff();
+  if (name === "people") loadPeople().catch((error) => showTrouble(error.message));
+  if (name === "check-ins") watchArrivals();
+}
+
+export async function openDesk() {
+  const nobody = await call("GET", "people", { query: { limit: 1 } }).then((people) => !people.length, () => false);
+  inputById("token").value = "";
+  byId("kiosk-link").setAttribute("href", `${location.pathname}#token=${encodeURIComponent(session.kiosk_token)}`);
+  byId("sign-in").hidden = true;
+  byId("tabs").hidden = byId("sign-out").hidden = document.querySelector("main").hidden = false;
+  openTab(nobody ? "enrol" : "identify");
+}
+
+tabs.forEach((tab, place) => {
+  tab.addEventListener("click", () => openTab(tab.getAttribute("aria-controls")));
+  tab.addEventListener("keydown", (event) => {
+    const next = { ArrowLeft: place - 1, ArrowRight: (place + 1) % tabs.length, Home: 0, End: -1 }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    tabs.at(next).focus();
+    tabs.at(next).click();
+  });
+});

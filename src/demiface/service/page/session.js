@@ -1,0 +1,15 @@
+// Who is signed in.
+
+/**
+ * The token, the desk's open tab, a kiosk's door and direction, and what GET /session says of the service.
+ * @type {Record<string, any>}
+ */
+export const session = { token: null, tab: null, door: null, direction: null };
+
+/** By loading the page anew, so that no name, photo or late answer outlasts its token. */
+export function signOut(reason = "") {
+  sessionStorage.clear();
+  sessionStorage.setItem("reason", reason);
+  document.body.hidden = true;
+  location.reload();
+}

@@ -1,4 +1,4 @@
-"""Seeded bit flips, kills and races: python tests/gallery/trials.py flips|kills|races COUNT [SEED]
+"""Seeded trials of a gallery: python tests/gallery/trials.py flips|kills|races|forwards COUNT [SEED]
 
 It prints what happened as JSON, and fails at the first wrong name, traceback or loss. The tests run a share;
 1,000 of each take a few minutes. The work on each photo is remembered from a first run, so that a trial
@@ -30,6 +30,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from gallery_checks import contents
 from samples import face, people_folder
+from webhook_receiver import SECRET, receiving
 
 import demiface
 from demiface import cli
@@ -68,6 +69,8 @@ def office(path):
                 enrol_from_list(gallery, name, face(who, number), label=f"Dr {name}", expires="2999-01-01")
             gallery.record(name)
         enrol_from_list(gallery, "Gone", face("s5", 1), expires="2001-01-01")
+        gallery.add_person("No photo")
+        gallery.record("No photo", direction="in")
 
 
 def flips(folder, count, chance):
@@ -129,10 +132,13 @@ def answers(path):
         "verify the expired": lambda g: named(g.verify("Gone", face("s5", 2))),
         "list": listed,
         "log": lambda g: [entry.to_dict() for entry in g.log()],
+        "attendance": lambda g: [row.to_dict() for row in g.attendance()],
+        "present": lambda g: [entry.to_dict() for entry in g.present()],
         "export": lambda g: g.export("Ada", io.BytesIO()).name,
         "backup": lambda g: g.backup(Path(path).with_name("backup.db")),
         "rebuild": lambda g: g.rebuild(),
         "enrol": lambda g: g.enrol("Ada", face("s10", 5)).person,
+        "withdraw": lambda g: g.withdraw(1).to_dict(),
         "remove": lambda g: g.remove("Grace").person.name,
         **{f"then {who}": lambda g, who=who: (g.identify(face(who, 2))[0].person, who) for who in PROBES},
     }
@@ -156,7 +162,7 @@ def judged(given, right):
             continue
         if use == "list":
             assert all(one[:3] in [other[:3] for other in right[use]] for one in answer), answer
-        elif use == "log":
+        elif use in ("log", "attendance", "present"):
             assert all(entry in right[use] for entry in answer), answer
         elif use.startswith("then"):
             assert answer[0] in (None, right[use][0]), (use, answer)
@@ -288,6 +294,52 @@ def races(folder, count, chance):
     return outcomes
 
 
+def forwards(folder, count, chance):
+    """`forward` is killed at random, while check-ins are recorded and the receiver fails one post in four."""
+    with demiface.Gallery(path := folder / "a.db", recipe="deep") as gallery:
+        people = [gallery.add_person(f"Person {number}").id for number in range(20)]
+    command, outcomes, moods = typer.main.get_command(cli.app), Counter(), random.Random(chance.random())
+    os.environ["DEMIFACE_WEBHOOK_SECRET"] = SECRET
+
+    def record_all():
+        with demiface.Gallery(path) as gallery:
+            for number in range(count):
+                gallery.record(chance.choice(people), door=f"Door {number}")
+                if number % 10 == 0:
+                    gallery.record(chance.choice(people), door=f"Hall {number}", how="seen")
+                time.sleep(chance.uniform(0, 0.02))
+
+    def forward(url):
+        with redirect_stderr(io.StringIO()):
+            command.main(["forward", str(path), url], standalone_mode=False)
+
+    recorder = started(record_all, 0)
+    with receiving(lambda _: moods.choice([200] * 12 + [None, 302, 429, 500])) as receiver:
+        progressed, accepted = time.monotonic(), 0
+        while len(set(ids := [entry["id"] for entry in receiver.accepted])) < count:
+            if len(ids) > accepted:
+                progressed, accepted = time.monotonic(), len(ids)
+            assert time.monotonic() - progressed < SECONDS_TO_HANG, f"stuck after {len(set(ids))} check-ins"
+            child = started(partial(forward, receiver.url), 0)
+            time.sleep(chance.uniform(0, 0.4))
+            os.kill(child[0], signal.SIGKILL)
+            assert report_of(*child) is None, "forward ended by itself"
+            outcomes["kills"] += 1
+    assert report_of(*recorder)
+    ids = [entry["id"] for entry in receiver.accepted]
+    assert ids == sorted(ids), "a check-in came after a later one"
+    with demiface.Gallery(path) as gallery:
+        recorded = [entry.to_dict() for entry in gallery.log(after=0) if entry.how != "seen"]
+    assert list({entry["id"]: entry for entry in receiver.accepted}.values()) == recorded
+    failed = len(receiver.requests) - len(ids)
+    return {
+        "delivered": len(recorded),
+        "repeats": len(ids) - len(recorded),
+        "failed posts": failed,
+        **outcomes,
+    }
+
+
 def started(job, delay):
     """Runs a job in a child. Gives its process id, and the pipe on which it reports if it succeeds."""
     reading, writing = os.pipe()
@@ -379,7 +431,7 @@ def main(kind, count, seed=0):
     with tempfile.TemporaryDirectory() as folder:
         print(
             json.dumps(
-                {"flips": flips, "kills": kills, "races": races}[kind](
+                {"flips": flips, "kills": kills, "races": races, "forwards": forwards}[kind](
                     Path(folder), int(count), random.Random(int(seed))
                 )
             )

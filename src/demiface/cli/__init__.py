@@ -9,11 +9,13 @@ from typing import NoReturn
 import typer
 
 from demiface.cli import (
+    attendance,
     demo,
     duplicates,
     endings,
     enrolling,
     evaluate,
+    forward,
     keeping,
     managing,
     output,
@@ -59,6 +61,8 @@ app.command()(managing.rename)
 app.command()(managing.update)
 app.command()(managing.remove)
 app.command()(keeping.log)
+app.command()(attendance.attendance)
+app.command()(forward.forward)
 app.command()(keeping.export)
 app.command()(keeping.backup)
 app.command()(keeping.restore)

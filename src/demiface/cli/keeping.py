@@ -27,7 +27,7 @@ def _entry_shown(entry: Record) -> Iterator[dict[str, str]]:
     }
 
 
-_LOG = Layout(
+LOG = Layout(
     ("local time", "person", "label", "door", "direction", "how", "id"),
     _entry_shown,
     ("time", "person", "label", "person_id", "id", "door", "direction", "how"),
@@ -70,7 +70,7 @@ def log(
       demiface log staff.db --since 2027-01-04 --until 2027-01-08
       demiface log staff.db --keep-days 30
     """
-    printer, start, end = Printer(_LOG, as_json, as_csv), _moment(since), _moment(until)
+    printer, start, end = Printer(LOG, as_json, as_csv), moment_of(since), moment_of(until)
     with demiface.Gallery(gallery, create=False) as people:
         if person is not None:
             people.person(person)  # a mistake in the command must be found before anything is erased
@@ -157,7 +157,7 @@ def _confirmed(warning: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _moment(text: str | None) -> date | None:
+def moment_of(text: str | None) -> date | None:
     """A date alone stays a date, so that --until takes in the whole day."""
     from demiface.io.dates import parse
 

@@ -151,6 +151,24 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def _prepare_for_csv() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def print_whole(text: str, is_csv: bool) -> None:
+    """For output that is ready at once. When the reader goes, the command stops as it does with a Printer."""
+    if is_csv:
+        _prepare_for_csv()
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        _silence(sys.stdout)
+        raise typer.Exit(Status.FAILED) from None
+
+
 class Printer:
     """Prints records as JSON Lines, as CSV or as a table. A layout turns a record into rows.
 
@@ -168,8 +186,7 @@ class Printer:
 
     def __enter__(self) -> Self:
         if self._as_csv:
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+            _prepare_for_csv()
             with self._while_read():
                 self._sheet = TableWriter(sys.stdout, self._layout.columns)
         return self

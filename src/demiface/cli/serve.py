@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import demiface
+from demiface.cli.forward import checked_secret, in_background
 from demiface.cli.options import (
     FalseMatchOption,
     GalleryPath,
@@ -45,6 +46,9 @@ def serve(
         float, typer.Option(metavar="RATE", help="The same, for /verify.")
     ] = VERIFY_FALSE_MATCH,
     log: Annotated[bool, typer.Option("--log", help="Record each match in the gallery's log.")] = False,
+    forward: Annotated[
+        str | None, typer.Option(metavar="URL", help="Post each check-in there, as `forward` does.")
+    ] = None,
     recipe: RecipeOption = None,
     network: NetworkOption = None,
     scaling: ScalingOption = None,
@@ -75,6 +79,7 @@ def serve(
         verify_false_match=verify_false_match,
         log=log,
     )
+    secret = "" if forward is None else checked_secret(forward)
     with (
         address.listen() as listener,
         demiface.Gallery(
@@ -82,11 +87,12 @@ def serve(
         ) as people,
     ):
         server = server_for(create_app(people, settings), address)
+        forwarder = None if forward is None else people.forwarder(forward, secret)
         enrolled = counted(len(people), "person", "people")
         say(f"Serving {gallery}: {enrolled}, {people.recipe} recipe. Ctrl+C stops it.")
         # After #, a token stays in the browser: it reaches no log and no Referer.
         print(
             address.url(listener.getsockname()[1]) + ("" if given else f"#token={settings.token}"), flush=True
         )
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), in_background(forwarder):
             server.run([listener])

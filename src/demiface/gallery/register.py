@@ -9,13 +9,15 @@ from typing import BinaryIO, Final
 
 from demiface.errors import UsageError
 from demiface.gallery import exporting
-from demiface.gallery.check_ins import queries, recording, retention
+from demiface.gallery.check_ins import attendance, corrections, forwarding, queries, recording, retention
+from demiface.gallery.check_ins.attendance import Attendance
 from demiface.gallery.directory import Directory
 from demiface.gallery.session import Session
-from demiface.gallery.store import backups, files, names, people, schema
+from demiface.gallery.store import backups, files, names, people, schema, without_photo
 from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, Who
 from demiface.gallery.store.rows import Damaged
+from demiface.io.webhooks import Receiver
 from demiface.results import CheckIn, Erasure, PeoplePage, Person
 
 
@@ -69,6 +71,21 @@ class Register:
                 return store.crop_row(people.require_photo(self.person(who), photo)).png
             except Stale:
                 raise Damaged("The list of photos is damaged.") from None
+
+    def add_person(
+        self,
+        name: str,
+        *,
+        label: str | None = None,
+        consent: date | str | None = None,
+        expires: date | str | None = None,
+    ) -> Person:
+        """List someone who gives no photo. No camera names them, but `record` checks them in."""
+        # Checked first, so that a mistake leaves no file behind.
+        name = names.tidy(name)
+        details = people.stored_details({"label": label, "consent": consent, "expires": expires})
+        store = self._session.store(create=True)
+        return people.described(store, without_photo.add(store, name, details))
 
     def update(
         self,
@@ -128,6 +145,31 @@ class Register:
             return []
         store = self._session.store()
         return queries.entries(store, person, since=since, until=until, after=after, limit=limit)
+
+    def confirm(self, entry: int) -> CheckIn:
+        """Make the `seen` entry with this id a check-in, at its own time and door. It gets a new id."""
+        return corrections.confirm(self._session.store(), entry)
+
+    def withdraw(self, entry: int) -> CheckIn:
+        """Erase the log's entry with this id, and give what it was."""
+        return corrections.withdraw(self._session.store(), entry)
+
+    def attendance(self, *, since: date | None = None, until: date | None = None) -> Attendance:
+        """A row for each person and local day. A night shift belongs to the day on which it began."""
+        if not self._session.exists():
+            return Attendance()
+        return attendance.attendance(self._session.store(), since, until)
+
+    def present(self) -> list[CheckIn]:
+        """Who is in: each person's last check-in, if it is not `out` and is under 16 hours old."""
+        return attendance.present(self._session.store()) if self._session.exists() else []
+
+    def forwarder(
+        self, url: str, secret: str, *, after: int = 0, plain_http: bool = False
+    ) -> forwarding.Forwarder:
+        """Its `run` posts each check-in that this URL has not accepted yet, signed with `secret`."""
+        receiver = Receiver(url, secret, plain_http)
+        return forwarding.Forwarder(self._session.store(), receiver, after)
 
     @property
     def doubts_clock(self) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -53,19 +54,20 @@ def entries(
         else:
             chosen = chosen[np.argsort(ids[chosen])][:limit]
 
-        @cache
-        def person(number: int) -> PersonRow:
-            if (row := rows.get(connection, PersonRow, number)) is None:
-                raise Damaged("The log names a person who is missing.")
-            return row
-
-        doors, found = cache(json.loads), []
+        person, doors, found = cache(partial(owner, connection)), cache(json.loads), []
         for values, place in zip(packed[chosen].tolist(), block_of[chosen].tolist(), strict=True):
             number, first, last, door, direction, how = values
             block = blocks[place]
             entry = Entry(number, first, last, doors(block.doors)[door], DIRECTIONS[direction], HOWS[how])
             found.append(check_in_of(entry, person(block.person)))
         return found
+
+
+def owner(connection: sqlite3.Connection, person: int) -> PersonRow:
+    """The person whom a block of the log names."""
+    if (row := rows.get(connection, PersonRow, person)) is None:
+        raise Damaged("The log names a person who is missing.")
+    return row
 
 
 def as_arrays(blocks: Sequence[LogRow]) -> tuple[np.ndarray, Integers]:

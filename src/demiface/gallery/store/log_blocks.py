@@ -68,6 +68,20 @@ def of_person(connection: sqlite3.Connection, person: int) -> list[LogRow]:
     return found
 
 
+def find(
+    connection: sqlite3.Connection, entry_id: int, person: int | None = None
+) -> tuple[LogRow, Entry] | None:
+    """The entry with this id, and its block. It is quicker if its `person` is known."""
+    if person is None:
+        blocks = rows.select(connection, LogRow, "WHERE last_entry >= ?", entry_id)
+    else:
+        blocks = of_person(connection, person)
+    for block in blocks:
+        if entry_id in np.frombuffer(block.entries, PACKED)["id"]:
+            return block, next(entry for entry in unpack([block]) if entry.id == entry_id)
+    return None
+
+
 def unpack(blocks: Iterable[LogRow]) -> list[Entry]:
     entries = []
     for block in blocks:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from demiface.gallery.store import schema
-from demiface.gallery.store.log_blocks import PACKED
+from demiface.gallery.store import log_blocks, schema
+from demiface.gallery.store.log_blocks import HOWS, PACKED, SECONDS_A_DAY
 
 
 def in_words(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> str:
@@ -28,6 +29,9 @@ def in_words(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> str:
             ("bring back", len(then.keys() - staying), "erased person", "erased people"),
             ("undo changes to the details of", changed, "person", "people"),
         ]
+    with suppress(sqlite3.DatabaseError, TypeError):
+        withdrawn = _withdrawn(gallery, backup)
+        losses.append(("bring back", withdrawn, "withdrawn check-in", "withdrawn check-ins"))
     with suppress(sqlite3.DatabaseError):
         present, earlier = _photos(gallery, staying), _photos(backup, staying)
         losses += [
@@ -45,8 +49,25 @@ def _entry_ids(connection: sqlite3.Connection) -> np.ndarray:
         return np.array(
             connection.execute("SELECT id FROM log").fetchall() if found == 2 else [], int
         ).ravel()
-    packed = b"".join(entries for (entries,) in connection.execute("SELECT entries FROM log").fetchall())
-    return np.frombuffer(packed, PACKED, len(packed) // PACKED.itemsize)["id"]
+    return _entries(connection)["id"]
+
+
+def _entries(connection: sqlite3.Connection, people: Container[int] | None = None) -> np.ndarray:
+    blocks = connection.execute("SELECT person, entries FROM log").fetchall()
+    packed = b"".join(entries for person, entries in blocks if people is None or person in people)
+    return np.frombuffer(packed, PACKED, len(packed) // PACKED.itemsize)
+
+
+def _withdrawn(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> int:
+    """How many of the backup's check-ins have gone, though not for their age and not with their person."""
+    if min(schema.format_of(gallery), schema.format_of(backup)) < 3:
+        return 0
+    then, (days,) = (
+        _entries(backup, _people(gallery)),
+        gallery.execute("SELECT log_days FROM state").fetchone(),
+    )
+    counts = (then["how"] != HOWS.index("seen")) & (then["time"] > log_blocks.now() - days * SECONDS_A_DAY)
+    return int(np.isin(then["id"][counts], _entry_ids(gallery), invert=True).sum())
 
 
 def _people(connection: sqlite3.Connection) -> dict[int, Any]:

@@ -1,18 +1,24 @@
 """The log of check-ins, and what the page needs to know of the service."""
 
 from contextlib import suppress
-from datetime import date, datetime
-from typing import Annotated
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_validator
 
+from demiface.gallery import Gallery
+from demiface.gallery.check_ins.queries import seconds_of
+from demiface.gallery.store.log_blocks import SECONDS_A_DAY
 from demiface.io import lines
 from demiface.service import schema
 from demiface.service.desk import AtDesk
+from demiface.service.refusals import Refusal
 
 router = APIRouter()
+SECONDS_AHEAD = 300
+"""The clock at the desk may be so far ahead of the service's."""
 
 
 class LogOptions(BaseModel):
@@ -33,6 +39,16 @@ class LogOptions(BaseModel):
         return TypeAdapter(datetime | None).validate_python(given)
 
 
+class NewCheckIn(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    person: str | None = Field(None, description="A name or a staff number, as text.")
+    person_id: StrictInt | None = Field(None, description="In place of `person`, or as a check on it.")
+    door: str | None = None
+    direction: Literal["in", "out"] | None = None
+    time: datetime | None = Field(None, description="Default: now. Without an offset, in the service's zone.")
+
+
 @router.get("/log", response_model=list[lines.CheckIn])
 async def read_log(desk: AtDesk, options: Annotated[LogOptions, Query()]) -> JSONResponse:
     """Who was recognised, when and where, the oldest first. An entry whose `how` is seen is no check-in."""
@@ -42,6 +58,58 @@ async def read_log(desk: AtDesk, options: Annotated[LogOptions, Query()]) -> JSO
         return JSONResponse([check_in.to_dict() for check_in in found])
 
     return await desk.run(work)
+
+
+@router.post(
+    "/log",
+    status_code=201,
+    response_model=lines.CheckIn,
+    responses={200: {"model": lines.CheckIn, "description": "It joined an entry under five minutes away."}},
+)
+async def add_check_in(new: NewCheckIn, desk: AtDesk) -> JSONResponse:
+    """Reception vouches that someone is here, or was at `time`."""
+
+    def work() -> JSONResponse:
+        gallery, now = desk.gallery, datetime.now(UTC)
+        person = _meant(gallery, new)
+        if (
+            not -SECONDS_AHEAD
+            < now.timestamp() - seconds_of(new.time or now)
+            < gallery.log_days * SECONDS_A_DAY
+        ):
+            raise Refusal(
+                422, "bad_date", f"{new.time} is in the future, or more than {gallery.log_days} days ago."
+            )
+        earlier = {entry.id for entry in gallery.log(person)}
+        entry = gallery.record(person, new.time, door=new.door or None, direction=new.direction)
+        if entry is None:
+            raise Refusal(404, "no_such_person", "This person has just been erased.")
+        return JSONResponse(entry.to_dict(), 200 if entry.id in earlier else 201)
+
+    return await desk.run(work)
+
+
+@router.post("/log/{id}/confirm", response_model=lines.CheckIn)
+async def confirm_sighting(id: int, desk: AtDesk) -> JSONResponse:
+    """Make a `seen` entry a check-in, at its own time and door. The check-in has a new id."""
+    return await desk.run(lambda: JSONResponse(desk.gallery.confirm(id).to_dict()))
+
+
+@router.delete("/log/{id}", response_model=lines.CheckIn)
+async def withdraw_entry(id: int, desk: AtDesk) -> JSONResponse:
+    """Erase a wrong entry. Says what it was."""
+    return await desk.run(lambda: JSONResponse(desk.gallery.withdraw(id).to_dict()))
+
+
+def _meant(gallery: Gallery, new: NewCheckIn) -> int:
+    meant = {gallery.person(who).id for who in (new.person, new.person_id) if who is not None}
+    if not meant:
+        raise Refusal(422, "bad_option", "Say who is checked in, by `person` or `person_id`.")
+    if len(meant) > 1:
+        raise Refusal(
+            409, "other_person", f"The id {new.person_id} is not {new.person}'s. Nothing was changed."
+        )
+    return meant.pop()
 
 
 @router.get("/session")

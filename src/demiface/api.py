@@ -43,20 +43,23 @@ def verify(
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
     require_clear: bool = False,
+    live: bool = False,
 ) -> Result:
     """Are these one person? The result is for `second`.
 
     Raises PhotoError unless each shows one face and, with `require_clear`, passes the gate of `check`.
+    With `live`, `second` is a clip, in which the face must show itself live.
     """
     return verify_together(
         first,
-        [source_of(second)],
+        second if live else [source_of(second)],
         recipe=recipe,
         models=models,
         network=network,
         face=face,
         false_match=false_match,
         require_clear=require_clear,
+        live=live,
     ).result
 
 
@@ -70,15 +73,29 @@ def verify_together(
     face: FaceChoice = None,
     false_match: float = VERIFY_FALSE_MATCH,
     require_clear: bool = False,
+    live: bool = False,
 ) -> Attempt:
-    """Do these frames of one attempt show the person in `reference`?"""
+    """Do these frames of one attempt show the person in `reference`?
+
+    With `live` they are a clip or its frames in order, a match needs a live face, and there is one line.
+    """
     question = Question(false_match)
     chosen = pipeline.choose(recipe, models, network, fall_back=not require_clear)
     plan = Plan(chosen.spec, face, one=True, explain=True, require_clear=require_clear)
     first = Job(source_of(reference), replace(plan, purpose="check"))
+    if live:
+        from demiface.video.attempt import live_test
+
+        (known,), test = batch.run([first]), live_test(frames, plan)
+        return test.applied_to(_compare(known, test.frames, plan, question))
     known, *photos = batch.run(
         [first, *(Job(frame, plan) for frame in batch.frames_of(frames, require_clear))]
     )
+    return _compare(known, photos, plan, question)
+
+
+def _compare(known: Analysis, photos: Sequence[Analysis], plan: Plan, question: Question) -> Attempt:
+    chosen = pipeline.load(plan.recipe)
     if known.error:
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
         return Attempt(tuple(replace(photo.line(plan, ()), error=error) for photo in photos))

@@ -78,6 +78,7 @@ class Result(Drawable, _NeitherTrueNorFalse):
     `landmarks` (5, 2) are x and y of the eyes, nose tip and mouth corners, in the photo's pixels. `score` is
     the best candidate's, and `claimed` is true if that one was named by a `verify`. `embedding` is given by
     `demiface.embed` alone. `crop`, `support` and the occlusion's outline are kept only for an explanation.
+    `live` is None unless liveness was asked for.
     """
 
     recipe: str
@@ -91,6 +92,7 @@ class Result(Drawable, _NeitherTrueNorFalse):
     score: float | None = None
     label: str | None = None
     claimed: bool = False
+    live: bool | None = None
     quality: Quality = field(default_factory=Quality)
     landmarks: Floats | None = field(default=None, repr=False, compare=False)
     embedding: Floats | None = field(default=None, repr=False, compare=False)
@@ -115,7 +117,7 @@ class Result(Drawable, _NeitherTrueNorFalse):
     def _decision(self) -> lines.Decision:
         if self.outcome is None:
             return {}
-        return {
+        decision: lines.Decision = {
             "outcome": self.outcome.value,
             "person": self.person,
             "label": self.label,
@@ -126,6 +128,7 @@ class Result(Drawable, _NeitherTrueNorFalse):
                 for one in self.candidates
             ],
         }
+        return decision if self.live is None else {**decision, "live": self.live}
 
 
 class Results(Drawable, list[Result]):

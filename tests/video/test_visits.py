@@ -55,6 +55,7 @@ def test_a_line_has_the_documented_keys(gallery):
         "person": "s5",
         "label": "Ada Lovelace",
         "reason": None,
+        "live": False,
     }
     assert box[0] < 240 < box[2] and box[1] < 135 < box[3]
     assert occlusion["covered"] and "mouth" in occlusion["parts"]

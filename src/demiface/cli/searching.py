@@ -91,13 +91,19 @@ def verify(
         typer.Argument(metavar="PHOTO|GALLERY", help="The photo to compare with or, with --name, a gallery."),
     ],
     photos: Annotated[
-        list[str], typer.Argument(metavar="PHOTO", help="The photo in question; several with --together.")
+        list[str],
+        typer.Argument(
+            metavar="PHOTO", help="The photo in question; several with --together; a clip with --live."
+        ),
     ],
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Who they claim to be.")] = None,
     face: FaceOption = None,
     together: TogetherOption = False,
     false_match: FalseMatchOption = VERIFY_FALSE_MATCH,
     require_clear: RequireClearOption = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Take a clip or its frames, and match only a face that is live.")
+    ] = False,
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
     pictures: PicturesOption = None,
@@ -116,6 +122,7 @@ def verify(
       demiface verify badge.jpg camera.jpg
       demiface verify staff.db camera.jpg --name Ada
       demiface verify passport.jpg camera.jpg --require-clear
+      demiface verify passport.jpg selfie.mp4 --live
       demiface verify staff.db burst/ --name Ada --together
     """
     printer = Printer(layouts.SEARCH, as_json, as_csv)
@@ -123,7 +130,7 @@ def verify(
         "verify", pictures, report, gallery=None if name is None else known, false_match=false_match
     )
     sources = drawings.photos_in(photos, every_file=require_clear)
-    if len(sources) > 1 and not together:
+    if len(sources) > 1 and not (together or live):
         raise UsageError(
             "bad_option", "verify takes one photo in question. For frames of one attempt, add --together."
         )
@@ -136,6 +143,7 @@ def verify(
                 false_match=false_match,
                 explain=drawings.wanted,
                 require_clear=require_clear,
+                live=live,
             )
     elif os.path.isdir(known) or Path(known).suffix in (".db", ".sqlite"):  # noqa: PTH112 (never raises)
         raise UsageError("no_name", f"{known} is no photo. With a gallery, say who is claimed with --name.")
@@ -149,6 +157,7 @@ def verify(
             face=face,
             false_match=false_match,
             require_clear=require_clear,
+            live=live,
         )
     line = attempt.line
     refused = [other for other in attempt.lines if other.error and other is not line]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from demiface.explain import Report
 
 # Rows are printed as they come, so the columns cannot wait to be measured.
-_WIDTHS = {"visit": 5, "time": 9, "outcome": 12, "person": 28, "covered": 17, "note": 0}
+_WIDTHS = {"visit": 5, "time": 9, "outcome": 12, "person": 28, "covered": 17, "live": 4, "note": 0}
 
 
 def watch(
@@ -48,7 +48,17 @@ def watch(
     ],
     as_json: JsonOption = False,
     as_csv: CsvOption = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Give a name only once the face has shown itself live.")
+    ] = False,
     log: Annotated[bool, typer.Option("--log", help="Record each match in the gallery's log.")] = False,
+    attended: Annotated[
+        bool, typer.Option("--attended", help="Someone watches this camera, so each match is a check-in.")
+    ] = False,
+    door: Annotated[str | None, typer.Option(metavar="NAME", help="The door, for the log.")] = None,
+    direction: Annotated[
+        Literal["in", "out"] | None, typer.Option(help="Which way people pass it, for the log.")
+    ] = None,
     report: Annotated[
         Path | None,
         typer.Option(
@@ -61,12 +71,13 @@ def watch(
 ) -> None:
     """Name the people who come before a camera: one line for each visit.
 
-    There is no liveness check, so use it for attended check-in. Ctrl-C stops a camera or a stream.
+    Without --live a picture gets its name too, but the log counts it as no check-in. Ctrl-C stops a camera or
+    a stream.
 
     \b
     Examples:
       demiface watch staff.db door.mp4
-      demiface watch staff.db 0 --log
+      demiface watch staff.db 0 --live --log --door Front --direction in
       demiface watch staff.db rtsp://camera.local/main --json
     """
     from demiface.video.sources.streams import is_address, public_name
@@ -74,6 +85,8 @@ def watch(
     # A list, since the parser's own complaint about an extra argument would print a URL's password.
     if len(source) > 1 or is_address(str(gallery)):
         raise UsageError("bad_option", "Give the gallery, and then one source. Run a watch for each camera.")
+    if not log and (attended or door or direction):
+        say("Without --log nothing is recorded, so --attended, --door and --direction have no effect.")
     name = public_name(source[0]) if is_address(source[0]) else source[0]
     printer = Printer(VISITS, as_json, as_csv)
     with ExitStack() as stack:
@@ -84,7 +97,11 @@ def watch(
         visits = opened.watch(
             source[0],
             false_match=false_match,
+            live=live,
             log=log,
+            attended=attended,
+            door=door,
+            direction=direction,
             explain=bool(report),
             stop=stop,
             on_view=status_line.show,
@@ -141,6 +158,7 @@ def _shown(line: Record) -> Iterator[dict[str, str]]:
         "outcome": line["outcome"].replace("_", " "),
         "person": f"{label} ({person})" if label else person,
         "covered": ", ".join(line["occlusion"]["parts"]) if line["occlusion"]["covered"] else "no",
+        "live": "yes" if line["live"] else "no",
         "note": line["reason"]["message"] if line["reason"] else "",
     }
 
@@ -163,7 +181,7 @@ VISITS = Layout(
     _shown,
     (
         *("visit", "start", "decided", "time", "outcome", "person", "label", "reason"),
-        *("covered", "fraction", "parts", "unseen", "left", "top", "right", "bottom", "message"),
+        *("covered", "fraction", "parts", "unseen", "left", "top", "right", "bottom", "message", "live"),
     ),
     _cells,
 )

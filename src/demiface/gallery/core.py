@@ -36,6 +36,7 @@ from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoi
 if TYPE_CHECKING:
     from threading import Event
 
+    from demiface.gallery.store.log_blocks import Direction
     from demiface.gallery.watching import Watcher
     from demiface.scoring.calibration import CalibrationReport
     from demiface.video.results import View, Visit
@@ -285,9 +286,13 @@ class Gallery(Register):
         top: int = 3,
         false_match: float = SEARCH_FALSE_MATCH,
         explain: bool = False,
+        live: bool = False,
     ) -> Attempt:
-        """One decision for several frames of one person, with the promise kept for the whole attempt."""
-        return self._together(frames, Question(false_match, top), face, explain)
+        """One decision for several frames of one person, with the promise kept for the whole attempt.
+
+        `live` is as for `verify_together`.
+        """
+        return self._together(frames, Question(false_match, top), face, explain, live=live)
 
     def verify(
         self,
@@ -298,18 +303,21 @@ class Gallery(Register):
         false_match: float = VERIFY_FALSE_MATCH,
         explain: bool = True,
         require_clear: bool = False,
+        live: bool = False,
     ) -> Result:
         """Is this the person they claim to be?
 
-        Raises PhotoError unless the photo shows one face and, with `require_clear`, passes the gate.
+        Raises PhotoError unless the photo shows one face and, with `require_clear`, passes the gate. With
+        `live` it is a clip, in which the face must show itself live.
         """
         return self.verify_together(
             name,
-            [source_of(photo)],
+            photo if live else [source_of(photo)],
             face=face,
             false_match=false_match,
             explain=explain,
             require_clear=require_clear,
+            live=live,
         ).result
 
     def verify_together(
@@ -321,13 +329,17 @@ class Gallery(Register):
         false_match: float = VERIFY_FALSE_MATCH,
         explain: bool = False,
         require_clear: bool = False,
+        live: bool = False,
     ) -> Attempt:
-        """One decision on a claim, from several frames."""
+        """One decision on a claim, from several frames.
+
+        With `live` they are a clip or its frames in order, a match needs a live face, and there is one line.
+        """
         name = names.tidy(name)
         self._session.store().require(name)
         if require_clear:
             self._refuse_stand_in()
-        return self._together(frames, Question(false_match, claim=name), face, explain, require_clear)
+        return self._together(frames, Question(false_match, claim=name), face, explain, require_clear, live)
 
     def duplicates(self, *, false_match: float = SEARCH_FALSE_MATCH) -> list[Duplicate]:
         """Pairs of people who may be one, the likeliest first.
@@ -346,7 +358,11 @@ class Gallery(Register):
         source: VideoSource,
         *,
         false_match: float = SEARCH_FALSE_MATCH,
+        live: bool = False,
         log: bool = False,
+        attended: bool = False,
+        door: str | None = None,
+        direction: Direction | None = None,
         explain: bool = False,
         fps: float = 25.0,
         stop: Event | None = None,
@@ -356,19 +372,41 @@ class Gallery(Register):
 
         Frames come at `fps`, or as pairs of seconds and frame. `stop` ends the source early, and `on_view`
         is told of each examined frame. Raises VideoError, after the visits so far if a file is cut short.
+        `watcher` explains the other options.
         """
         from demiface.video.sources import open_source
 
-        watcher = self.watcher(false_match=false_match, log=log, explain=explain)
+        watcher = self.watcher(
+            false_match=false_match,
+            live=live,
+            log=log,
+            attended=attended,
+            door=door,
+            direction=direction,
+            explain=explain,
+        )
         return watcher.visits_in(open_source(source, fps), stop, on_view)
 
     def watcher(
-        self, *, false_match: float = SEARCH_FALSE_MATCH, log: bool = False, explain: bool = False
+        self,
+        *,
+        false_match: float = SEARCH_FALSE_MATCH,
+        live: bool = False,
+        log: bool = False,
+        attended: bool = False,
+        door: str | None = None,
+        direction: Direction | None = None,
+        explain: bool = False,
     ) -> Watcher:
-        """Follows the visits in frames that the caller feeds it, from one camera."""
-        from demiface.gallery.watching import Watcher
+        """Follows the visits in frames that the caller feeds it, from one camera.
 
-        return Watcher(self._session, false_match, log, explain)
+        With `live`, a face gets its name only once it has shown itself live. With `log`, matches are recorded
+        at this `door` and `direction`. They are check-ins if they were live, or if the camera is `attended`.
+        """
+        from demiface.gallery.watching import Logging, Watcher
+
+        logging = Logging(door, direction, attended)
+        return Watcher(self._session, false_match, logging if log else None, explain, live)
 
     def rebuild(
         self, recipe: str | None = None, *, network: NetworkChoice = None, progress: Progress = iter
@@ -435,6 +473,7 @@ class Gallery(Register):
         face: FaceChoice,
         explain: bool,
         require_clear: bool = False,
+        live: bool = False,
     ) -> Attempt:
         plan = replace(self._plan(face, one=True, explain=explain), require_clear=require_clear)
 
@@ -442,5 +481,10 @@ class Gallery(Register):
             index = self._session.indexes.current(store, recipe, state)
             return deciding.one_attempt(index, analyses, replace(plan, recipe=recipe.spec), question)
 
+        if live:
+            from demiface.video.attempt import live_test
+
+            test = live_test(frames, plan)
+            return test.applied_to(self._session.attempt(test.frames, plan, work))
         analyses = list(batch.analyse_all(batch.frames_of(frames, require_clear), plan, self.executor))
         return self._session.attempt(analyses, plan, work)

@@ -6,7 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from demiface import results
@@ -16,6 +16,7 @@ from demiface.gallery.check_ins import recording
 from demiface.gallery.deciding import Question
 from demiface.gallery.index import has_expired
 from demiface.gallery.session import Session
+from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
@@ -26,7 +27,7 @@ from demiface.results import Result
 from demiface.types import Face, Pixels
 from demiface.video.frames import INTERVAL, Frame
 from demiface.video.orientation import UprightDetector
-from demiface.video.results import View, Visit
+from demiface.video.results import Sighting, View, Visit
 from demiface.video.sources import OpenSource, read_ahead
 from demiface.video.watcher import VisitWatcher
 
@@ -34,13 +35,31 @@ RECHECK = 3.5 * INTERVAL
 """When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""
 
 
+@dataclass(frozen=True)
+class Logging:
+    """Where the sightings of one camera are logged to have been, and whether someone watches it."""
+
+    door: str | None = None
+    direction: Direction | None = None
+    attended: bool = False
+
+    def __post_init__(self) -> None:
+        recording.checked_door(self.door, self.direction)
+
+    def record(self, store: Store, sighting: Sighting) -> None:
+        how: How = "live" if sighting.live else "attended" if self.attended and sighting.named else "seen"
+        recording.record(
+            store, sighting.person_id, sighting.time, door=self.door, direction=self.direction, how=how
+        )
+
+
 class Watcher:
     """Follows the visits in one camera's frames, which the caller feeds it. Threads may share one."""
 
     def __init__(
-        self, session: Session, false_match: float, log: bool = False, explain: bool = False
+        self, session: Session, false_match: float, log: Logging | None, explain: bool, live: bool
     ) -> None:
-        self._session, self._log, self._explain = session, log, explain
+        self._session, self._log, self._explain, self._live = session, log, explain, live
         self._false_match = Question(false_match).false_match
         self._lock = threading.RLock()
         store, self._recipe, state = session.ready()
@@ -49,9 +68,8 @@ class Watcher:
             session.indexes.current(store, self._recipe, state)
         self._as_of = state, results.today()
         self._detect = UprightDetector(self._recipe.detector)
-        self._visits = VisitWatcher(self._judge, real_time=True)
+        self._visits = VisitWatcher(self._judge, real_time=True, live=live)
         self._waiting: list[Visit] = []
-        self._recorded = 0
 
     def feed(self, frame: Photo, seconds: float) -> View:
         """Take in the next frame, timed by any clock that does not go back. Five a second are enough."""
@@ -71,7 +89,7 @@ class Watcher:
         self, source: OpenSource, stop: threading.Event | None, on_view: Callable[[View], None] | None
     ) -> Generator[Visit, None, None]:
         """Feed it a whole source. One that fails gives its visits so far, and then raises."""
-        self._visits = VisitWatcher(self._judge, source.kind == "live", RECHECK)
+        self._visits = VisitWatcher(self._judge, source.kind == "live", RECHECK, self._live)
         failure = None
         with ExitStack() as stack:
             stack.enter_context(workers.one_for_each_core())
@@ -143,11 +161,12 @@ class Watcher:
     def _logged(self, visits: list[Visit]) -> list[Visit]:
         """If the log cannot be written, these visits wait for the next call."""
         self._waiting += visits
-        for visit in self._waiting[self._recorded :]:
-            if self._log and visit.person_id is not None:
-                recording.record(self._session.store(), visit.person_id, visit.time)
-            self._recorded += 1
-        visits, self._waiting, self._recorded = self._waiting, [], 0
+        sightings = self._visits.sightings
+        while sightings:
+            if self._log:
+                self._log.record(self._session.store(), sightings[0])
+            del sightings[0]
+        visits, self._waiting = self._waiting, []
         return visits
 
 

@@ -42,6 +42,7 @@ class Decision(TypedDict, total=False):
     reason: Problem | None
     threshold: float | None
     candidates: list[Candidate]
+    live: bool
 
 
 class Face(Decision):
@@ -117,9 +118,7 @@ class CheckIn(TypedDict):
     how: Literal["seen", "attended", "reception", "live"]
 
 
-class FaceInView(TypedDict):
-    """`outcome` is null until the visit is decided."""
-
+class _OfAVisit(TypedDict):
     visit: int
     box: list[int]
     outcome: Outcome | None
@@ -128,8 +127,18 @@ class FaceInView(TypedDict):
     reason: Problem | None
 
 
-class Visit(FaceInView):
+class FaceInView(_OfAVisit):
+    """`outcome` is null until the visit is decided. `problems` and `covered` describe this frame."""
+
+    problems: list[str]
+    covered: list[str]
+
+
+class Visit(_OfAVisit):
+    """`live` says whether the face had shown itself live when the visit was decided."""
+
     start: float
     decided: float
     time: str | None
+    live: bool
     occlusion: Occlusion

@@ -82,5 +82,5 @@ class BestFrames:
             self._strength_at_full = self._strength
 
     def look_again(self) -> None:
-        """The gallery has changed, so the same frames may now get another answer."""
+        """The same frames may now get another answer, as when the gallery has changed."""
         self._looked, self._is_fresh = -math.inf, True

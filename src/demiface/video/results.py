@@ -17,7 +17,8 @@ class Visit:
     """One person's time in view: a line of `watch --json`.
 
     `start` (the face first seen) and `decided` are seconds into the source, and `time` is None unless that is
-    live. Unless it is a match, `result` holds no picture, landmarks or candidates.
+    live. Unless it is a match, `result` holds no picture, landmarks or candidates. `live` says whether the
+    face had shown itself live by then.
     """
 
     visit: int
@@ -25,6 +26,7 @@ class Visit:
     decided: float
     time: datetime | None
     result: Result
+    live: bool = False
     person_id: int | None = field(default=None, repr=False)
 
     def __bool__(self) -> NoReturn:
@@ -66,6 +68,7 @@ class Visit:
             "person": self.person,
             "label": self.label,
             "reason": problem_line(self.reason),
+            "live": self.live,
             "occlusion": self.result.to_dict()["occlusion"],
         }
 
@@ -77,13 +80,16 @@ class Visit:
 class FaceInView:
     """A face of one frame. It has its visit's `decision` only if this frame confirms who it is.
 
-    `hint` says why it has no name so far.
+    `hint` says why it has no name so far. `problems` are this frame's codes of poor quality, and `covered`
+    the parts that are covered in it.
     """
 
     visit: int
     box: Box
     decision: Visit | None = None
     hint: Problem | None = None
+    problems: tuple[str, ...] = ()
+    covered: tuple[str, ...] = ()
 
     def to_dict(self) -> lines.FaceInView:
         decision = self.decision
@@ -95,7 +101,19 @@ class FaceInView:
             "person": None if decision is None else decision.person,
             "label": None if decision is None else decision.label,
             "reason": problem_line(reason),
+            "problems": list(self.problems),
+            "covered": list(self.covered),
         }
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What the log is told of a matched face. It is not `named` if it still has to show itself live."""
+
+    person_id: int
+    named: bool
+    live: bool
+    time: datetime | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ _MOST_REFERENCE_FACES = 512
 class FaceSample:
     """`direction` is the embedding less the mean of the reference faces under the same cover, of unit length.
 
-    `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate. `confidence` is the
-    detector's, that this is a face at all.
+    `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate. `found` is the face
+    as the detector gave it.
     """
 
     seconds: float
@@ -50,7 +50,7 @@ class FaceSample:
     chance: float
     cover: int
     merit: float
-    confidence: float
+    found: Face
 
     @property
     def usable(self) -> bool:
@@ -87,7 +87,7 @@ def samples_of(recipe: Recipe, pixels: Pixels, faces: Sequence[Face], seconds: f
                 chance,
                 cover,
                 _merit(template),
-                face.confidence,
+                face,
             )
         )
     return samples

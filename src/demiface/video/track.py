@@ -6,6 +6,7 @@ from demiface.detection.aligner import CERTAIN
 from demiface.detection.boxes import area
 from demiface.types import Box, Face, Pixels
 from demiface.video.evidence import FEWEST, KEPT, BestFrames
+from demiface.video.presence import Presence
 from demiface.video.samples import SAME, UNCHANGED, FaceSample, appearance
 
 SAME_PLACE, UNMOVED = 0.2, 0.45
@@ -17,18 +18,22 @@ CERTAIN_FRAMES = 5
 
 
 class Track:
-    """`seen` is when the face was last found, `checked` when last embedded, and `last` its last good frame.
+    """`seen` is when the `face` was last found, and `checked` when it was last embedded, as `latest`.
 
-    The anchors are frames that a face must not drift away from: the first usable one, and after a match
-    those that gave it.
+    `last` is its last good frame. The anchors are frames that a face must not drift away from: the first
+    usable one, and after a match those that gave it.
     """
 
     def __init__(self, first: FaceSample) -> None:
         self.seen = self.checked = first.seconds
-        self.box, self.last = first.face.box, first
-        self.frames = BestFrames()
+        self.face, self.last, self.latest = first.found, first, first
+        self.frames, self.presence = BestFrames(), Presence()
         self._anchors: list[FaceSample] = []
         self._found_frames = self._convincing_frames = self._certain_frames = 0
+
+    @property
+    def box(self) -> Box:
+        return self.face.box
 
     @property
     def is_surely_a_face(self) -> bool:
@@ -54,8 +59,8 @@ class Track:
         return is_unmoved and bool(appearance(pixels, face) @ self.last.appearance >= UNCHANGED)
 
     def add(self, sample: FaceSample) -> None:
-        self.note_place(sample.face.box, sample.confidence, sample.seconds)
-        self.checked = sample.seconds
+        self.note_place(sample.found, sample.seconds)
+        self.checked, self.latest = sample.seconds, sample
         # A poor frame is no link in the chain to the next face.
         if sample.usable or not self._anchors:
             self.last = sample
@@ -63,19 +68,36 @@ class Track:
         if sample.usable:
             self._anchors = self._anchors or [sample]
 
-    def note_place(self, box: Box, confidence: float, seconds: float) -> None:
+    def note_place(self, face: Face, seconds: float) -> None:
         """The face was found here, whether or not it was embedded."""
-        self.seen, self.box = seconds, box
+        self.seen, self.face = seconds, face
+        self.presence.note_place(face, seconds)
         self._found_frames += 1
-        self._convincing_frames += confidence > CONVINCING
-        self._certain_frames += confidence > CERTAIN
+        self._convincing_frames += face.confidence > CONVINCING
+        self._certain_frames += face.confidence > CERTAIN
+
+    def examine_liveness(self, pixels: Pixels) -> None:
+        """`pixels` is the frame in which the face was last found."""
+        was_live = self.presence.has_been_live
+        self.presence.examine(
+            pixels, self.face, self.seen, self.latest if self.checked == self.seen else None
+        )
+        if self.presence.has_been_live and not was_live:
+            self.frames.look_again()  # it may now take its name from a picture
+
+    def confirm_live(self) -> bool:
+        """Whether the face that gave the match has shown itself live."""
+        return self.presence.confirm(self._anchors or [self.last])
 
     def anchor_on_best_frames(self) -> None:
         self._anchors = self.frames.pooled()
 
     def absorb(self, later: Track) -> None:
         """Go on from where a later track of the same person stands."""
-        self.seen, self.checked, self.box, self.last = later.seen, later.checked, later.box, later.last
+        self.note_place(later.face, later.seen)
+        self.checked, self.last, self.latest = later.checked, later.last, later.latest
+        if later.presence.has_been_live:
+            self.presence = later.presence
         self._anchors = [*later.frames.pooled(), *self._anchors][: 2 * KEPT]
 
 

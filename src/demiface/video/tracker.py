@@ -9,8 +9,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from demiface.pipeline import Recipe
 from demiface.types import Face, Pixels
-from demiface.video.samples import DIFFERENT, FaceSample
+from demiface.video.samples import DIFFERENT, FaceSample, samples_of
 from demiface.video.track import SAME_PLACE, overlap
 from demiface.video.visit import OpenVisit
 
@@ -28,7 +29,22 @@ class Tracker:
         self.visits: list[OpenVisit] = []
         self._numbers = itertools.count(1)
 
-    def assign_unchanged(self, pixels: Pixels, face: Face, now: float, among: Sequence[OpenVisit]) -> bool:
+    def follow(
+        self,
+        recipe: Recipe,
+        pixels: Pixels,
+        faces: Sequence[Face],
+        now: float,
+        resting: Sequence[OpenVisit] = (),
+    ) -> None:
+        """Take in a frame and the faces found in it. The `resting` visits' faces need not be embedded."""
+        changed = [face for face in faces if not self._assign_unchanged(pixels, face, now, resting)]
+        self._assign(samples_of(recipe, pixels, changed, now), now)
+        for visit in self.visits:
+            if visit.track.seen == now and not visit.is_live:
+                visit.track.examine_liveness(pixels)
+
+    def _assign_unchanged(self, pixels: Pixels, face: Face, now: float, among: Sequence[OpenVisit]) -> bool:
         """Continue one of these visits without embedding the face, if that has hardly moved or changed."""
         for visit in among:
             if visit.track.seen < now and visit.track.is_unchanged(pixels, face):
@@ -36,7 +52,7 @@ class Tracker:
                 return True
         return False
 
-    def assign(self, samples: Sequence[FaceSample], now: float) -> None:
+    def _assign(self, samples: Sequence[FaceSample], now: float) -> None:
         """Add each face of one frame to its visit, or begin one."""
         free = [visit for visit in self.visits if visit.track.seen < now]
         pairs = [(sample, visit) for sample in samples for visit in free if visit.track.accepts(sample)]

@@ -5,6 +5,7 @@ A visit usually goes from UNDECIDED through MATCHED to NAMED, or from UNDECIDED 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,7 +17,7 @@ from demiface.results import Result
 from demiface.types import Face, Outcome, Problem
 from demiface.video.budget import Budget
 from demiface.video.evidence import FEWEST
-from demiface.video.results import FaceInView, Visit
+from demiface.video.results import FaceInView, Sighting, Visit
 from demiface.video.samples import DIFFERENT, SAME, FaceSample
 from demiface.video.track import Track
 
@@ -28,7 +29,17 @@ SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
 """Seconds without better frames after which `no_match` is final. A cover may yet come off."""
 FAR_OFF = 2.0
 """A score this far below the threshold will not reach it with a frame that looks the same."""
+LIVE_FOR = 60.0
+"""Seconds for which a face counts as live. Its picture might take its place, and continue the visit."""
+PATIENCE = 5.0
+"""Seconds that a match waits for liveness, before the log is told that it was merely seen."""
+RENEWAL = 60.0
+"""Seconds between the sightings of someone who stays, which keep their stay one entry of the log."""
 
+NOT_LIVE = Problem(
+    "not_live",
+    "The face has not shown itself live. Turn the head a little to each side, with no screen in view.",
+)
 UNMATCHED = Problem("no_match", "The face fits nobody so far.")
 
 
@@ -38,7 +49,7 @@ class State(Enum):
     UNDECIDED = auto()
     """A visit of its own, with no line so far."""
     MATCHED = auto()
-    """The gallery has matched the face, but no name has been given. The watcher grants or refuses it."""
+    """The gallery has matched the face, but it has no name. The watcher grants or refuses that, or waits."""
     NAMED = auto()
     """Its line is out, with a name."""
     UNNAMED = auto()
@@ -50,7 +61,7 @@ TRANSITIONS = {
     State.PROVISIONAL: {State.UNDECIDED, State.MATCHED, State.ENDED},
     State.UNDECIDED: {State.MATCHED, State.UNNAMED, State.ENDED},
     State.MATCHED: {State.NAMED, State.PROVISIONAL, State.UNDECIDED, State.UNNAMED, State.ENDED},
-    State.NAMED: {State.UNNAMED, State.ENDED},
+    State.NAMED: {State.MATCHED, State.UNNAMED, State.ENDED},
     State.UNNAMED: {State.MATCHED, State.ENDED},
     State.ENDED: set(),
 }
@@ -62,7 +73,10 @@ class Judge(Protocol):
 
 
 class OpenVisit:
-    """`answer` is the gallery's latest, and `person_id` is set while the visit is MATCHED or NAMED."""
+    """`answer` is the gallery's latest, and `person_id` is set while the visit is MATCHED or NAMED.
+
+    `withdrawn_id` is the person whose name it has had and lost. Only liveness brings that back.
+    """
 
     def __init__(self, first: FaceSample, numbers: Iterator[int], predecessor: OpenVisit | None) -> None:
         self.state = State.PROVISIONAL if predecessor else State.UNDECIDED
@@ -70,6 +84,10 @@ class OpenVisit:
         self.start, self.track, self.predecessor = first.seconds, Track(first), predecessor
         self.answer: Result | None = None
         self.person_id: int | None = None
+        self.withdrawn_id: int | None = None
+        self._live_since: float | None = None
+        self._sighting: Sighting | None = None
+        self._matched_at = self._sighted_at = -math.inf
         self._budget: Budget = predecessor._budget if predecessor else Budget()
         self._numbers = numbers
         self._line: Visit | None = None
@@ -88,6 +106,11 @@ class OpenVisit:
     def has_line(self) -> bool:
         state = self._state_before_match if self.state is State.MATCHED else self.state
         return state in (State.NAMED, State.UNNAMED)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the matched face has lately shown itself live."""
+        return self._live_since is not None
 
     def may_rest(self, now: float) -> bool:
         """Whether more frames that look the same are unlikely to change the answer."""
@@ -111,14 +134,16 @@ class OpenVisit:
         return now - track.frames.gained >= (SETTLED_COVERED if may_improve else SETTLED_BARE)
 
     def in_view(self, now: float) -> FaceInView:
-        hint = None
-        if self.state is not State.NAMED:
+        line, hint = self._line if self.track.checked == now else None, None
+        if self.state is State.MATCHED:
+            line, hint = None, NOT_LIVE
+        elif self.state is not State.NAMED:
             hint = self.track.frames.kept[0].face.analysis.quality.reason
             if self.answer is not None:
                 hint = self.answer.reason or UNMATCHED
-        return FaceInView(
-            self.number, self.track.box, self._line if self.track.checked == now else None, hint
-        )
+        latest = self.track.latest.face.analysis
+        covered = latest.map.occlusion.parts if latest.map.occlusion.covered else ()
+        return FaceInView(self.number, self.track.box, line, hint, latest.quality.problems, covered)
 
     # What the tracker reports.
 
@@ -132,7 +157,7 @@ class OpenVisit:
             self._was_alike |= sample.resembles(self.predecessor.track.last)
 
     def see_unchanged(self, face: Face, seconds: float) -> None:
-        self.track.note_place(face.box, face.confidence, seconds)
+        self.track.note_place(face, seconds)
 
     def compare_with_predecessor(self, now: float) -> None:
         """Leave PROVISIONAL once the two faces are in view together, or clearly differ."""
@@ -169,18 +194,52 @@ class OpenVisit:
         self.answer, self.person_id = judge(frames, self._budget.spend(is_full))
         self.track.frames.note_look(now, is_full)
         if self.person_id is not None:
-            self._state_before_match = self.state
+            self._state_before_match, self._matched_at, self._live_since = self.state, now, None
+            self.track.anchor_on_best_frames()
             self._move(State.MATCHED)
 
-    def grant_name(self, now: float, time: datetime | None) -> Visit:
-        """MATCHED → NAMED. Gives the line."""
-        self.track.anchor_on_best_frames()
-        return self._write_line(State.NAMED, now, time)
+    def weigh_liveness(self, now: float) -> None:
+        """While it is MATCHED or NAMED."""
+        if self._live_since is None:
+            self._live_since = now if self.track.confirm_live() else None
+        elif now - self._live_since > LIVE_FOR:
+            self._live_since = None
+            self.track.presence.start_again()
+
+    def grant_name(self, now: float, time: datetime | None) -> Visit | None:
+        """MATCHED → NAMED. Gives the line, unless the visit has had one with this name."""
+        assert self.answer is not None
+        if self.person_id != self.withdrawn_id:
+            return self._write_line(State.NAMED, now, time)
+        self._move(State.NAMED)
+        self._line = Visit(self.number, self.start, now, time, self.answer, True, self.person_id)
+        return None
+
+    def withdraw_name(self) -> None:
+        """NAMED → MATCHED. Its line stands, but no further frame shows the name."""
+        assert self._line is not None
+        self.answer, self._line, self.withdrawn_id = self._line.result, None, self.person_id
+        self._state_before_match, self._live_since = State.UNNAMED, None
+        self.track.presence.start_again()
+        self._move(State.MATCHED)
+
+    def take_sighting(self, now: float, time: datetime | None, is_ending: bool) -> Sighting | None:
+        """What is new for the log: a name, liveness, a match that waits in vain, or a stay that goes on."""
+        is_named, has_waited = self.state is State.NAMED, is_ending or now - self._matched_at >= PATIENCE
+        if self.person_id is None or not (is_named or (has_waited and self.withdrawn_id is None)):
+            return None
+        sighting = Sighting(self.person_id, is_named, self.is_live, time)
+        is_staying = self.track.seen - self._sighted_at > RENEWAL and not self.track.presence.is_still
+        if sighting == self._sighting and not is_staying:
+            return None
+        self._sighting, self._sighted_at = sighting, now
+        return sighting
 
     def refuse_name(self, reason: Problem | None) -> None:
         """From MATCHED back to the state before. With no reason, the match is simply forgotten."""
         assert self.answer is not None
         self._move(self._state_before_match)
+        self._live_since = None
         self.answer, self.person_id = _without_identity(self.answer, reason) if reason else None, None
 
     def conclude_unnamed(self, now: float, time: datetime | None) -> Visit | None:
@@ -196,7 +255,7 @@ class OpenVisit:
             self._line, self.answer = current(self._line), None
             if self._line is None:
                 self._move(State.UNNAMED)
-                self.person_id = None
+                self.person_id = self._live_since = None
         elif self.state is State.MATCHED:
             self.refuse_name(None)
         self.track.frames.look_again()
@@ -211,8 +270,12 @@ class OpenVisit:
         if self.has_line or self.predecessor:
             self.stand_alone()
         self._move(state)
-        answer = self.answer if state is State.NAMED else _without_identity(self.answer, self.answer.reason)
-        self._line = Visit(self.number, self.start, now, time, answer, self.person_id)
+        if state is State.NAMED:
+            answer, is_live = replace(self.answer, candidates=self.answer.candidates[:1]), self.is_live
+        else:
+            answer = _without_identity(self.answer, self.answer.reason)
+            is_live = self.track.presence.has_been_live and answer.reason is not NOT_LIVE
+        self._line = Visit(self.number, self.start, now, time, answer, is_live, self.person_id)
         return self._line
 
     def _waive_line(self) -> None:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
+from demiface.detection.boxes import width_of
 from demiface.pipeline import Recipe
 from demiface.types import Face, Pixels, Problem
-from demiface.video.results import View, Visit
-from demiface.video.samples import samples_of
+from demiface.video.results import Sighting, View, Visit
 from demiface.video.tracker import Tracker
-from demiface.video.visit import Judge, OpenVisit, State
+from demiface.video.visit import NOT_LIVE, Judge, OpenVisit, State
 
 LEAVING = 0.35
 """Seconds out of view after which a face gets its full look, although it may come back."""
 LONGEST_GAP = 10.0
 """A longer pause between two frames ends every visit."""
+NEARER = 1.25
+"""A face this many times as wide as another of the same person is nearer, and the other may be a mirror."""
 
 NAMED_TWICE = Problem("named_twice", "Another face in view has been given the same name.")
 
@@ -24,10 +26,14 @@ class VisitWatcher:
     """Lines get the time of day if the frames are `real_time`.
 
     A face that is decided, or far from any match, is embedded only every `recheck` seconds unless it changes.
+    With `live`, a match waits for its name until it has shown itself live. `sightings` are for the log, and
+    the caller empties that list.
     """
 
-    def __init__(self, judge: Judge, real_time: bool, recheck: float = 0.0) -> None:
+    def __init__(self, judge: Judge, real_time: bool, recheck: float = 0.0, live: bool = False) -> None:
         self._judge, self._real_time, self._recheck = judge, real_time, recheck
+        self._needs_liveness = live
+        self.sightings: list[Sighting] = []
         self._tracker = Tracker()
         self._now = self._before = -LONGEST_GAP
 
@@ -39,8 +45,7 @@ class VisitWatcher:
         self._before, self._now = self._now, max(seconds, self._now + 1e-6) if tracker.visits else seconds
         now = self._now
         resting = [visit for visit in tracker.visits if self._is_resting(visit)]
-        changed = [face for face in faces if not tracker.assign_unchanged(pixels, face, now, resting)]
-        tracker.assign(samples_of(recipe, pixels, changed, now), now)
+        tracker.follow(recipe, pixels, faces, now, resting)
         lines += self._decide(tracker.over(now))
         shown = [visit.in_view(now) for visit in tracker.visits if visit.track.seen == now]
         return View(now, tuple(shown), tuple(lines))
@@ -71,10 +76,19 @@ class VisitWatcher:
         for visit in visits:
             if visit.state not in (State.MATCHED, State.NAMED):
                 self._search_if_due(visit, visit in ending)
-        # Of two faces that match one person at once, the better one gets the name.
-        matched = sorted((one for one in visits if one.state is State.MATCHED), key=_score, reverse=True)
-        lines = [self._settle_match(visit) for visit in matched]
+        for visit in self._matched():
+            self._join_same_person(visit)
         for visit in visits:
+            if visit.person_id is not None:
+                visit.weigh_liveness(self._now)
+            if visit.state is State.NAMED and self._needs_liveness and not visit.is_live:
+                visit.withdraw_name()
+        lines = [self._settle_match(visit) for visit in self._matched()]
+        for visit in visits:
+            if sighting := visit.take_sighting(self._now, self._time(), visit in ending):
+                self.sightings.append(sighting)
+            if visit.state is State.MATCHED and visit in ending:
+                visit.refuse_name(NOT_LIVE)
             if visit.is_owed_a_line(self._now, visit in ending):
                 lines.append(visit.conclude_unnamed(self._now, self._time()))
         for visit in reversed(ending):
@@ -91,25 +105,47 @@ class VisitWatcher:
         if due:
             visit.search(self._judge, self._now, due == "full")
 
+    def _matched(self) -> list[OpenVisit]:
+        """Of two faces that match one person at once, the live or else the better one comes first."""
+        matched = [visit for visit in self._tracker.visits if visit.state is State.MATCHED]
+        return sorted(matched, key=lambda visit: (visit.is_live, _score(visit)), reverse=True)
+
+    def _join_same_person(self, visit: OpenVisit) -> None:
+        """Two visits of one person, one after the other, are one that the tracker could not follow."""
+        for other in self._tracker.visits:
+            if other is visit or other.person_id != visit.person_id:
+                continue
+            is_named = other.state is State.NAMED
+            if other.track.seen < visit.start and (is_named or not other.track.presence.is_still):
+                other.absorb(visit)
+            elif not (is_named and visit.track.seen < other.start):
+                continue
+            self._tracker.drop(visit)
+            return
+
     def _settle_match(self, visit: OpenVisit) -> Visit | None:
         """The one place where a match becomes a name. No two visits have the same one."""
+        if not visit.is_live and (self._needs_liveness or visit.person_id == visit.withdrawn_id):
+            return None
         named = (other for other in self._tracker.visits if other.state is State.NAMED)
         holder = next((other for other in named if other.person_id == visit.person_id), None)
-        if holder is None:
-            return visit.grant_name(self._now, self._time())
-        if holder.track.seen < visit.start:
-            # The same person after a change that the tracker could not follow, such as a new cover.
-            holder.absorb(visit)
-            self._tracker.drop(visit)
-        elif visit.track.seen < holder.start:
-            self._tracker.drop(visit)
-        else:
-            visit.refuse_name(NAMED_TWICE)
-            return None if visit.has_line else visit.conclude_unnamed(self._now, self._time())
-        return None
+        if holder is not None:
+            if not _is_more_surely_there(visit, holder):
+                visit.refuse_name(NAMED_TWICE)
+                return None if visit.has_line else visit.conclude_unnamed(self._now, self._time())
+            holder.withdraw_name()
+        return visit.grant_name(self._now, self._time())
 
     def _time(self) -> datetime | None:
         return datetime.now(UTC) if self._real_time else None
+
+
+def _is_more_surely_there(visit: OpenVisit, holder: OpenVisit) -> bool:
+    """Whether `holder` is more likely a picture or a reflection of `visit` than the other way round."""
+    signs = [(one.is_live, not one.track.presence.is_still) for one in (visit, holder)]
+    if signs[0] != signs[1]:
+        return signs[0] > signs[1]
+    return width_of(visit.track.face) >= NEARER * width_of(holder.track.face)
 
 
 def _score(visit: OpenVisit) -> float:

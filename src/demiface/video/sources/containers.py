@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -21,7 +21,7 @@ _ANY_METADATA: dict[str, Any] = (
 )
 
 
-def open_container(url: str, options: dict[str, str], **settings: Any) -> InputContainer:
+def open_container(url: str | BinaryIO, options: dict[str, str], **settings: Any) -> InputContainer:
     """`options` are FFmpeg's, for the format and the protocol. `settings` are those of `av.open`."""
     return av.open(url, "r", options=DECODER_OPTIONS, container_options=options, **_ANY_METADATA, **settings)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 from collections.abc import Generator
@@ -20,8 +21,21 @@ _MISSING_SECONDS = 0.25
 _USUAL_RATE = 25
 
 
-def open_file(path: Path, name: str) -> InputContainer:
-    """Raises VideoError."""
+def open_file(file: Path | bytes, name: str) -> InputContainer:
+    """A recording on the disk, or in memory. Raises VideoError."""
+    if isinstance(file, Path):
+        _require_readable(file, name)
+    place = io.BytesIO(file) if isinstance(file, bytes) else f"file:{os.fspath(file)}"
+    try:
+        return open_container(place, {"format_whitelist": FORMATS, "protocol_whitelist": "file"})
+    except av.FFmpegError:
+        raise VideoError(
+            "not_a_video",
+            f"{name} is not a video, or is cut short before its index. Use MP4, MOV, MKV, WebM or MPEG.",
+        ) from None
+
+
+def _require_readable(path: Path, name: str) -> None:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise VideoError("unreadable", f"{name} is a folder, a pipe or a device. Give a video file.")
@@ -30,15 +44,6 @@ def open_file(path: Path, name: str) -> InputContainer:
         raise VideoError("not_found", f"{name}: There is no such file. Check the path.") from None
     except OSError as error:
         raise VideoError("unreadable", f"{name} cannot be read: {error.strerror}.") from None
-    options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
-    try:
-        container = open_container(f"file:{os.fspath(path)}", options)
-    except av.FFmpegError:
-        raise VideoError(
-            "not_a_video",
-            f"{name} is not a video, or is cut short before its index. Use MP4, MOV, MKV, WebM or MPEG.",
-        ) from None
-    return container
 
 
 def frames_of(container: InputContainer, name: str) -> Generator[Frame, None, None]:

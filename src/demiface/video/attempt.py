@@ -1,0 +1,104 @@
+"""One attempt that must show itself live: the best frames of the live face in a clip, or in frames."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from demiface import pipeline
+from demiface.errors import PhotoError, VideoError
+from demiface.io.sources import Photo, Source
+from demiface.parallel.batch import MAX_FRAMES, Analysis, Plan, frames_of
+from demiface.parallel.clearance import why_not_clear
+from demiface.results import Attempt, Result
+from demiface.types import Outcome, Problem
+from demiface.video.frames import INTERVAL, Frame
+from demiface.video.orientation import UprightDetector
+from demiface.video.samples import FaceSample
+from demiface.video.sources import files
+from demiface.video.tracker import Tracker
+from demiface.video.visit import NOT_LIVE
+
+NO_FACE = Problem("no_face", "No face was found. Use a clip in which it is larger and well lit.")
+
+
+@dataclass(frozen=True)
+class LiveTest:
+    """`frames` are to be decided together, the best last. They show one face, or else hold the error."""
+
+    frames: list[Analysis]
+    is_live: bool = False
+
+    def applied_to(self, attempt: Attempt) -> Attempt:
+        """The attempt's one line, without a name unless the face was live."""
+
+        def tested(face: Result) -> Result:
+            if face.outcome is Outcome.MATCH and not self.is_live:
+                face = replace(face, outcome=Outcome.INCONCLUSIVE, person=None, label=None, reason=NOT_LIVE)
+            return replace(face, live=self.is_live)
+
+        return Attempt((replace(attempt.line, faces=tuple(map(tested, attempt.line.faces))),))
+
+
+@dataclass(frozen=True)
+class _Face:
+    is_live: bool
+    best: list[FaceSample]
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        return self.is_live, self.best[-1].usable, self.best[-1].merit
+
+
+def live_test(given: Photo | Iterable[Photo], plan: Plan) -> LiveTest:
+    """Of several faces only one is searched for, so that an attempt stays one try: the clearest live one."""
+    sources = frames_of(given, plan.require_clear)
+    name = sources[-1].name
+    try:
+        with closing(_frames_in(sources)) as frames:
+            face, most_faces = _best_face(itertools.islice(frames, MAX_FRAMES), plan)
+    except (PhotoError, VideoError) as error:
+        return LiveTest([Analysis(name, Problem(error.code, error.message))])
+    if face is None:
+        return LiveTest([Analysis(name, NO_FACE)])
+    best = [sample.face for sample in face.best]
+    if plan.require_clear:
+        if problem := why_not_clear([best[-1].analysis] * (1 if plan.face else most_faces)):
+            return LiveTest([Analysis(name, problem)])
+        best = [one for one in best if not why_not_clear([one.analysis])]
+    return LiveTest([Analysis(name, faces=(one,)) for one in best], face.is_live)
+
+
+def _best_face(frames: Iterable[Frame], plan: Plan) -> tuple[_Face | None, int]:
+    """Also the most faces that any frame holds."""
+    recipe = pipeline.load(plan.recipe)
+    detect, tracker = UprightDetector(recipe.detector), Tracker()
+    chosen, most_faces = None, 0
+    for frame in frames:
+        assert frame.pixels is not None
+        tracker.follow(recipe, frame.pixels, detect(frame.pixels), frame.seconds)
+        tracks = [visit.track for visit in tracker.visits if visit.track.seen == frame.seconds]
+        most_faces = max(most_faces, sum(track.is_surely_a_face for track in tracks))
+        for track in tracks:
+            best = track.frames.pooled()
+            face = _Face(track.presence.confirm(best), best)
+            chosen = face if chosen is None or face.rank >= chosen.rank else chosen
+        for visit in tracker.over(frame.seconds):
+            tracker.drop(visit)
+    return chosen, most_faces
+
+
+def _frames_in(sources: Sequence[Source]) -> Generator[Frame, None, None]:
+    """Photos are taken to be INTERVAL apart. A single file that is no photo is read as a clip."""
+    for number, source in enumerate(sources):
+        try:
+            yield Frame(number * INTERVAL, source.decode().pixels)
+        except PhotoError as error:
+            if len(sources) > 1:
+                raise PhotoError(error.code, f"The frame {source.name}: {error.message}") from None
+            if error.code != "not_an_image" or not isinstance(source.content, Path | bytes):
+                raise
+            yield from files.frames_of(files.open_file(source.content, "This file"), "This file")

@@ -1,0 +1,63 @@
+"""What shows that a tracked face is a person in the room: its liveness, and whether it moves at all."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from demiface.liveness import Liveness
+from demiface.types import Face, Floats, Pixels
+from demiface.video.samples import DIFFERENT, FaceSample
+
+WITNESSES = 5
+"""So many frames, up to the one that showed the face live, must show the person who is named."""
+MOVED = 0.08
+"""A face has moved if its eyes have shifted by this share of the distance between them."""
+STILL_SECONDS = 3.0
+
+
+class Presence:
+    """`has_been_live` says nothing of whose face it was. `confirm` does."""
+
+    def __init__(self) -> None:
+        self._eyes: Floats | None = None
+        self._seen = self._moved = -math.inf
+        self._recent: deque[FaceSample] = deque(maxlen=WITNESSES)
+        self._liveness = Liveness()
+        self._witnesses: list[FaceSample] = []
+
+    @property
+    def has_been_live(self) -> bool:
+        return bool(self._witnesses)
+
+    @property
+    def is_still(self) -> bool:
+        """As a portrait on the wall is."""
+        return self._seen - self._moved >= STILL_SECONDS
+
+    def note_place(self, face: Face, seconds: float) -> None:
+        eyes, self._seen = face.landmarks[:2], seconds
+        shift = math.inf if self._eyes is None else np.linalg.norm((eyes - self._eyes).mean(0))
+        if shift > MOVED * np.linalg.norm(eyes[1] - eyes[0]):
+            self._eyes, self._moved = eyes, seconds
+
+    def examine(self, pixels: Pixels, face: Face, seconds: float, sample: FaceSample | None) -> None:
+        """Add a frame to the evidence. It has no `sample` if it was too like the last to be embedded."""
+        if sample:
+            self._recent.append(sample)
+        was_live = self._liveness.is_live
+        hidden = sample.face.analysis.map.hidden if sample else None
+        if self._liveness.add(seconds, pixels, face, hidden) and not was_live:
+            self._witnesses = list(self._recent)
+
+    def confirm(self, frames: Sequence[FaceSample]) -> bool:
+        """Whether the face is live now, and is the one in `frames`. Another face's evidence is dropped."""
+        if any(max(map(witness.similarity, frames)) < DIFFERENT for witness in self._witnesses):
+            self.start_again()
+        return self.has_been_live and bool(self._liveness.is_live)
+
+    def start_again(self) -> None:
+        self._liveness, self._witnesses = Liveness(), []

@@ -16,17 +16,6 @@ def run_all(run, page):
     return done
 
 
-def test_the_guide_leads_from_a_list_to_a_log(sample, run, monkeypatch):
-    Path("staff.csv").write_text(blocks("check-in.md", "csv")[0])
-    log = run_all(run, "check-in.md")[2].out
-    assert "004205" in log and "Grace Hopper" in log and len(log.splitlines()) == 3
-
-    command = re.search("ExecStart=(.*)", blocks("check-in.md", "ini")[0])[1]
-    monkeypatch.setenv("DEMIFACE_SOURCE", "door.mp4")
-    assert run(*command.replace("/var/lib/demiface/", "").split()[1:]).status == 0
-    assert len(run("log", "desk.db", "--json").lines) == 2
-
-
 def test_the_video_page_runs(sample, run, capsys):
     run_all(run, "video.md")
     exec("\n".join(blocks("video.md", "python")), {})

@@ -83,7 +83,7 @@ def _decimal(number: float | None) -> str:
 
 
 def _person_cells(person: Record) -> Iterator[Record]:
-    for photo in person["photos"]:
+    for photo in person["photos"] or [{"id": None, "hidden": [], "problems": []}]:
         yield {
             **person,
             **photo,
@@ -100,6 +100,8 @@ def _person_shown(person: Record) -> Iterator[dict[str, str]]:
         "expires": (person["expires"] or "") + " (expired)" * person["expired"],
         "never seen": ", ".join(person["never_seen"]),
     }
+    if not person["photos"]:
+        yield first | {"never seen": "", "source": "no photo"}
     for number, photo in enumerate(person["photos"]):
         yield {
             **({} if number else first),

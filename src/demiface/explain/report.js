@@ -24,11 +24,11 @@ function offerPeople() {
   chooser.hidden = !people.size;
 }
 
-/** Someone's full name finds that person alone. Anything else finds whole words of a name or a path. */
+/** Someone's full name finds that person alone. Anything else finds parts of a name or a path. */
 function fits({ names, path }, sought) {
   if (!sought) return true;
   if (everyName.has(sought)) return names.includes(sought);
-  return [path, ...names].some((text) => sought.split(" ").every((word) => ` ${text} `.includes(` ${word} `)));
+  return [path, ...names].some((text) => sought.split(" ").every((word) => text.includes(word)));
 }
 
 function filter() {

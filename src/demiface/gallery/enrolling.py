@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from demiface import pipeline
@@ -28,7 +28,7 @@ from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import Recipe
 from demiface.results import Enrolment, EnrolmentWarning, Result
 from demiface.scoring import decision
-from demiface.types import Box, Problem, Template
+from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
 
 # Photos are judged in groups, which end with a person if they can, so that a stray is seen among its peers.
 GROUP_SIZE = 64
@@ -183,9 +183,12 @@ class Batch:
         self, store: Store, recipe: Recipe, state: State, items: list[Item], templates: list[Template]
     ) -> None:
         offered: dict[str, dict[Item, Template]] = defaultdict(dict)
-        for item, template in zip(items, templates, strict=True):
-            offered[names.key(item.name)][item] = template
         refused: dict[Item, Problem] = {}
+        for item, template in zip(items, templates, strict=True):
+            if problem := self._name_in_doubt(store, recipe, state, item, template):
+                refused[item] = problem
+            else:
+                offered[names.key(item.name)][item] = template
         for key, theirs in offered.items():
             held = self._photos_of(store, next(iter(theirs)).name)
             # A corrected photo comes first, since it takes the place of a known face.
@@ -213,6 +216,32 @@ class Batch:
                 item.judged_with = judged_with
         for item, problem in refused.items():
             item.refuse(problem)
+
+    def _name_in_doubt(
+        self, store: Store, recipe: Recipe, state: State, item: Item, template: Template
+    ) -> Problem | None:
+        """The tests for a name that is someone's label, and for an entry that must match."""
+
+        def faces_of(name: str) -> list[PackedFace]:
+            return self._faces_of(store, state, _to_compare(self._photos_of(store, name), [item]))
+
+        entry = item.entry
+        if entry.listed_in:
+            return None
+        if store.named(item.name):
+            in_doubt = entry.must_match and not _is_recognised(recipe, template, faces_of(item.name))
+            return _stranger(item) if in_doubt else None
+        # With a label of its own, the entry says that it is a namesake.
+        holders = [] if entry.label else self._by_label.get(names.key(item.name), [])
+        if holders and not any(namesakes.fits(recipe, template, faces_of(name)) for name in holders):
+            return _stranger(item)
+        if holders and entry.must_match:
+            return Problem("name_taken", f"{item.name} is enrolled already, as {holders[0]}.")
+        return None
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[str]]:
+        return people.by_label(self.session.store())
 
     def _store(
         self, store: Store, recipe: Recipe, state: State, items: list[Item], templates: list[Template]
@@ -283,6 +312,13 @@ def _to_compare(
         one for one in held if one.quality.usable and one.digest not in digests and one.id not in without
     ]
     return others[:PHOTOS_COMPARED]
+
+
+def _is_recognised(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
+    """Whether or not the person has expired, so that they can be renewed."""
+    if not known:
+        return False
+    return namesakes.verdict_on(recipe, template, known, SEARCH_FALSE_MATCH).outcome is Outcome.MATCH
 
 
 def _unfit(photo: Analysis) -> Problem | None:

@@ -148,10 +148,7 @@ def _pillow_errors() -> Iterator[None]:
     except MemoryError as error:
         raise PhotoError("too_large", "There is not enough memory for this photo. Reduce it.") from error
     except Exception as error:  # the readers raise many kinds for a damaged file
-        cause = " ".join(str(error).split())
-        raise PhotoError(
-            "damaged", f"The photo is cut short or damaged ({cause}). Save or copy it again."
-        ) from error
+        raise PhotoError("damaged", "The photo is cut short or damaged. Save or copy it again.") from error
 
 
 def _too_large() -> PhotoError:

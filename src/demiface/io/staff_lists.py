@@ -26,7 +26,8 @@ class Entry:
     """A photo to enrol. A label or a date of None leaves the person's as it is.
 
     `box` chooses the face at that place. In a list that was read from a file, `listed_in` makes the gallery
-    refuse two people under one name.
+    refuse two people under one name. With `must_match`, a known name's photo is refused unless it is
+    recognised as theirs, and not only if it is plainly a stranger's.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Entry:
     expires: date | str | None = None
     box: Box | None = None
     listed_in: Literal["table", "folder"] | None = field(default=None, kw_only=True)
+    must_match: bool = field(default=False, kw_only=True)
     row: Row | None = field(default=None, kw_only=True, repr=False)
 
     @property

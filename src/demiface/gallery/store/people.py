@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import logging
 import sqlite3
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
+from demiface import results
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.store import names, photos, rows
 from demiface.gallery.store.records import Store, Who, is_id, state_row, touch
@@ -41,6 +45,17 @@ def everyone(store: Store) -> list[PersonRow]:
     return whole
 
 
+def by_label(store: Store) -> dict[str, list[str]]:
+    """The names of those who have each label, by the label's key."""
+    holders = defaultdict(list)
+    with store.database.reading() as connection:
+        for raw in rows.unverified(connection, PersonRow, "WHERE label IS NOT NULL"):
+            with suppress(Damaged):
+                person = rows.verified(PersonRow, raw)
+                holders[names.key(person.label or "")].append(person.name)
+    return holders
+
+
 def stored_details(details: Mapping[str, Any]) -> dict[str, str | None]:
     """A label and dates as the file holds them. Raises UsageError."""
     return {key: _label(value) if key == "label" else _day(key, value) for key, value in details.items()}
@@ -54,9 +69,7 @@ def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = Fal
         person = store.require(who)
         if name and (other := store.named(name)) and other.id != person.id:
             if not merge:
-                raise GalleryError(
-                    "name_taken", f"{other.name} is enrolled already.", person=person.name, other=other.name
-                )
+                raise _name_taken(person, other)
             person = _merged(store, connection, person, other)
         elif name:
             wanted |= {"name": name, "bucket": names.bucket(name)}
@@ -64,6 +77,62 @@ def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = Fal
             person = rows.update(connection, person, **wanted)
             touch(connection, person.id)
     return person
+
+
+def merge(store: Store, one: Who, other: Who, changes: Mapping[str, Any], dry_run: bool = False) -> Person:
+    """Join two entries of one person. `changes` overrule what would be kept, and may give a third name."""
+    details = stored_details({key: changes[key] for key in DETAILS if key in changes})
+    with (store.database.reading if dry_run else store.database.writing)() as connection:
+        pair = store.require(other), store.require(one)
+        if pair[0].id == pair[1].id:
+            raise UsageError("bad_option", f"{pair[0].name} cannot be merged with themselves.")
+        name = names.tidy(changes["name"]) if "name" in changes else None
+        holder = store.named(name) if name else None
+        if holder and holder not in pair:
+            raise _name_taken(pair[1], holder)
+        stays, leaves = sorted(
+            pair, key=lambda person: (person != holder, not _has_staff_number(person), not person.listed)
+        )
+        kept = _details_kept(leaves, stays)
+        if stays.expires and leaves.expires:
+            kept["expires"] = max(stays.expires, leaves.expires)
+        if _has_staff_number(stays) and not _has_staff_number(leaves):
+            kept["label"] = stays.label or leaves.name
+        kept |= details
+        if dry_run:
+            joined = {
+                photo.digest: photo for person in (leaves, stays) for photo in photos.of(store, person.id)
+            }
+            person = described(store, stays._replace(name=name or stays.name, **kept))  # type: ignore[arg-type]
+            return replace(person, photos=tuple(photo.listed() for photo in joined.values()))
+        _merged(store, connection, leaves, stays)
+        return described(store, update(store, stays.id, {"name": name or stays.name, **kept}))
+
+
+def undo_enrolment(
+    store: Store,
+    who: Who,
+    photo: int | None,
+    changed: Mapping[str, tuple[Any, Any]],
+    keep_person: bool = False,
+) -> Erasure:
+    """Erase the photo, and put back each detail that was `changed` from an old value to a new one.
+
+    A detail that has been changed again since then stays. So does a person with no other photo, if
+    `keep_person`.
+    """
+    old, new = (stored_details({key: values[at] for key, values in changed.items()}) for at in (0, 1))
+    with store.database.writing() as connection:
+        row = store.require(who)
+        person = described(store, row)
+        update(store, row.id, {key: old[key] for key in old if getattr(row, key) == new[key]})
+        if photo is None:
+            return Erasure.of(0, person, False)
+        if not keep_person:
+            return remove(store, row.id, photo)
+        connection.execute("DELETE FROM photos WHERE id = ?", (require_photo(person, photo),))
+        touch(connection, photos=-1)
+        return Erasure.of(1, person, False)
 
 
 def remove(store: Store, who: Who, photo: int | None = None, keep_person: bool = False) -> Erasure:
@@ -102,7 +171,6 @@ def _even_if_damaged(store: Store, connection: sqlite3.Connection, who: Who) -> 
 
 
 def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, into: PersonRow) -> PersonRow:
-    """The one who stays keeps their details, and takes those that they lack."""
     held = {photo.digest for photo in photos.of(store, into.id)}
     twice = 0
     for photo in rows.select(connection, PhotoRow, "WHERE person = ?", person.id):
@@ -121,8 +189,23 @@ def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, int
             rows.update(connection, entry, person=into.id)
     connection.execute("DELETE FROM people WHERE id = ?", (person.id,))
     touch(connection, people=-1, photos=-twice)
-    return rows.update(
-        connection, into, **{key: getattr(into, key) or getattr(person, key) for key in DETAILS}
+    return rows.update(connection, into, **_details_kept(person, into))
+
+
+def _details_kept(leaves: PersonRow, stays: PersonRow) -> dict[str, str | None]:
+    """The one who stays keeps their details and takes those that they lack, but no expiry that has passed."""
+    if leaves.expires and leaves.expires < results.today().isoformat():
+        leaves = leaves._replace(expires=None)
+    return {key: getattr(stays, key) or getattr(leaves, key) for key in DETAILS}
+
+
+def _has_staff_number(person: PersonRow) -> bool:
+    return person.label is not None or any(map(str.isdecimal, person.name))
+
+
+def _name_taken(person: PersonRow, other: PersonRow) -> GalleryError:
+    return GalleryError(
+        "name_taken", f"{other.name} is enrolled already.", person=person.name, other=other.name
     )
 
 
@@ -139,6 +222,10 @@ def _day(what: str, day: date | str | None) -> str | None:
         return None
     try:
         day = day.date() if isinstance(day, datetime) else day
-        return (day if isinstance(day, date) else date.fromisoformat(day)).isoformat()
+        day = day if isinstance(day, date) else date.fromisoformat(day)
     except (ValueError, TypeError):
         raise UsageError("bad_date", f"Give {what} as a date such as 2027-12-31, not {day!r:.40}.") from None
+    # A browser's date field makes the year 0027 of "27".
+    if day.year < 1000:
+        raise UsageError("bad_date", f"Give the year of {what} in full, not as {day.year:04}.")
+    return day.isoformat()

@@ -9,11 +9,13 @@ import time
 import zipfile
 from datetime import UTC, date, datetime, timedelta
 
+import numpy as np
 import pytest
 from gallery_checks import contents, refusal
 from samples import face
 
 import demiface
+from demiface.gallery.check_ins import attendance
 from demiface.gallery.store import log_blocks
 
 MONDAY = datetime(2026, 3, 2)
@@ -75,6 +77,25 @@ def test_a_shift_belongs_to_the_day_on_which_it_began(gallery, set_zone, check_i
     )
 
 
+def test_shifts_are_those_that_the_rules_give_one_by_one():
+    rng, hour = np.random.default_rng(0), 3600
+    owners, directions = np.sort(rng.integers(1, 30, 5000)), rng.choice([0, 0, 1, 2], 5000)
+    gaps = rng.choice([0, 1, 2, 2, 2, 2, 3, 5, 8, 15, 16], 5000) * hour
+    times = np.concatenate([10**9 + np.cumsum(gaps[owners == owner]) for owner in range(1, 30)])
+    expected = [0]
+    for at in range(1, len(times)):
+        gap, length = times[at] - times[at - 1], times[at] - times[expected[-1]]
+        before, direction = (log_blocks.DIRECTIONS[one] for one in directions[at - 1 : at + 1])
+        if direction == "out":
+            goes_on = gap < (3 if before == "out" else 16) * hour
+        elif gap < 3 * hour:
+            goes_on = length < 24 * hour
+        else:
+            goes_on = direction is None and before != "out" and length < 13 * hour
+        expected.append(expected[-1] if goes_on and owners[at] == owners[at - 1] else at)
+    assert attendance._shift_starts(owners, times, directions).tolist() == expected
+
+
 def test_a_night_across_daylight_saving_has_both_offsets(gallery, set_zone):
     set_zone(BERLIN)
     gallery.record("s10", datetime(2025, 10, 25, 20, tzinfo=UTC), direction="in")
@@ -97,7 +118,7 @@ def test_the_fast_text_is_what_datetime_and_json_give(gallery, set_zone, zone):
         for moment in moments:
             gallery.record(chance.choice(["s10", "s22"]), moment)
     days = gallery.attendance()
-    lines = list(map(json.loads, days.json_lines()))
+    lines = list(map(json.loads, days.to_json_lines().splitlines()))
     assert lines == [row.to_dict() for row in days[:]]
     local = [moment.astimezone() for moment in moments]
     assert [(line["day"], line["first"]) for line in lines] == [

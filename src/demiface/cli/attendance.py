@@ -48,9 +48,7 @@ def attendance(
         else:
             days = people.attendance(since=first, until=last)
     if not now:
-        print_whole(
-            days.to_csv() if as_csv else _lines(days.json_lines() if as_json else _table(days)), as_csv
-        )
+        print_whole(days.to_csv() if as_csv else days.to_json_lines() if as_json else _table(days), as_csv)
         say(f"{counted(len(days), 'row')}, for {counted(len(days.people), 'person', 'people')}.")
         return
     if as_csv:
@@ -62,19 +60,15 @@ def attendance(
     say(f"{counted(len(present), 'person is', 'people are')} in.")
 
 
-def _table(days: Attendance) -> list[str]:
+def _table(days: Attendance) -> str:
     """As `output.Table` would print it, which measures every cell and is too slow for a large site."""
     from rich.cells import cell_len, set_cell_size
 
     if not days:
-        return []
+        return ""
     cells = {0: ("person", "label")}
     cells |= {one.id: (printable(one.name), printable(one.label or "")) for one in days.people.values()}
     widths = [max(map(cell_len, column)) for column in zip(*cells.values(), strict=True)]
     who = {number: "  ".join(map(set_cell_size, pair, widths)) for number, pair in cells.items()}
-    heading = who[0], "day".ljust(len(days.days[0])), "first".ljust(len(days.firsts[0])), "last"
-    return ["  ".join(heading), *map("  ".join, days.as_text(lambda person: who[person.id]))]
-
-
-def _lines(lines: list[str]) -> str:
-    return "\n".join([*lines, ""])
+    heading = f"{who[0]}  {'day':{len('2027-01-04')}}  {'first':{len('2027-01-04T08:02:11+01:00')}}  last\n"
+    return heading + days.to_text(lambda person: who[person.id], "  {}  {}  {}\n")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from datetime import date, datetime
 from enum import Enum
-from typing import BinaryIO, Final
+from typing import Any, BinaryIO, Final
 
 from demiface.errors import UsageError
 from demiface.gallery import exporting
@@ -106,6 +107,21 @@ class Register:
 
     def rename(self, old: Who, new: str, *, merge: bool = False) -> Person:
         return self.update(old, name=new, merge=merge)
+
+    def merge(self, one: Who, other: Who, *, dry_run: bool = False, **changes: date | str | None) -> Person:
+        """Join two entries of one person. The one with a staff number stays, and of equals `other`.
+
+        `changes` are those of `update`, and overrule what would be kept. A `dry_run` only gives the result.
+        """
+        return people.merge(self._session.store(), one, other, changes, dry_run)
+
+    def undo_enrolment(
+        self, who: Who, photo: int | None, changed: Mapping[str, tuple[Any, Any]], keep_person: bool = False
+    ) -> Erasure:
+        """Erase an enrolment's photo, and put back each detail that it `changed`, given as (old, new)."""
+        erasure = people.undo_enrolment(self._session.store(), who, photo, changed, keep_person)
+        self._forget()
+        return erasure
 
     def remove(self, who: Who, *, photo: int | None = None, keep_person: bool = False) -> Erasure:
         """Erase a person, or one of their photos. Their last photo takes them along, unless `keep_person`."""

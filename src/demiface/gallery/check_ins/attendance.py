@@ -6,9 +6,9 @@ import io
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import overload
 
 import numpy as np
@@ -70,18 +70,18 @@ class Day:
         }
 
 
-@dataclass(frozen=True, repr=False)
 class Attendance(Sequence[Day]):
-    """In order of day and then of arrival. It is held as columns of text, since it may be very long."""
+    """In order of day and then of arrival. It is held as an array, since it may be very long.
 
-    people: dict[int, PersonRow] = field(default_factory=dict)
-    person_ids: Sequence[int] = ()
-    days: Sequence[str] = ()
-    firsts: Sequence[str] = ()
-    lasts: Sequence[str] = ()
+    `table` is (rows, 4): the person's id, the local day since 1970, and the first and last time in seconds.
+    """
+
+    def __init__(self, people: Mapping[int, PersonRow] | None = None, table: Integers | None = None) -> None:
+        self.people = people or {}
+        self._table = np.empty((0, 4), np.int64) if table is None else table
 
     def __len__(self) -> int:
-        return len(self.days)
+        return len(self._table)
 
     def __repr__(self) -> str:
         return f"<Attendance of {len(self.people):,} people, in {len(self):,} rows>"
@@ -93,34 +93,38 @@ class Attendance(Sequence[Day]):
     def __getitem__(self, place: int | slice) -> Day | list[Day]:
         if isinstance(place, slice):
             return [self[one] for one in range(len(self))[place]]
-        person = self.people[self.person_ids[place]]
-        first, last = datetime.fromisoformat(self.firsts[place]), datetime.fromisoformat(self.lasts[place])
-        return Day(person.name, person.label, person.id, date.fromisoformat(self.days[place]), first, last)
-
-    def as_text(self, describe: Callable[[PersonRow], str]) -> Iterator[tuple[str, str, str, str]]:
-        """Each row's person as `describe` words them, day, first and last. It is called once a person."""
-        described = {number: describe(person) for number, person in self.people.items()}
-        return zip(
-            map(described.__getitem__, self.person_ids), self.days, self.firsts, self.lasts, strict=True
-        )
+        number, day, *times = self._table[place].tolist()
+        first, last = (log_blocks.moment_of(seconds).astimezone() for seconds in times)
+        person = self.people[number]
+        return Day(person.name, person.label, number, EPOCH.date() + timedelta(day), first, last)
 
     def to_csv(self) -> str:
         """With a header. No name or label runs as a formula."""
-        cells = self.as_text(lambda person: _csv_cells([person.name, person.label]))
-        lines = [f"{who},{day},{first},{last}\r\n" for who, day, first, last in cells]
-        return "".join([_csv_cells(COLUMNS), "\r\n", *lines])
+        body = self.to_text(lambda person: _csv_cells([person.name, person.label]), ",{},{},{}\r\n")
+        return f"{_csv_cells(COLUMNS)}\r\n{body}"
 
-    def json_lines(self) -> list[str]:
-        """Each row's `to_dict`, as JSON."""
-        cells = self.as_text(
-            lambda person: json.dumps({"person": person.name, "label": person.label, "person_id": person.id})[
-                :-1
-            ]
-        )
-        return [
-            f'{who}, "day": "{day}", "first": "{first}", "last": "{last}"}}'
-            for who, day, first, last in cells
+    def to_json_lines(self) -> str:
+        """A line for each row's `to_dict`."""
+
+        def opening(person: PersonRow) -> str:
+            return json.dumps({"person": person.name, "label": person.label, "person_id": person.id})[:-1]
+
+        return self.to_text(opening, ', "day": "{}", "first": "{}", "last": "{}"}\n')
+
+    def to_text(self, describe: Callable[[PersonRow], str], rest: str) -> str:
+        """Each row as `describe` words its person, and then `rest` with its day, first and last at each {}.
+
+        Each distinct piece is formatted once, which is many times faster than formatting each row.
+        """
+        before_day, after_day, after_first, after_last = rest.split("{}")
+        people, days, firsts, lasts = self._table.T
+        pieces = [
+            _each_distinct(people, lambda number: describe(self.people[number]) + before_day),
+            _each_distinct(days, lambda day: f"{np.datetime64(day, 'D')}{after_day}"),
+            *_time_in_pieces(firsts, after_first),
+            *_time_in_pieces(lasts, after_last),
         ]
+        return "".join(np.column_stack(pieces).ravel().tolist())
 
 
 def attendance(store: Store, since: date | None = None, until: date | None = None) -> Attendance:
@@ -133,23 +137,18 @@ def attendance(store: Store, since: date | None = None, until: date | None = Non
     retention.drop_old(store)
     with store.database.reading() as connection:
         entries, owners = _check_ins(connection, first_day - _DAYS_AROUND, last_day + _DAYS_AROUND)
-        people = {number: queries.owner(connection, number) for number in np.unique(owners).tolist()}
-    times = entries["time"]
-    days = _local(_shift_starts(owners, times, entries["direction"]))[0] // SECONDS_A_DAY
-    begins_row = np.ones(len(times), bool)
-    begins_row[1:] = (np.diff(owners) != 0) | (np.diff(days) != 0)
-    firsts, lasts = np.flatnonzero(begins_row), np.flatnonzero(np.roll(begins_row, -1))
-    ordinals = days[firsts] + EPOCH.toordinal()
-    order = np.lexsort((times[firsts], ordinals))
-    order = order[(first_day <= ordinals[order]) & (ordinals[order] <= last_day)]
-    firsts, lasts = firsts[order], lasts[order]
-    return Attendance(
-        {number: people[number] for number in np.unique(owners[firsts]).tolist()},
-        owners[firsts].tolist(),
-        _each_distinct(days[firsts], lambda day: str(np.datetime64(day, "D"))).tolist(),
-        _local_texts(times[firsts]),
-        _local_texts(times[lasts]),
-    )
+        times = entries["time"]
+        starts = times[_shift_starts(owners, times, entries["direction"])]
+        days = (starts + _offsets(starts)) // SECONDS_A_DAY
+        begins_row = np.ones(len(times), bool)
+        begins_row[1:] = (np.diff(owners) != 0) | (np.diff(days) != 0)
+        firsts, lasts = np.flatnonzero(begins_row), np.flatnonzero(np.roll(begins_row, -1))
+        ordinals = days[firsts] + EPOCH.toordinal()
+        table = np.column_stack([owners[firsts], days[firsts], times[firsts], times[lasts]])
+        table = table[(first_day <= ordinals) & (ordinals <= last_day)]
+        people = {number: queries.owner(connection, number) for number in np.unique(table[:, 0]).tolist()}
+    # A row's first time is on its day, so this is the order of the days too.
+    return Attendance(people, table[np.argsort(table[:, 2], kind="stable")])
 
 
 def present(store: Store) -> list[CheckIn]:
@@ -173,52 +172,61 @@ def present_as_csv(entries: Sequence[CheckIn]) -> str:
 def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) -> tuple[np.ndarray, Integers]:
     """PACKED records of at least these days, in order of person and time, and each one's person."""
     blocks = rows.select(connection, LogRow, "WHERE last_day >= ? AND +first_day <= ?", first_day, last_day)
+    blocks.sort(key=lambda block: (block.person, block.first_day))
     entries, block_of = queries.as_arrays(blocks)
-    owners = np.array([block.person for block in blocks], np.int64)[block_of]
-    order = np.lexsort((entries["id"], entries["time"], owners))
+    people = np.array([block.person for block in blocks], np.int64)
+    owners, ranks = people[block_of], np.searchsorted(people, people)[block_of]
+    # One key, which is nearly in order already, sorts far quicker than two. Every time is under 2**38.
+    order = np.argsort(ranks * 2**39 + entries["time"], kind="stable")
     counts = (entries["how"] != HOWS.index("seen")) & (entries["time"] >= retention.oldest_shown(connection))
     order = order[counts[order]]
     return entries.take(order), owners[order]
 
 
 def _shift_starts(owners: Integers, times: Integers, directions: Integers) -> Integers:
-    """For each check-in, the time of the one that began its shift. docs/attendance.md gives the rules."""
-    starts = []
-    person = start = previous = 0
-    has_left = False
-    for owner, moment, direction in zip(owners.tolist(), times.tolist(), directions.tolist(), strict=True):
-        if owner != person:
-            goes_on = False
-        elif direction == _OUT:
-            goes_on = moment - previous < (LONGEST_BREAK if has_left else LONGEST_STAY)
-        elif moment - previous < LONGEST_BREAK:
-            goes_on = moment - start < SECONDS_A_DAY
-        else:
-            goes_on = direction != _IN and not has_left and moment - start < USUAL_SHIFT
-        if not goes_on:
-            start = moment
-        starts.append(start)
-        person, previous, has_left = owner, moment, direction == _OUT
-    return np.array(starts, np.int64)
+    """For each check-in, the place of the one that began its shift. docs/attendance.md gives the rules."""
+    places, gaps = np.arange(len(times)), np.diff(times, prepend=0)
+    is_out = directions == _OUT
+    is_close, is_still_in = gaps < LONGEST_BREAK, ~np.roll(is_out, 1) & (gaps < LONGEST_STAY)
+    begins = (np.diff(owners, prepend=0) != 0) | ~(is_close | (is_still_in & (directions != _IN)))
+    # Whether the rest begin a shift depends on when theirs began, so they are taken one by one.
+    unsettled = np.flatnonzero(~begins & ~is_out)
+    known_starts = times[np.maximum.accumulate(places * begins)[unsettled]]
+    longest = np.where(is_close[unsettled], SECONDS_A_DAY, USUAL_SHIFT)
+    person = start = 0
+    for place, owner, moment, known_start, limit in zip(
+        *(
+            column.tolist()
+            for column in (unsettled, owners[unsettled], times[unsettled], known_starts, longest)
+        ),
+        strict=True,
+    ):
+        if owner != person or known_start > start:
+            person, start = owner, known_start
+        if moment - start >= limit:
+            begins[place], start = True, moment
+    return np.maximum.accumulate(places * begins)
 
 
-def _local(times: Integers) -> tuple[Integers, Integers]:
-    """Seconds since 1970 by the local clock, and its offsets. Those change only at a quarter of an hour."""
+def _offsets(times: Integers) -> Integers:
+    """How many seconds local time is ahead of UTC. That changes only at a quarter of an hour."""
     quarter = HOUR // 4
-    offsets = _each_distinct(times // quarter, lambda one: time.localtime(one * quarter).tm_gmtoff, np.int64)
-    return times + offsets, offsets
+    return _each_distinct(times // quarter, lambda one: time.localtime(one * quarter).tm_gmtoff, np.int64)
 
 
-def _local_texts(times: Integers) -> list[str]:
-    """Such as 2027-01-04T08:02:11+01:00. Made from parts, which is several times faster than `isoformat`."""
-    local, offsets = _local(times)
-    hours = _each_distinct(local // HOUR, lambda hour: str(np.datetime64(hour, "h")))
-    rest = _each_distinct(local % HOUR, lambda seconds: f":{seconds // 60:02}:{seconds % 60:02}")
-    zones = _each_distinct(
-        offsets // 60,
-        lambda minutes: f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}",
-    )
-    return (hours + rest + zones).tolist()
+def _time_in_pieces(times: Integers, after: str) -> list[np.ndarray]:
+    """Each as local time in three texts, such as 2027-01-04T08, :02:11 and +01:00."""
+
+    def zone(minutes: int) -> str:
+        return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}{after}"
+
+    offsets = _offsets(times)
+    hours, seconds = np.divmod(times + offsets, HOUR)
+    return [
+        _each_distinct(hours, lambda hour: str(np.datetime64(hour, "h"))),
+        _each_distinct(seconds, lambda past: f":{past // 60:02}:{past % 60:02}"),
+        _each_distinct(offsets // 60, zone),
+    ]
 
 
 def _each_distinct(values: Integers, convert: Callable[[int], object], kind: type = object) -> np.ndarray:

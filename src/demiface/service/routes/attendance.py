@@ -47,7 +47,7 @@ async def read_attendance(desk: AtDesk, options: Annotated[PeriodOptions, Query(
         if options.csv:
             period = dict.fromkeys(str(day) for day in (since, until) if day)
             return _download(days.to_csv(), "_".join(["attendance", *period]))
-        return Response(f"[{','.join(days.json_lines())}]", media_type="application/json")
+        return Response(f"[{','.join(days.to_json_lines().splitlines())}]", media_type="application/json")
 
     return await desk.run(work)
 

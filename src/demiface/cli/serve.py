@@ -46,6 +46,9 @@ def serve(
         float, typer.Option(metavar="RATE", help="The same, for /verify.")
     ] = VERIFY_FALSE_MATCH,
     log: Annotated[bool, typer.Option("--log", help="Record each match in the gallery's log.")] = False,
+    attended: Annotated[
+        bool, typer.Option("--attended", help="Someone watches the cameras, so a match need not be live.")
+    ] = False,
     forward: Annotated[
         str | None, typer.Option(metavar="URL", help="Post each check-in there, as `forward` does.")
     ] = None,
@@ -78,6 +81,7 @@ def serve(
         false_match=false_match,
         verify_false_match=verify_false_match,
         log=log,
+        attended=attended,
     )
     secret = "" if forward is None else checked_secret(forward)
     with (

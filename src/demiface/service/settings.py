@@ -20,7 +20,8 @@ MOST_FRAMES = 30
 class Settings:
     """`workers` requests are worked on at once, and `queue` more may wait. The next gets 503.
 
-    With `log`, each match is recorded in the gallery.
+    With `log`, each match is recorded in the gallery. With `attended`, someone watches every camera, so a
+    match is a check-in without showing itself live.
     """
 
     token: str = field(repr=False)
@@ -34,6 +35,7 @@ class Settings:
     false_match: float = SEARCH_FALSE_MATCH
     verify_false_match: float = VERIFY_FALSE_MATCH
     log: bool = False
+    attended: bool = False
 
     def __post_init__(self) -> None:
         for rate in self.false_match, self.verify_false_match:

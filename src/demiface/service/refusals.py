@@ -28,7 +28,7 @@ _WAYS_OUT = {
     "several_faces": _CHOOSE_A_FACE,
     "too_many_faces": _CHOOSE_A_FACE,
     "different_faces": "If it is the same person after all, add the query force=true.",
-    "name_taken": 'If they are one person, send "merge": true as well.',
+    "name_taken": 'If they are one person, use that entry. PATCH joins two if you send "merge": true.',
     "last_photo": "To erase the person, leave keep_person out.",
 }
 

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any, Literal, NotRequired
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictInt
 from typing_extensions import TypedDict
 
 from demiface.io import lines
@@ -28,6 +28,9 @@ class EnrolOptions(_FaceOptions):
         description="Use the face with this box, as /check gives it: left,top,right,bottom.",
     )
     force: bool = Field(False, description="Store the face even if it does not fit that person's others.")
+    must_match: bool = Field(
+        False, description="Refuse a known name, or someone's label, unless the face is recognised as theirs."
+    )
     dry_run: bool = Field(False, description="Give the answer and its warnings, and store nothing.")
     require_clear: bool = Field(False, description="Refuse unless the photo passes the gate of /check.")
 
@@ -78,12 +81,37 @@ class EraseOptions(PersonOptions):
     keep_person: bool = Field(False, description="Refuse if that is the person's last photo.")
 
 
-class Changes(_Exact):
+class _Details(_Exact):
     name: str = Field("", validation_alias=AliasChoices("name", "person"))
     label: str | None = None
     consent: date | None = None
     expires: date | None = None
+
+
+class Changes(_Details):
     merge: bool = Field(False, description="If someone has the new name already, join this person to them.")
+
+
+class Merge(_Details):
+    other: StrictInt = Field(description="The id of the same person's other entry.")
+
+
+class MergeOptions(PersonOptions):
+    dry_run: bool = Field(False, description="Say what would be kept, and change nothing.")
+
+
+class Merged(lines.Person):
+    """A dry run adds `faces_differ`."""
+
+    faces_differ: NotRequired[bool]
+
+
+class Undo(_Exact):
+    photo: StrictInt | None = Field(None, description="The id of the photo that the enrolment added.")
+    changed: dict[Literal["label", "consent", "expires"], tuple[str | None, str | None]] = Field(
+        {}, description="The old and the new value of each detail that it changed."
+    )
+    keep_person: bool = Field(False, description="They were listed before, so they stay without a photo.")
 
 
 class FrameOptions(_Exact):

@@ -200,7 +200,7 @@ def _details_kept(leaves: PersonRow, stays: PersonRow) -> dict[str, str | None]:
 
 
 def _has_staff_number(person: PersonRow) -> bool:
-    return person.label is not None or any(map(str.isdecimal, person.name))
+    return person.label is not None or (" " not in person.name and any(map(str.isdecimal, person.name)))
 
 
 def _name_taken(person: PersonRow, other: PersonRow) -> GalleryError:

@@ -27,7 +27,7 @@ const given = (values) => Object.entries(values).filter(([, value]) => value != 
  */
 
 /**
- * Gives the answer's `body` and `headers`, or throws Trouble. A busy service is asked again.
+ * Gives the answer's `body`, `headers` and `status`, or throws Trouble. A busy service is asked again.
  * @param {string} method
  * @param {string} path
  * @param {Sent} sent
@@ -58,7 +58,7 @@ export async function request(method, path, { query = {}, photos, fields = {}, j
     } finally {
       clearTimeout(timer);
     }
-    if (response.ok) return { body: answer, headers: response.headers };
+    if (response.ok) return { body: answer, headers: response.headers, status: response.status };
     if (response.status === 401 && session.tab) signOut("You were signed out, since the service has a new token.");
     if (!["busy", "gallery_busy"].includes(answer.error?.code) || tried >= tries) {
       throw new Trouble(answer.error ?? { code: "unreachable" }, response.status, answer.faces ? answer : null);
@@ -77,3 +77,13 @@ export const peopleLike = async (search, limit) => (search ? call("GET", "people
  * @type {(method: string, person: { id: number, person: string }, sent?: Sent) => Promise<any>}
  */
 export const change = (method, { id, person }, { query, ...more } = {}) => call(method, `people/${id}`, { query: { person, ...query }, ...more });
+
+/** Takes back the enrolment that gave this `line`. `before` is the person as they were, and `sent` the details that went with it. */
+export function undoEnrolment(line, before, sent = {}) {
+  const changed = given(sent).filter(([key, value]) => before && value !== before[key]).map(([key, value]) => [key, [before[key], value]]);
+  const json = { photo: isNewPhoto(line, before) ? line.id : null, changed: Object.fromEntries(changed), keep_person: before?.photos.length === 0 };
+  return call("POST", `people/${line.person_id}/undo`, { query: { person: line.person }, json });
+}
+
+/** Not `line.added`, which is false if the first answer was lost and the photo was sent again. */
+export const isNewPhoto = (line, before) => !before?.photos.some(({ id }) => id === line.id);

@@ -1,69 +1,146 @@
-// The Check-ins tab: who has come today, the latest first.
-import { call } from "./calls.js";
-import { act, byId, element, setText } from "./elements.js";
-import { lazyFace, namesOf, photoPath } from "./faces.js";
-import { session } from "./session.js";
-import { pause } from "./timing.js";
-import { counted } from "./words.js";
+// The Check-ins tab: who is in, a day's attendance, and the sightings that wait. Each entry can be corrected.
 
 const CHECK_INS_EVERY = 3000;
-const arrivals = new Map();
-let watchingArrivals = false;
-const clockOf = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
+const LISTS = ["present", "sightings", "attendance"];
+let [isWatching, latestLoad] = [false, 0];
+/** Null for today, also when midnight passes. */
+let chosenDay = null;
 
-export function forgetArrivals() {
-  arrivals.clear();
-  byId("arrivals").replaceChildren();
+const clockOf = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
+const localDay = (time) => new Date(time - 60_000 * time.getTimezoneOffset()).toISOString().slice(0, 10);
+const today = () => localDay(new Date());
+const shownDay = () => chosenDay ?? today();
+const daysAfter = (day, days) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
+const whenOf = (time, day = today()) => `${localDay(new Date(time)) === day ? "" : `${dayOf(time)}, `}${clockOf(time)}`;
+const placeOf = ({ door, how }) => door ?? (how === "reception" ? "Reception" : "");
+const checkedOf = ({ direction }) => (direction === "out" ? "checked out" : "checked in");
+
+export function forgetCheckIns() {
+  for (const id of LISTS) showRows(byId(id), []);
 }
 
-export async function watchArrivals() {
-  if (watchingArrivals) return;
-  watchingArrivals = true;
+export async function watchCheckIns() {
+  if (isWatching) return;
+  isWatching = true;
   while (session.tab === "check-ins") {
-    try {
-      const since = new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
-      if (!document.hidden) showArrivals(await call("GET", "log", { query: { since }, tries: 1, seconds: 20 }));
-    } catch (error) {
-      byId("check-ins-note").replaceChildren(element("span", { className: "caution" }, `This list may be out of date. ${error.message}`));
-    }
+    if (!document.hidden) await loadCheckIns();
     await pause(CHECK_INS_EVERY);
   }
-  watchingArrivals = false;
+  isWatching = false;
 }
 
-function showArrivals(checkIns) {
-  const byPerson = new Map();
-  for (const checkIn of checkIns) {
-    const earlier = byPerson.get(checkIn.person_id) ?? [];
-    byPerson.delete(checkIn.person_id);
-    byPerson.set(checkIn.person_id, [...earlier, checkIn]);
+export async function loadCheckIns() {
+  const [turn, day] = [++latestLoad, shownDay()];
+  const get = (path, query) => call("GET", path, { query, tries: 1, seconds: 20 });
+  let note = session.log ? "" : "The kiosks' check-ins are not recorded. Whoever looks after this service can turn that on.";
+  try {
+    // With the next day's entries, since a night shift ends there.
+    const [present, rows, entries] = await Promise.all([
+      get("attendance/now"), get("attendance", { since: day, until: day }), get("log", { since: day, until: daysAfter(day, 1) }),
+    ]);
+    if (turn !== latestLoad) return;
+    showPresent(present);
+    showDay(day, rows, entries.filter(({ how }) => how !== "seen"));
+    showSightings(entries.filter(({ how, time }) => how === "seen" && localDay(new Date(time)) === day));
+    suggestDoors([...present, ...entries]);
+  } catch (error) {
+    note = `These lists may be out of date. ${error.message}`;
   }
-  for (const id of arrivals.keys()) if (!byPerson.has(id)) arrivals.delete(id);
-  const rows = [...byPerson].reverse().map(([id, visits]) => arrivalRow(id, visits));
-  const list = byId("arrivals");
-  if (rows.length !== list.children.length || rows.some((row, at) => row !== list.children[at])) list.replaceChildren(...rows);
-  setText(byId("check-ins-count"), `${counted(rows.length, "person", "people")} checked in today`);
-  const off = "This service does not record check-ins. Whoever looks after it can turn that on.";
-  setText(byId("check-ins-note"), !session.log ? off : rows.length ? "" : "Each person appears here as they are recognised.");
+  setText(byId("check-ins-note"), note);
+  byId("check-ins-note").hidden = !note;
 }
 
-function arrivalRow(id, visits) {
-  const [first, last] = [visits[0], visits.at(-1)];
-  const shown = JSON.stringify([first, last, visits.length]);
-  const old = arrivals.get(id);
-  if (old?.shown === shown) return old.row;
-  const face = old?.face ?? lazyFace(async () => photoPath(await call("GET", `people/${id}`)));
-  const row = element("li", { className: "row" },
-    element("span", { className: "who" }, face, namesOf(last)),
-    element("span", { className: "names times" },
-      element("b", {}, element("time", { dateTime: last.time }, clockOf(last.time))),
-      visits.length > 1 && element("small", {}, `${visits.length} times since ${clockOf(first.time)}`)));
-  arrivals.set(id, { shown, face, row });
-  return row;
+/** Makes a change to the log, and shows the log anew even if it fails, since a colleague may have been first. */
+const correcting = (change) => change().finally(loadCheckIns);
+
+/** Checks a person in or out. `entry` is the body of POST /log. */
+export function record(entry) {
+  return correcting(async () => {
+    const { body: made, status } = await request("POST", "log", { json: entry });
+    const words = `${checkedOf(made)} at ${whenOf(made.time)}.`;
+    // A 200 gives an earlier entry, which Undo must not take away.
+    if (status === 200) announce(`${fullNameOf(made)} had already ${words}`);
+    else announce(`✓ ${fullNameOf(made)} ${words}`, () => withdraw(made));
+  });
 }
 
-byId("copy-kiosk").addEventListener("click", ({ target }) => act(target, async () => {
-  const { href } = /** @type {HTMLAnchorElement} */ (byId("kiosk-link"));
-  const copied = await navigator.clipboard?.writeText(href).then(() => true, () => false);
-  byId("copied").textContent = copied ? "✓ Copied. Open it on the kiosk's own device." : `Copy this: ${href}`;
-}));
+export function withdraw({ id }) {
+  return correcting(async () => {
+    const entry = await call("DELETE", `log/${id}`);
+    const { person_id: personId, time, door, direction, how } = entry;
+    // A sighting cannot be put back: it would come back as a check-in.
+    const putBack = how !== "seen" && (() => record({ person_id: personId, time, door, direction }));
+    announce(`Withdrawn: ${fullNameOf(entry)} at ${whenOf(time)}.`, putBack);
+  });
+}
+
+function confirmSighting({ id }) {
+  return correcting(async () => {
+    const made = await call("POST", `log/${id}/confirm`);
+    announce(`✓ ${fullNameOf(made)} ${checkedOf(made)} at ${whenOf(made.time)}.`, () => withdraw(made));
+  });
+}
+
+function badgeWith(line, ...facts) {
+  const badge = badgeFor(line);
+  badge.lastElementChild.append(element("small", {}, facts.filter(Boolean).join(" · ")));
+  return badge;
+}
+
+function showPresent(entries) {
+  setText(byId("present-count"), entries.length ? `${counted(entries.length, "person is", "people are")} in` : "Nobody is in");
+  // By name, so that a row does not move each time someone passes a kiosk.
+  const sorted = entries.sort((one, other) => nameOf(one).localeCompare(nameOf(other), undefined, { numeric: true }));
+  showRows(byId("present"), sorted, (entry) => element("li", {}, badgeWith(entry, whenOf(entry.time), placeOf(entry)),
+    button("Check out", () => record({ person_id: entry.person_id, direction: "out" }), { ariaLabel: `Check ${fullNameOf(entry)} out` })));
+}
+
+function showSightings(entries) {
+  byId("sightings-card").hidden = !entries.length;
+  setText(byId("sightings-count"), `${counted(entries.length, "sighting")} to confirm`);
+  showRows(byId("sightings"), entries, (entry) => element("li", {}, badgeWith(entry, whenOf(entry.time), entry.direction, entry.door),
+    element("div", { className: "buttons" },
+      button("Confirm", () => confirmSighting(entry), { ariaLabel: `Confirm ${fullNameOf(entry)}` }),
+      button("Dismiss", () => withdraw(entry), { className: "quiet", ariaLabel: `Dismiss ${fullNameOf(entry)}` }))));
+}
+
+function showDay(day, rows, checkIns) {
+  const isToday = day === today();
+  setText(byId("day-count"), `${rows.length ? counted(rows.length, "person", "people") : "Nobody"} came ${isToday ? "today" : `on ${dayOf(day)}`}`);
+  if (document.activeElement !== byId("day")) inputById("day").value = day;
+  byId("today").hidden = isToday;
+  byId("day-after").hidden = day >= today();
+  const byPerson = new Map(rows.map(({ person_id: id }) => [id, []]));
+  for (const entry of checkIns) byPerson.get(entry.person_id)?.push(entry);
+  const entriesOf = ({ person_id: id, first, last }) => (
+    byPerson.get(id).filter(({ time }) => Date.parse(first) <= Date.parse(time) && Date.parse(time) <= Date.parse(last)));
+  showRows(byId("attendance"), rows.map((row) => [row, entriesOf(row)]).reverse(), ([row, entries]) => (
+    element("li", {}, badgeFor(row), element("ul", { className: "entries" }, ...entries.map((entry) => entryLine(entry, day))))));
+}
+
+function entryLine(entry, day) {
+  const when = whenOf(entry.time, day);
+  return element("li", {},
+    element("span", {}, element("b", {}, element("time", { dateTime: entry.time }, when), entry.direction && ` ${entry.direction}`), " ",
+      element("small", { dir: "auto" }, placeOf(entry))),
+    button("Withdraw", () => withdraw(entry), { className: "quiet", ariaLabel: `Withdraw ${fullNameOf(entry)} at ${when}` }));
+}
+
+function chooseDay(day) {
+  chosenDay = day === today() ? null : day;
+  loadCheckIns();
+}
+
+async function download(path, query) {
+  const { body, headers } = await request("GET", path, { query: { ...query, csv: true } });
+  const link = element("a", { href: URL.createObjectURL(body), download: headers.get("Content-Disposition").match(/"(.*)"/)[1] });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+byId("day").addEventListener("change", () => inputById("day").checkValidity() && chooseDay(inputById("day").value || today()));
+byId("day-before").addEventListener("click", () => chooseDay(daysAfter(shownDay(), -1)));
+byId("day-after").addEventListener("click", () => chooseDay(daysAfter(shownDay(), 1)));
+byId("today").addEventListener("click", () => chooseDay(today()));
+byId("download-day").addEventListener("click", ({ target }) => act(target, () => download("attendance", { since: shownDay(), until: shownDay() })));
+byId("download-present").addEventListener("click", ({ target }) => act(target, () => download("attendance/now")));

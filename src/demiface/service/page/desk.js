@@ -18,20 +18,23 @@ function openTab(name) {
     byId(tab.getAttribute("aria-controls")).hidden = !open;
   }
   showTrouble("");
+  announce("");
+  withdrawVerdict();
   byId("results").hidden = name !== "identify" || !searches.length;
   byId("camera").hidden = !["identify", "enrol"].includes(name);
   if (byId("camera").hidden) cameraOff();
   if (name === "people") loadPeople().catch((error) => showTrouble(error.message));
-  if (name === "check-ins") watchArrivals();
+  if (name === "check-ins") watchCheckIns();
 }
 
 export async function openDesk() {
   const nobody = await call("GET", "people", { query: { limit: 1 } }).then((people) => !people.length, () => false);
   inputById("token").value = "";
-  byId("kiosk-link").setAttribute("href", `${location.pathname}#token=${encodeURIComponent(session.kiosk_token)}`);
+  showKioskLink();
   byId("sign-in").hidden = true;
   byId("tabs").hidden = byId("sign-out").hidden = document.querySelector("main").hidden = false;
   openTab(nobody ? "enrol" : "identify");
+  watchMisses();
 }
 
 tabs.forEach((tab, place) => {
@@ -44,3 +47,8 @@ tabs.forEach((tab, place) => {
     tabs.at(next).click();
   });
 });
+byId("sign-out").addEventListener("click", async () => {
+  const waiting = waitingPhotos();
+  if (!waiting || (await confirmed("Sign out?", `That drops ${counted(waiting, "photo")} waiting on the Enrol tab.`, "Sign out"))) signOut();
+});
+addEventListener("beforeunload", (event) => session.token && (waitingPhotos() || hasUnsavedEdits()) && event.preventDefault());

@@ -32,9 +32,19 @@ export async function act(control, action) {
   }
 }
 
+/** In the dialog that is on top, if one is open, so that it is never behind another. */
 export function showTrouble(text) {
-  byId("trouble").textContent = byId("person-trouble").textContent = "";
-  byId(byId("person").hasAttribute("open") ? "person-trouble" : "trouble").textContent = text;
+  for (const place of document.querySelectorAll(".trouble")) place.textContent = "";
+  ([...document.querySelectorAll("dialog[open] .trouble")].at(-1) ?? byId("trouble")).textContent = text;
+}
+
+let newsEnding;
+
+/** Says what has been done, at the foot of the window, wherever the page is scrolled to. `undo` takes it back. */
+export function announce(text, undo = null) {
+  byId("news").replaceChildren(...[text && element("span", { dir: "auto" }, text), undo && button("Undo", undo)].filter(Boolean));
+  clearTimeout(newsEnding);
+  if (text) newsEnding = setTimeout(announce, 30_000, "");
 }
 
 export const caution = (text) => text && element("p", { className: "caution" }, text);
@@ -47,7 +57,7 @@ export function button(text, action, properties = {}) {
 
 // The second click of a double click, or a held key, would press whatever has moved into that place.
 addEventListener("click", (event) => {
-  if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button"))) return;
+  if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button:not(.repeats)"))) return;
   event.preventDefault();
   event.stopPropagation();
 }, true);
@@ -76,21 +86,18 @@ export function onTyping(inputs, search, show) {
   }
 }
 
-/** Asks before something that cannot be undone. The safe answer has the focus. */
-export async function confirmed(title, text, yes, ...shown) {
-  const dialog = element("dialog", { className: "card asking" }, element("form", { method: "dialog" },
-    element("h2", { dir: "auto" }, title),
-    element("div", { className: "compared" }, ...shown),
-    element("p", {}, `${text} This cannot be undone.`),
-    element("div", { className: "buttons end" },
-      element("button", { autofocus: true }, "Cancel"),
-      element("button", { value: "yes", className: "grave" }, yes))));
-  dialog.setAttribute("aria-label", title);
-  byId("desk").append(dialog);
-  dialog.showModal();
-  await new Promise((closed) => dialog.addEventListener("close", closed));
-  dialog.remove();
-  return dialog.returnValue === "yes";
+const rowsShown = new WeakMap();
+
+/** Fills a list. An item that is as it was keeps its row, with the focus and the picture in it. */
+export function showRows(list, items, rowFor) {
+  const old = rowsShown.get(list) ?? new Map();
+  const rows = new Map(items.map((item) => {
+    const key = JSON.stringify(item);
+    return [key, old.get(key) ?? rowFor(item)];
+  }));
+  rowsShown.set(list, rows);
+  for (const [key, row] of old) if (!rows.has(key)) row.remove();
+  [...rows.values()].forEach((row, at) => row === list.children[at] || list.insertBefore(row, list.children[at] ?? null));
 }
 
 /** Sets an element on a face's box, within a parent that shows a picture of this size. */

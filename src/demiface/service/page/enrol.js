@@ -9,21 +9,11 @@ import { lanes } from "./timing.js";
 import { isGroup } from "./viewfinder.js";
 import { coverAdvice, flawsIn, fullNameOf, nameOf } from "./words.js";
 
-const CAMERA_NAMES = /^((img|dsc[fn]?|pxl|image|photo|picture|pic|scan|screenshot|camera|whatsapp|signal|win|untitled|download)(?![a-z])|\d{8}[_ -]\d|\d{4}-\d\d-\d\d|\d{0,2}$)/i;
 const drafts = new Set();
 // One at a time, so that each photo is checked against those of its name that came before it.
 const inStoringLane = lanes(1);
 
-/** From `Ada/1.jpg`, `staff/Ada/front.jpg` or `Ada.jpg`. What a camera calls its files is nobody's name. */
-function suggestedName(path) {
-  const parts = path.replace(/\.[^./]*$/, "").split("/");
-  const [stem, folder = ""] = [parts.at(-1), parts.at(-2)];
-  const isFullName = /^\p{Lu}\S*[ _]\p{Lu}\D*$|^\d{3,}$/u.test(stem);
-  const name = CAMERA_NAMES.test(stem) || (parts.length > 2 && !isFullName) ? folder : stem;
-  return name.replaceAll("_", " ");
-}
-
-/** `state` is one of checking, ready, storing, enrolled, undone and failed. */
+/** `state` is one of checking, ready, storing, unanswered, warned, enrolled and failed. */
 class Draft {
   constructor(source, name) {
     this.source = source;
@@ -32,8 +22,9 @@ class Draft {
     this.status = element("b", { tabIndex: -1, dir: "auto" });
     this.notes = element("div", {});
     this.controls = element("div", {});
-    this.row = element("li", {}, element("div", { className: "frame" }, this.picture), element("div", { className: "about" },
-      element("small", {}, source.path), this.status, this.notes, this.controls));
+    this.choices = element("div", { className: "choices" });
+    this.about = element("div", { className: "about" }, element("small", {}, source.path), this.status, this.choices, this.notes, this.controls);
+    this.row = element("li", {}, element("div", { className: "frame" }, this.picture), this.about);
     drafts.add(this);
   }
 
@@ -45,7 +36,7 @@ class Draft {
     this.controls.replaceChildren(...controls.filter(Boolean));
     // On the words, where a second Enter does nothing.
     if (focused && !this.row.contains(document.activeElement)) this.status.focus();
-    for (const choice of this.picture.querySelectorAll("button")) choice.disabled = state !== "ready";
+    this.choices.hidden = state !== "ready";
     countDrafts();
   }
 
@@ -69,23 +60,33 @@ class Draft {
     if (!preview) return;
     this.faces = faces;
     this.row.classList.toggle("group", faces.length > 1);
-    const across = [...faces].sort((one, other) => one.box[0] - other.box[0]);
-    this.choices = new Map(across.map((face, at) => {
-      const choice = faces.length > 1
-        ? button("", () => this.pick(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" })
-        : element("span", {});
-      placeOn(choice, face.box, size);
-      return [face, choice];
-    }));
     const image = element("img", { src: preview, alt: `The photo ${this.source.path}` });
+    const across = [...faces].sort((one, other) => one.box[0] - other.box[0]);
+    this.marks = new Map(across.map((face) => [face, element("span", { onclick: () => this.pick(face) })]));
+    this.marks.forEach((mark, { box }) => placeOn(mark, box, size));
     if (size) this.picture.style.aspectRatio = size.join(" / ");
     this.picture.style.setProperty("--shape", String(size ? size[0] / size[1] : 1));
-    this.picture.replaceChildren(image, ...this.choices.values());
+    this.picture.replaceChildren(image, ...this.marks.values());
+    if (faces.length > 1) this.showChoices(across, image, size);
+  }
+
+  /** Each face of a group, large enough to be known and to be pressed. */
+  async showChoices(faces, preview, [width]) {
+    const canvases = faces.map(() => element("canvas", { width: 160, height: 160 }));
+    this.choices.replaceChildren(...faces.map((face, at) => (
+      button(canvases[at], () => this.pick(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" }))));
+    // Most browsers cannot read a HEIC file, and the preview is coarse.
+    const photo = await createImageBitmap(this.source.file).catch(() => preview.decode().then(() => createImageBitmap(preview)));
+    faces.forEach(({ box }, at) => {
+      const [left, top, right, bottom] = box.map((edge) => (edge * photo.width) / width);
+      const side = 1.2 * Math.max(right - left, bottom - top);
+      canvases[at].getContext("2d").drawImage(photo, (left + right - side) / 2, (top + bottom - side) / 2, side, side, 0, 0, 160, 160);
+    });
+    photo.close();
   }
 
   makeForm() {
-    this.fields = personFields();
-    this.fields.fill({ person: this.name });
+    this.fields = new PersonFields({ person: this.name });
     const known = element("div", { className: "known" });
     const offerKnown = (people) => known.replaceChildren(...people.map((person) => button(badgeOf(person), () => {
       this.fields.fill({ person: person.person, label: person.label });
@@ -99,8 +100,9 @@ class Draft {
       if (this.form.querySelector("button:hover")) return;
       if (this.form.contains(document.activeElement)) known.firstElementChild?.scrollIntoView({ block: "nearest" });
     });
-    this.form = element("form", {}, this.fields.names,
-      element("details", {}, element("summary", {}, "Consent and expiry"), this.fields.dates),
+    const dates = element("details", {}, element("summary", {}, "Consent and expiry"), this.fields.dates);
+    dates.addEventListener("invalid", () => (dates.open = true), true);
+    this.form = element("form", {}, this.fields.names, dates,
       element("div", { className: "buttons" }, element("button", { className: "main" }, "Enrol"), this.discarder()), known);
     this.form.addEventListener("input", () => {
       if (this.doubted) this.notes.replaceChildren();
@@ -108,19 +110,22 @@ class Draft {
     });
     this.form.addEventListener("submit", (event) => {
       event.preventDefault();
-      if (this.fields.named()) this.store();
-      else this.fields.demandName();
+      this.store();
     });
   }
 
   pick(face) {
+    if (this.state !== "ready") return;
     this.choose(face);
-    this.row.scrollIntoView({ block: "nearest" });
+    this.controls.scrollIntoView({ block: "nearest" });
   }
 
   choose(face) {
     this.face = face;
-    if (this.faces.length > 1) this.choices.forEach((choice, its) => choice.setAttribute("aria-pressed", String(its === face)));
+    [...this.marks].forEach(([its, mark], at) => {
+      mark.classList.toggle("chosen", its === face);
+      this.choices.children[at]?.setAttribute("aria-pressed", String(its === face));
+    });
     this.offer();
   }
 
@@ -137,54 +142,80 @@ class Draft {
   }
 
   get canBeStored() {
-    return this.state === "ready" && Boolean(this.face?.quality.usable) && this.fields.named() && !this.doubted;
+    return this.state === "ready" && Boolean(this.face?.quality.usable) && this.fields.isNamed && !this.doubted;
   }
 
-  /** The name is read now, and not when this photo's turn comes. */
-  async store(sure = false, typed = this.fields.read()) {
-    const [photos, { box }] = [[this.source.file], this.face];
+  /** The name is read now, and not when this photo's turn comes. With `force`, reception has said whose it is. */
+  async store(typed = this.fields.read(), force = false) {
+    const isRepeat = this.state === "unanswered";
+    let wasSent = isRepeat;
     this.doubted = false;
     this.show("storing", `Enrolling ${nameOf(typed)}…`);
     try {
       await inStoringLane(async () => {
-        const holder = await personCalled(typed.person);
-        if (holder && !sure && !(await showsPerson(photos, box, holder))) return this.doubt(holder, typed);
+        if (!isRepeat) this.before = await personCalled(typed.person);
         const { person, label, ...dates } = typed;
-        const fields = { name: person, label: holder?.label ? null : label, ...dates };
-        return this.showStored(await call("POST", "people", { photos, fields, query: { box: box.join(), force: sure } }));
+        const details = { label: this.before?.label ? null : label, ...dates };
+        const query = { box: this.face.box.join(), force, must_match: true };
+        wasSent = true;
+        await this.showStored(await call("POST", "people", { photos: [this.source.file], fields: { name: person, ...details }, query }), details);
       });
     } catch (trouble) {
-      const holder = trouble.code === "different_faces" && (await personCalled(typed.person).catch(() => null));
-      if (holder) this.doubt(holder, typed);
+      const holders = ["different_faces", "name_taken"].includes(trouble.code) ? await peopleKnownAs(typed.person).catch(() => []) : [];
+      if (holders.length) this.doubt(holders, typed, trouble.code === "different_faces");
+      else if (wasSent && trouble.mayPass) this.showUnanswered(() => this.store(typed, force), typed, trouble);
       else this.offer(`Not enrolled. ${trouble.message}`);
     }
+    this.bringIntoView();
   }
 
-  doubt(holder, typed) {
+  /** Unless reception is typing into another row, or an earlier row of a batch needs a look. */
+  bringIntoView() {
+    const isTyping = document.activeElement.matches("#drafts input") && !this.row.contains(document.activeElement);
+    const first = [...drafts].find(({ state, doubted }) => doubted || ["warned", "unanswered"].includes(state));
+    if (!isTyping && (this === first || this.row.contains(document.activeElement))) this.about.scrollIntoView({ block: "nearest" });
+  }
+
+  doubt(holders, typed, isUnlike) {
     this.doubted = true;
-    const remedy = holder.label || typed.label ? "check the staff number" : "change the name, or give a namesake a staff number";
+    const remedy = this.before?.label || typed.label ? "check the staff number" : "change the name, or give a namesake a staff number";
+    const same = (holder) => button("It is the same person", () => this.store({ ...typed, person: holder.person }, true));
     this.offer(
-      `${fullNameOf(holder)} is enrolled already, and was not recognised in this photo. If this is someone else, ${remedy}.`,
-      element("div", { className: "row" }, badgeOf(holder), button("It is the same person", () => this.store(true, typed))),
+      `${fullNameOf(holders[0])} is enrolled already${isUnlike ? ", and was not recognised in this photo" : ""}. If this is someone else, ${remedy}.`,
+      ...holders.map((holder) => element("div", { className: "row" }, badgeOf(holder), same(holder))),
     );
   }
 
-  async showStored(line) {
-    const name = nameOf(line);
-    const other = async (key) => fullNameOf((key && (await personCalled(key).catch(() => null))) || { person: key });
-    const warnings = await Promise.all(line.warnings.map(async (warning) => warningAbout(warning, name, await other(warning.other))));
-    const advice = coverAdvice(line.faces[0].occlusion.parts, "covered", "add a photo");
-    this.personId = line.person_id;
-    const undo = line.added && button("Undo", () => this.undo(line), { ariaLabel: `Undo ${this.source.path}` });
-    this.show("enrolled", line.added ? `✓ Enrolled ${fullNameOf(line)}` : `${name} already has this photo`, [...warnings, advice], undo);
+  /** The name cannot be changed now, since the photo may be stored under the first one. */
+  showUnanswered(again, typed, trouble) {
+    const notes = [`${nameOf(typed)} may have been enrolled. ${trouble.message} Nothing is stored twice.`];
+    this.show("unanswered", "? No answer", notes, button("Try again", again, { className: "main", ariaLabel: `Try ${this.source.path} again` }));
   }
 
-  async undo({ person_id: id, person, id: photo }) {
-    const erasure = await change("DELETE", { id, person }, { query: { photo } });
+  async showStored(line, details) {
+    const [name, { before }] = [nameOf(line), this];
+    const other = async (key) => fullNameOf((key && (await personCalled(key).catch(() => null))) || { person: key });
+    const warnings = await Promise.all(line.warnings.map(async (warning) => warningAbout(warning, name, await other(warning.other))));
+    const advice = [
+      before?.expired && !details.expires && `${name} has expired, and is not named until you set a new last day on the People tab.`,
+      coverAdvice(line.faces[0].occlusion.parts, "covered", "add a photo"),
+    ];
+    const isNew = isNewPhoto(line, before);
+    const isChanged = Object.entries(details).some(([key, value]) => value && value !== before?.[key]);
+    const undo = (isNew || isChanged) && button("Undo", () => this.undo(line, details), { ariaLabel: `Undo ${this.source.path}` });
+    const status = isNew ? `✓ Enrolled ${fullNameOf(line)}` : `${name} already has this photo${isChanged ? ", and now the new details" : ""}`;
+    const settle = () => this.show("enrolled", status, advice, undo);
+    this.personId = line.person_id;
+    if (!warnings.length) return settle();
+    return this.show("warned", `! Check this: enrolled as ${fullNameOf(line)}`, warnings, element("div", { className: "buttons" }, undo, button("It is right", settle)));
+  }
+
+  /** The photo stays in its row, for the right name. */
+  async undo(line, details) {
+    const erasure = await undoEnrolment(line, this.before, details);
     clearResults();
-    this.picture.replaceChildren();
-    const name = nameOf(erasure);
-    this.show("undone", erasure.whole ? `Undone: ${name} is no longer enrolled` : `Undone: ${name} keeps their other photos`);
+    [this.personId, this.doubted] = [null, true];
+    this.show("ready", `Undone: ${nameOf(line)} is ${erasure.whole ? "no longer enrolled" : "as before"}. Who is this?`, [], this.form);
   }
 
   discarder() {
@@ -201,11 +232,11 @@ class Draft {
   }
 }
 
-/** Stricter than the service, which refuses only a plain stranger: here there is someone to ask. */
-async function showsPerson(photos, box, { person }) {
-  const { faces } = await call("POST", "identify", { photos, query: { top: 0, log: false } });
-  const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-  return faces.some(({ box: [left, top, right, bottom], person: named }) => named === person && left < x && x < right && top < y && y < bottom);
+/** The person of this name, or else those who have it beside their staff number. */
+async function peopleKnownAs(name) {
+  const holder = await personCalled(name);
+  const { compare } = new Intl.Collator(undefined, { sensitivity: "base", ignorePunctuation: true });
+  return holder ? [holder] : (await peopleLike(name, 100)).filter(({ label }) => label && !compare(label, name));
 }
 
 /** `other` is whom the photo looks like, in words. */
@@ -228,15 +259,19 @@ function countDrafts() {
   countIsDue = true;
   queueMicrotask(() => {
     countIsDue = false;
-    const groups = { enrolled: ["enrolled"], "waiting for you": ["ready"], "under way": ["checking", "storing"], "not usable": ["failed"], undone: ["undone"] };
+    const groups = {
+      enrolled: ["enrolled"], "to check": ["warned", "unanswered"], "waiting for you": ["ready"], "under way": ["checking", "storing"], "not usable": ["failed"],
+    };
     const counts = Object.entries(groups).map(([words, states]) => [draftsIn(...states).length, words]).filter(([count]) => count);
     const named = storable().length;
-    byId("drafts-bar").hidden = drafts.size < 2 && !draftsIn("enrolled", "undone").length;
+    byId("drafts-bar").hidden = drafts.size < 2 && !draftsIn("enrolled").length;
     setText(byId("drafts-count"), counts.map((count) => count.join(" ")).join(", "));
     Object.assign(byId("enrol-all"), { hidden: named < 2, textContent: `Enrol all ${named} that have a name` });
-    byId("clear-finished").hidden = !draftsIn("enrolled", "undone", "failed").length;
+    byId("clear-finished").hidden = !draftsIn("enrolled", "failed").length;
   });
 }
+
+export const waitingPhotos = () => draftsIn("checking", "ready", "storing", "unanswered").length;
 
 export function forgetDrafts(personId) {
   for (const draft of drafts) if (draft.personId === personId) draft.remove();
@@ -250,7 +285,7 @@ async function addDrafts(added) {
   await checks[0];
   // Unless the receptionist has gone on to something else meanwhile.
   if (document.activeElement !== before || before.closest("#drafts") || !first.row.isConnected) return;
-  (first.row.querySelector("input, .picture button") ?? first.status).focus({ preventScroll: true });
+  (first.row.querySelector("input, .choices button") ?? first.status).focus({ preventScroll: true });
   first.row.scrollIntoView({ block: "nearest" });
 }
 
@@ -258,13 +293,22 @@ byId("snap").addEventListener("click", ({ target }) => act(target, async () => {
   if (!video.srcObject) return cameraOn();
   return addDrafts([new Draft({ path: "From the camera", file: (await frame()).file }, "")]);
 }));
-onPhotos("enrol", (files) => addDrafts(files.map((source) => new Draft(source, suggestedName(source.path)))));
+onPhotos("enrol", async (files) => {
+  const names = await suggestedNames(files);
+  if (names) addDrafts(files.map((source, at) => new Draft(source, names[at])));
+});
 byId("drafts").addEventListener("input", countDrafts);
 byId("enrol-all").addEventListener("click", () => {
   byId("drafts-count").focus();
-  for (const draft of storable()) draft.store();
+  const named = storable();
+  const wrong = named.filter(({ form }) => !form.checkValidity());
+  for (const draft of named) {
+    if (wrong.includes(draft)) draft.offer("Not enrolled. Check the dates, and give each year in full.");
+    else draft.store();
+  }
+  wrong[0]?.form.reportValidity();
 });
 byId("clear-finished").addEventListener("click", () => {
-  for (const draft of draftsIn("enrolled", "undone", "failed")) draft.remove();
+  for (const draft of draftsIn("enrolled", "failed")) draft.remove();
   byId("snap").focus();
 });

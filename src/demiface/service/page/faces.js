@@ -1,4 +1,4 @@
-// Stored faces, and the fields that describe a person.
+// Stored faces, and the names that go with them.
 import { call } from "./calls.js";
 import { element } from "./elements.js";
 import { lanes } from "./timing.js";
@@ -19,7 +19,9 @@ async function loadFace(frame) {
   unloaded.delete(frame);
   nearView.unobserve(frame);
   try {
-    const image = element("img", { alt: "", src: URL.createObjectURL(await call("GET", await path())) });
+    const address = await path();
+    if (!address) return frame.classList.add("none");
+    const image = element("img", { alt: "", src: URL.createObjectURL(await call("GET", address)) });
     await image.decode().finally(() => URL.revokeObjectURL(image.src));
     frame.append(image);
   } catch {
@@ -27,7 +29,7 @@ async function loadFace(frame) {
   }
 }
 
-/** `path` gives the picture's address. */
+/** `path` gives the picture's address, or nothing for someone who has no photo. */
 export function lazyFace(path) {
   const frame = element("span", { className: "portrait" });
   unloaded.set(frame, path);
@@ -40,7 +42,7 @@ function clearestPhoto({ photos }) {
   return photos.reduce((best, photo) => (faults(photo) < faults(best) ? photo : best), photos[0]);
 }
 
-export const photoPath = (person, photo = clearestPhoto(person)) => `people/${person.id}/photos/${photo.id}`;
+export const photoPath = (person, photo = clearestPhoto(person)) => photo && `people/${person.id}/photos/${photo.id}`;
 export const faceOf = (person, photo) => lazyFace(() => photoPath(person, photo));
 
 export function namesOf({ person, label }) {
@@ -50,35 +52,8 @@ export function namesOf({ person, label }) {
 
 export const badgeOf = (person) => element("span", { className: "who" }, faceOf(person), namesOf(person));
 
-/**
- * The fields of a person. With a staff number, that is the unique name and the name is its label.
- * `read` gives them as the service takes them.
- */
-export function personFields() {
-  const text = () => element("input", { autocomplete: "off", dir: "auto", maxLength: 200 });
-  const [name, number] = [text(), text()];
-  const [consent, expires] = [0, 1].map(() => element("input", { type: "date", min: "1970-01-01", max: "2999-12-31" }));
-  const pair = (...fields) => element("div", { className: "pair" }, ...fields.map(([words, input]) => element("label", {}, words, input)));
-  for (const input of [name, number]) input.addEventListener("input", () => name.setCustomValidity(""));
-  return {
-    name,
-    number,
-    names: pair(["Name", name], ["Staff number, if any", number]),
-    dates: pair(["Consent given on", consent], ["Last valid day", expires]),
-    fill({ person, label = null, ...dates }) {
-      const numbered = label || /^\d+$/.test(person);
-      [name.value, number.value] = numbered ? [label ?? "", person] : [person, ""];
-      if ("consent" in dates) [consent.value, expires.value] = [dates.consent ?? "", dates.expires ?? ""];
-      name.setCustomValidity("");
-    },
-    named: () => Boolean(name.value.trim() || number.value.trim()),
-    read() {
-      const [shown, key] = [name.value.trim(), number.value.trim()];
-      return { person: key || shown, label: (key && shown) || null, consent: consent.value || null, expires: expires.value || null };
-    },
-    demandName() {
-      name.setCustomValidity("Type the person's name first.");
-      name.reportValidity();
-    },
-  };
+/** For a line of the log or of attendance, which lists no photos. */
+export function badgeFor(line) {
+  const face = lazyFace(async () => photoPath(await call("GET", `people/${line.person_id}`)));
+  return element("span", { className: "who" }, face, namesOf(line));
 }

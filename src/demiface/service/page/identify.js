@@ -9,6 +9,7 @@ import { wordsFor } from "./troubles.js";
 import { counted, fullNameOf, inWords, nameOf } from "./words.js";
 
 const BURST = 5;
+const VERDICT_SHOWN_FOR = 8000;
 const BETWEEN_FRAMES = 160;
 export let searches = [];
 const isPending = ({ line, trouble }) => !line && !trouble;
@@ -23,12 +24,19 @@ export function clearResults() {
   searches = [];
   byId("explanations").replaceChildren();
   byId("results").hidden = true;
+  withdrawVerdict();
+}
+
+/** A verdict never stands beside a live face, which may be the next person's. The card keeps it, with its own photo. */
+export function withdrawVerdict() {
+  byId("still").hidden = true;
   showVerdict();
 }
 
-/** Once the visitor has left the camera, their name stays only on the card with their own photo. */
-export function withdrawBurstVerdict() {
-  if (searches.length === 1 && searches[0].live && searches[0].line) showVerdict();
+/** Covers the camera's view with the frame that is about to be judged. */
+function holdStill() {
+  const still = /** @type {HTMLCanvasElement} */ (byId("still"));
+  Object.assign(still, { width: video.videoWidth, height: video.videoHeight, hidden: false }).getContext("2d").drawImage(video, 0, 0);
 }
 
 function verdictOnOne({ line, trouble }) {
@@ -74,7 +82,8 @@ async function runSearch(search, ask) {
     const again = trouble.mayPass && !search.live && button("Try again", () => runSearch(search, ask), { ariaLabel: `Try ${path} again` });
     plain(element("div", {}, element("b", {}, `! ${path} was not used`), caution(trouble.message)), again);
   }
-  if (searches.includes(search)) showVerdict(verdictOnAll());
+  // Unless the camera has gone live meanwhile.
+  if (searches.includes(search) && (!cameraStream() || !byId("still").hidden || search.trouble)) showVerdict(verdictOnAll());
 }
 
 /** Files that are dropped while others are under way join them. Anything else starts afresh. */
@@ -94,6 +103,7 @@ async function burst() {
     await pause(BETWEEN_FRAMES);
     photos.push((await frame()).file);
   }
+  holdStill();
   return call("POST", "identify", { photos, query: { explain: true } });
 }
 
@@ -101,10 +111,16 @@ byId("burst").addEventListener("click", ({ target }) => act(target, async () => 
   const search = { path: "The camera's photo", live: true };
   addSearches([search]);
   await runSearch(search, burst);
+  setTimeout(() => searches.includes(search) && withdrawVerdict(), VERDICT_SHOWN_FOR);
   byId("verdict").scrollIntoView({ block: "nearest" });
 }));
 
+video.addEventListener("switch", () => {
+  if (!session.kiosk && !searches.some((search) => search.live && isPending(search))) withdrawVerdict();
+});
+
 onPhotos("identify", (files) => {
+  cameraOff();
   const added = files.map(({ path }) => ({ path }));
   addSearches(added);
   // A photo is no sign that its person has arrived, so it stays out of the log.

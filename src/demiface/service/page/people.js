@@ -8,8 +8,8 @@ import { counted } from "./words.js";
 const PAGE = 60;
 export const roll = { search: "", total: 0, cards: new Map(), turn: 0 };
 
-async function pageOfPeople(search, offset) {
-  const { body, headers } = await request("GET", "people", { query: { search, offset, limit: PAGE } });
+async function pageOfPeople(search, offset, limit = PAGE) {
+  const { body, headers } = await request("GET", "people", { query: { search, offset, limit } });
   return { search, people: body, total: Number(headers.get("X-Total-Count")) };
 }
 
@@ -37,25 +37,31 @@ function countRoll() {
 
 export async function loadPeople() {
   const typed = inputById("find").value;
-  byId("people-news").textContent = "";
   const page = await pageOfPeople(typed.trim(), 0);
   if (typed === inputById("find").value) startRoll(page);
 }
 
 async function loadMore() {
   const { turn, search, cards } = roll;
-  const before = cards.size;
-  const page = await pageOfPeople(search, before);
+  const [before, focused] = [cards.size, document.activeElement === byId("more")];
+  // With the last one that is shown: if someone else is in that place, a rename or an enrolment has shifted the pages.
+  let page = await pageOfPeople(search, Math.max(0, before - 1), PAGE + 1);
+  const hasShifted = page.people[0]?.id !== [...cards.keys()].at(-1);
+  if (hasShifted) page = await pageOfPeople(search, 0, before + PAGE);
   if (turn !== roll.turn) return;
-  const focused = document.activeElement === byId("more");
+  if (hasShifted) reorderRoll(page.people);
   extendRoll(page);
   if (focused) byId("roll").children[before]?.querySelector("button").focus();
-  // Someone else has enrolled people who sort before these, so the pages have shifted.
-  if (cards.size === before && before < page.total) await loadPeople();
+}
+
+function reorderRoll(people) {
+  roll.cards = new Map(people.map((person) => [person.id, roll.cards.get(person.id) ?? personCard(person)]));
+  byId("roll").replaceChildren(...roll.cards.values());
 }
 
 /** What is wrong with a person's record, in a word or two each. */
 function flagsOf({ expired, photos, never_seen: neverSeen }) {
+  if (!photos.length) return expired ? ["Expired"] : [];
   return [
     expired && "Expired",
     photos.every(({ problems }) => problems.length) && "No usable photo",

@@ -10,8 +10,12 @@ import { counted, coverAdvice, dayOf, flawsIn, fullNameOf, nameOf } from "./word
 
 const sheet = /** @type {HTMLDialogElement} */ (byId("person"));
 let shownId = null;
+/** @type {PersonFields | null} */
+let fields = null;
 
-/** Always from the service, since the list may be out of date. */
+export const hasUnsavedEdits = () => Boolean(fields?.isEdited);
+
+/** Always from the service, since the list may be out of date. What has been typed stays. */
 export async function openPerson(id, news = "") {
   const person = await call("GET", `people/${id}`).catch((error) => {
     if (error.code === "no_such_person") {
@@ -20,14 +24,18 @@ export async function openPerson(id, news = "") {
     }
     throw error;
   });
-  shownId = id;
+  const typed = fields;
+  [shownId, fields] = [id, new PersonFields(person)];
+  if (typed) fields.adopt(typed);
   refreshCard(id, person);
   byId("person-title").textContent = fullNameOf(person);
   byId("person-body").replaceChildren(...[
     element("p", { className: "news", role: "status" }, news),
     caution(person.expired && `Expired after ${dayOf(person.expires)}, so they are never named.`),
     element("ul", { className: "photos" }, ...person.photos.map((photo) => photoItem(person, photo))),
-    caution(coverAdvice(person.never_seen, "never seen", "add a photo")),
+    person.photos.length
+      ? caution(coverAdvice(person.never_seen, "never seen", "add a photo"))
+      : element("p", {}, "They have no photo, so reception checks them in by name."),
     detailsForm(person),
     mergeFinder(person),
     element("div", { className: "part" }, button(`Erase ${nameOf(person)}`, () => erasePerson(person), { className: "danger" })),
@@ -40,7 +48,8 @@ export async function openPerson(id, news = "") {
 function forgetShown(id) {
   clearResults();
   forgetDrafts(id);
-  forgetArrivals();
+  forgetCheckIns();
+  forgetFound();
 }
 
 /** Makes a change. If the service finds the dialog out of date, it is shown anew before the reason is given. */
@@ -68,14 +77,11 @@ function photoItem(person, photo) {
 }
 
 function detailsForm(person) {
-  const fields = personFields();
-  fields.fill(person);
   const save = element("button", { className: "main" }, "Save");
   const form = element("form", { className: "part" }, fields.names, fields.dates, element("div", { className: "buttons" }, save));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (fields.named()) act(save, () => changing(person, () => saveDetails(person, fields.read())));
-    else fields.demandName();
+    act(save, () => changing(person, () => saveDetails(person, fields.read())));
   });
   return form;
 }
@@ -91,6 +97,7 @@ async function saveDetails(person, typed) {
     return;
   }
   forgetShown(person.id);
+  fields = null;
   await openPerson(person.id, "✓ Saved.");
 }
 
@@ -105,15 +112,25 @@ function mergeFinder(person) {
   return element("div", { className: "part" }, element("label", {}, "Enrolled twice? Find their other entry to merge with", input), found);
 }
 
-/** Gives whether it was done. */
+/** Shows what the one entry will hold, with what has been typed, for reception to correct. Gives whether it was done. */
 async function merge(person, other, cause = "") {
-  const text = `${cause}If these are one person, the photos of ${fullNameOf(person)} move to ${fullNameOf(other)}.`;
-  if (!(await confirmed("Are these the same person?", text, "Merge", badgeOf(person), badgeOf(other)))) return false;
-  // Otherwise a name that has changed hands meanwhile would join them to a third person.
-  const { person: name } = await call("GET", `people/${other.id}`);
-  const joined = await change("PATCH", person, { json: { name, merge: true } });
-  forgetShown(person.id);
-  refreshCard(person.id, null);
+  const send = (query, json) => call("POST", `people/${person.id}/merge`, { query: { person: person.person, ...query }, json: { other: other.id, ...json } });
+  const proposed = await send({ dry_run: true });
+  const kept = new PersonFields(proposed);
+  kept.adopt(fields);
+  const ended = [person, other].find(({ expired }) => expired);
+  const joined = await ask("Are these the same person?", [
+    element("div", { className: "compared" }, badgeOf(person), badgeOf(other)),
+    caution(proposed.faces_differ && "These faces do not look alike. If two people are merged, each is named as the other."),
+    element("p", {}, `${cause}They become one entry, with ${counted(proposed.photos.length, "photo")}, all their check-ins and these details. This cannot be undone.`),
+    caution(ended && `${fullNameOf(ended)} expired after ${dayOf(ended.expires)}. Check the last valid day.`),
+    kept.names,
+    kept.dates,
+  ], [proposed.faces_differ ? "Merge anyway" : "Merge", "grave", () => send({}, kept.read())]);
+  if (!joined) return false;
+  for (const { id } of [person, other]) forgetShown(id);
+  refreshCard(joined.id === person.id ? other.id : person.id, null);
+  fields = null;
   await openPerson(joined.id, "✓ Merged.");
   return true;
 }
@@ -125,14 +142,29 @@ function erasePerson(person) {
     const erasure = await change("DELETE", person);
     forgetShown(person.id);
     refreshCard(person.id, null);
-    byId("people-news").textContent = `✓ Erased ${fullNameOf(erasure)}, with ${counted(erasure.erased, "photo")}.`;
+    announce(`✓ Erased ${fullNameOf(erasure)}, with ${counted(erasure.erased, "photo")}.`);
     sheet.close();
   });
 }
 
-byId("person-close").addEventListener("click", () => sheet.close());
+async function closeSheet() {
+  if (!hasUnsavedEdits() || (await ask("Close without saving?", [], ["Discard the changes", "grave", () => true]))) sheet.close();
+}
+
+byId("person-close").addEventListener("click", closeSheet);
+// A browser closes a dialog at the second Escape, whatever its "cancel" event says.
+sheet.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  event.preventDefault();
+  closeSheet();
+});
+sheet.addEventListener("cancel", (event) => {
+  event.preventDefault();
+  closeSheet();
+});
 sheet.addEventListener("close", () => {
   if (sheet.open) return;
+  fields = null;
   for (const id of ["person-title", "person-trouble", "person-body"]) byId(id).replaceChildren();
   (roll.cards.get(shownId)?.firstChild ?? byId("people-count")).focus({ preventScroll: true });
 });

@@ -8,6 +8,7 @@ export const session = { token: null, tab: null, door: null, direction: null };
 
 /** By loading the page anew, so that no name, photo or late answer outlasts its token. */
 export function signOut(reason = "") {
+  session.token = null;
   sessionStorage.clear();
   sessionStorage.setItem("reason", reason);
   document.body.hidden = true;

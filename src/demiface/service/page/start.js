@@ -77,7 +77,6 @@ byId("sign-in").addEventListener("submit", (event) => {
     byId(`${session.tab}-tab`)?.focus();
   });
 });
-byId("sign-out").addEventListener("click", () => signOut());
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && signOut());
 // Back may bring the page out of the browser's memory, with all that it showed.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

@@ -12,13 +12,12 @@ const ADVICE_EVERY = 600;
 async function keepAdvising(stream) {
   await cameraOn().catch(() => {});
   while (video.srcObject === stream) {
-    if (!document.hidden) {
+    if (!document.hidden && byId("still").hidden) {
       try {
         const { faces } = await call("POST", "check", { photos: [(await frame()).file], tries: 1, seconds: 20 });
         if (video.srcObject === stream) showAdvice(adviceOn(faces), faces);
       } catch (error) {
         const empty = error.code === "no_face";
-        if (empty) withdrawBurstVerdict();
         if (video.srcObject === stream) showAdvice(["doubt", empty ? "No face in view: look at the camera." : error.message], []);
       }
     }

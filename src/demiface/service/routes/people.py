@@ -49,10 +49,12 @@ async def enrol(
     """Enrol one photo, of a new person or a known one. It is on disk when the answer comes."""
     form = await read_form(request, "name", *_DETAILS)
     label, consent, expires = (form.fields.get(field) or None for field in _DETAILS)
-    entry = Entry(form.name, form.only_photo, label, consent, expires, options.edges)
+    entry = Entry(
+        form.name, form.only_photo, label, consent, expires, options.edges, must_match=options.must_match
+    )
 
     def work() -> JSONResponse:
-        (line,) = desk.gallery.enrol_all([entry], **options.model_dump(exclude={"box"}))
+        (line,) = desk.gallery.enrol_all([entry], **options.model_dump(exclude={"box", "must_match"}))
         return line_response(line, 201 if line.added and not options.dry_run else 200)
 
     return await desk.run(work)
@@ -85,6 +87,35 @@ async def correct(
     return await desk.run(work)
 
 
+@router.post("/{id}/merge", response_model=schema.Merged)
+async def merge(
+    id: Id, asked: schema.Merge, desk: AtDesk, options: Annotated[schema.MergeOptions, Query()]
+) -> JSONResponse:
+    """Join two entries of one person. A staff number is kept, unless the fields sent say otherwise."""
+
+    def work() -> JSONResponse:
+        gallery, changes = desk.gallery, asked.model_dump(exclude_unset=True, exclude={"other"})
+        meant = _meant(gallery, id, options.person)
+        joined = gallery.merge(meant, asked.other, dry_run=options.dry_run, **changes).to_dict()
+        more = {"faces_differ": _faces_differ(gallery, meant, asked.other)} if options.dry_run else {}
+        return JSONResponse({**joined, **more})
+
+    return await desk.run(work)
+
+
+@router.post("/{id}/undo", response_model=lines.Erasure)
+async def undo_enrolment(
+    id: Id, undo: schema.Undo, desk: AtDesk, options: Annotated[schema.PersonOptions, Query()]
+) -> JSONResponse:
+    """Take an enrolment back: its photo, and the label and dates that came with it."""
+
+    def work() -> JSONResponse:
+        meant = _meant(desk.gallery, id, options.person)
+        return JSONResponse(desk.gallery.undo_enrolment(meant, **dict(undo)).to_dict())
+
+    return await desk.run(work)
+
+
 @router.delete("/{id}", response_model=lines.Erasure)
 async def erase(id: Id, desk: AtDesk, options: Annotated[schema.EraseOptions, Query()]) -> JSONResponse:
     """Erase a person, or one of their photos, leaving no trace in the gallery's file. Says whom it erased."""
@@ -95,6 +126,18 @@ async def erase(id: Id, desk: AtDesk, options: Annotated[schema.EraseOptions, Qu
         return JSONResponse(erasure.to_dict())
 
     return await desk.run(work)
+
+
+def _faces_differ(gallery: Gallery, one: int, other: int) -> bool:
+    """Whether the clearest photo of one would be refused under the other's name, or get a warning there."""
+    usable = [photo for photo in gallery.person(one).photos if not photo.problems]
+    if not usable:
+        return False
+    picture = gallery.picture(one, min(usable, key=lambda photo: len(photo.hidden)).id)
+    (line,) = gallery.enrol_all([(gallery.person(other).name, picture)], face="central", dry_run=True)
+    return any(
+        problem.code in ("different_faces", "unlike_others", "wrong_person") for problem in line.problems
+    )
 
 
 def _number(id: str) -> int:

@@ -1,0 +1,58 @@
+// Checking someone in by name, and listing someone who declines to give a photo.
+
+const [who, when] = [inputById("who"), inputById("when")];
+const otherTime = /** @type {HTMLDetailsElement} */ (byId("other-time"));
+
+function timeAsked() {
+  if (!otherTime.open) return null;
+  if (!when.value) throw new Error("Fill in the day and the time, or close “At an earlier time”.");
+  if (new Date(when.value) > new Date()) throw new Error("That time has not come yet. Check the day and the time.");
+  return new Date(when.value).toISOString();
+}
+
+async function recordByName(person, direction) {
+  await record({ person_id: person.id, direction, time: timeAsked() });
+  // The next person must not get this one's time.
+  [who.value, when.value, otherTime.open] = ["", "", false];
+  showFound([]);
+  who.focus({ preventScroll: true });
+}
+
+function showFound(people) {
+  byId("who-note").textContent = people.length || !who.value.trim() ? "" : "Nobody has such a name.";
+  byId("who-found").replaceChildren(...people.map((person) => {
+    const badge = badgeOf(person);
+    if (person.expired) badge.lastElementChild.append(caution(`Expired after ${dayOf(person.expires)}`));
+    return element("li", {}, badge, element("div", { className: "buttons" },
+      button("Check in", () => recordByName(person, "in"), { className: "main", ariaLabel: `Check in ${fullNameOf(person)}` }),
+      button("Out", () => recordByName(person, "out"), { ariaLabel: `Check out ${fullNameOf(person)}` })));
+  }));
+}
+
+export function forgetFound() {
+  who.value = "";
+  showFound([]);
+}
+
+async function listPerson() {
+  const fields = new PersonFields({ person: who.value.trim() });
+  const explained = element("p", {}, "No camera will name them. You check them in here, by name.");
+  const asking = ask("List someone without a photo", [explained, fields.names, fields.dates], ["List them", "main", () => (
+    call("POST", "people/without-photo", { json: fields.read() }))]);
+  fields.name.focus();
+  const person = await asking;
+  if (!person) return;
+  who.value = nameOf(person);
+  showFound([person]);
+  announce(`✓ ${fullNameOf(person)} is listed, and not checked in yet.`);
+  byId("who-found").querySelector("button").focus();
+}
+
+onTyping([who], (typed) => peopleLike(typed, 6), showFound);
+// Enter only leads to the button, since the first match may be a namesake.
+who.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  byId("who-found").querySelector("button")?.focus();
+});
+byId("list-person").addEventListener("click", ({ target }) => act(target, listPerson));

@@ -1,0 +1,139 @@
+// Visitors whom a kiosk did not name: each face beside the closest people's, to check in and to learn from.
+
+const MISSES_EVERY = 1000;
+const cards = new Map();
+
+class MissCard {
+  constructor(miss) {
+    this.miss = miss;
+    this.face = element("img", { className: "visitor", src: miss.face, alt: "The visitor" });
+    this.title = element("h2", { dir: "auto", tabIndex: -1 });
+    this.body = element("div", {});
+    this.card = element("li", { className: "card" }, this.title, this.body);
+    // The page forgets the face by itself, also when the service cannot be reached.
+    setTimeout(() => this.remove(), 1000 * miss.seconds_left);
+    this.offerPeople();
+  }
+
+  get place() {
+    return this.miss.door ?? "the kiosk";
+  }
+
+  show(title, ...shown) {
+    const hadFocus = this.card.contains(document.activeElement);
+    this.title.textContent = title;
+    this.body.replaceChildren(...shown);
+    if (hadFocus) this.title.focus({ preventScroll: true });
+    countMisses();
+  }
+
+  /** The people stay as they were first shown, so that no face changes places under a finger. */
+  offerPeople() {
+    const verb = this.miss.direction === "out" ? "Check out" : "Check in";
+    const choice = (person) => {
+      const made = button(faceOf(person), () => this.checkIn(person), { ariaLabel: `${verb} ${fullNameOf(person)}` });
+      made.append(namesOf(person), element("span", { className: "verb" }, verb));
+      return made;
+    };
+    const people = element("div", { className: "closest" }, ...this.miss.closest.map(choice));
+    const other = element("input", { type: "search", placeholder: "Someone else's name", ariaLabel: "Someone else", autocomplete: "off", maxLength: 200 });
+    onTyping([other], (typed) => (typed ? peopleLike(typed, 3) : this.miss.closest), (found) => (
+      people.replaceChildren(...(found.length ? found.map(choice) : ["Nobody has such a name."]))));
+    this.isWaiting = true;
+    this.show(`Not recognised at ${this.place}`,
+      element("p", {}, "These look closest, but it may be none of them. Ask their name."),
+      element("div", { className: "line-up" }, element("figure", {}, this.face, element("figcaption", {}, "The visitor")), people),
+      element("div", { className: "row" }, other, button("Dismiss", () => this.dismiss(), { className: "quiet" })));
+  }
+
+  async checkIn(person) {
+    const { body: entry, status } = await request("POST", `misses/${this.miss.id}/check-in`, { json: { person_id: person.id } });
+    const takeBack = async () => {
+      await withdraw(entry);
+      this.offerPeople();
+    };
+    // A 200 gives an earlier entry, which Undo must not take away.
+    const undo = status === 201 ? takeBack : () => this.offerPeople();
+    const title = `✓ ${fullNameOf(person)} checked ${entry.direction === "out" ? "out" : "in"}`;
+    this.isWaiting = false;
+    this.show(title,
+      element("div", { className: "compared" }, this.face, faceOf(person)),
+      element("p", {}, `Ask ${nameOf(person)}: may we keep this picture, so that the kiosk knows you next time?`),
+      element("div", { className: "buttons" },
+        button("They agree: add it", () => this.addPhoto(person), { className: "main" }),
+        button("No", () => this.dismiss()),
+        button("Wrong person", undo, { className: "quiet" })));
+    loadCheckIns();
+  }
+
+  async addPhoto(person, force = false) {
+    let line;
+    try {
+      line = await call("POST", `misses/${this.miss.id}/photo`, { json: { person_id: person.id, force } });
+    } catch (trouble) {
+      if (trouble.code !== "different_faces") throw trouble;
+      const text = `This picture does not look like the photos of ${nameOf(person)}. If it is someone else, the kiosk will take them for ${nameOf(person)}.`;
+      const shown = [element("div", { className: "compared" }, this.face.cloneNode(), faceOf(person)), caution(text)];
+      this.question = shown[0];
+      if (await ask("Is it the same person?", shown, ["Add it anyway", "grave", () => true])) await this.addPhoto(person, true);
+      return;
+    }
+    const undo = async () => {
+      await undoEnrolment(line, person);
+      announce(`Undone: the picture is erased, and ${nameOf(person)} stays checked in.`);
+    };
+    const other = line.warnings.find((warning) => warning.other)?.other;
+    const lookalike = other && (await personCalled(other));
+    announce(lookalike ? `! Added to ${nameOf(person)}, but it looks like ${fullNameOf(lookalike)}.` : `✓ Added to the photos of ${nameOf(person)}.`, undo);
+    this.remove();
+  }
+
+  async dismiss() {
+    this.remove();
+    await call("DELETE", `misses/${this.miss.id}`).catch(() => {});
+  }
+
+  remove() {
+    if (!this.card.isConnected) return;
+    if (this.card.contains(document.activeElement)) byId("check-ins-tab").focus({ preventScroll: true });
+    this.question?.closest("dialog")?.close();
+    this.card.remove();
+    this.face.removeAttribute("src");
+    [this.miss.face, this.isWaiting] = ["", false];
+    holdClicks();
+    countMisses();
+  }
+}
+
+/** A card that comes or goes moves what is below it, perhaps from under a finger that is about to press. */
+async function holdClicks() {
+  byId("check-ins").classList.add("settling");
+  await pause(400);
+  byId("check-ins").classList.remove("settling");
+}
+
+function countMisses() {
+  const waiting = [...cards.values()].filter(({ isWaiting }) => isWaiting).length;
+  setText(byId("misses-count"), waiting ? ` ${waiting}` : "");
+  document.title = waiting ? `(${waiting}) demiface` : "demiface";
+}
+
+/** On every tab, since the count on the Check-ins tab is what calls reception. */
+export async function watchMisses() {
+  for (;;) {
+    await pause(MISSES_EVERY);
+    const misses = await call("GET", "misses", { tries: 1, seconds: 5 }).catch(() => null);
+    if (!misses) continue;
+    for (const [id, card] of cards) {
+      if (misses.some((miss) => miss.id === id)) continue;
+      card.remove();
+      cards.delete(id);
+    }
+    for (const miss of misses.filter(({ id }) => !cards.has(id))) {
+      cards.set(miss.id, new MissCard(miss));
+      byId("misses").append(cards.get(miss.id).card);
+      holdClicks();
+    }
+    countMisses();
+  }
+}

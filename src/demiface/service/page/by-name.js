@@ -1,4 +1,11 @@
 // Checking someone in by name, and listing someone who declines to give a photo.
+import { call, peopleLike } from "./calls.js";
+import { record } from "./check-ins.js";
+import { ask } from "./dialogs.js";
+import { act, announce, button, byId, caution, element, inputById, onTyping } from "./elements.js";
+import { badgeOf } from "./faces.js";
+import { PersonFields } from "./person-fields.js";
+import { dayOf, fullNameOf, nameOf } from "./words.js";
 
 const [who, when] = [inputById("who"), inputById("when")];
 const otherTime = /** @type {HTMLDetailsElement} */ (byId("other-time"));

@@ -1,4 +1,11 @@
 // The Check-ins tab: who is in, a day's attendance, and the sightings that wait. Each entry can be corrected.
+import { call, request } from "./calls.js";
+import { act, announce, button, byId, element, inputById, setText, showRows } from "./elements.js";
+import { badgeFor } from "./faces.js";
+import { suggestDoors } from "./kiosk-links.js";
+import { session } from "./session.js";
+import { pause } from "./timing.js";
+import { counted, dayOf, fullNameOf, nameOf } from "./words.js";
 
 const CHECK_INS_EVERY = 3000;
 const LISTS = ["present", "sightings", "attendance"];

@@ -1,11 +1,17 @@
 // The desk's tabs.
 import { call } from "./calls.js";
 import { cameraOff } from "./camera.js";
-import { watchArrivals } from "./check-ins.js";
-import { byId, inputById, showTrouble } from "./elements.js";
-import { searches } from "./identify.js";
+import { watchCheckIns } from "./check-ins.js";
+import { confirmed } from "./dialogs.js";
+import { announce, byId, inputById, showTrouble } from "./elements.js";
+import { waitingPhotos } from "./enrol.js";
+import { searches, withdrawVerdict } from "./identify.js";
+import { showKioskLink } from "./kiosk-links.js";
+import { watchMisses } from "./misses.js";
 import { loadPeople } from "./people.js";
-import { session } from "./session.js";
+import { hasUnsavedEdits } from "./person.js";
+import { session, signOut } from "./session.js";
+import { counted } from "./words.js";
 
 const tabs = [...byId("tabs").querySelectorAll("button")];
 

@@ -1,4 +1,5 @@
 // Questions that must be answered before the work goes on.
+import { act, button, byId, element } from "./elements.js";
 
 /**
  * Each answer is its words, its style and its action. Gives what that action gives, or null after Cancel.

@@ -1,10 +1,12 @@
 // The Enrol tab. Each photo is a draft with its own name, and is stored only when that is asked for.
-import { call, change, peopleLike, personCalled } from "./calls.js";
+import { call, isNewPhoto, peopleLike, personCalled, undoEnrolment } from "./calls.js";
 import { cameraOn, frame, video } from "./camera.js";
 import { onPhotos, postInTurn } from "./drops.js";
 import { act, button, byId, caution, element, onTyping, placeOn, setText } from "./elements.js";
-import { badgeOf, personFields } from "./faces.js";
+import { badgeOf } from "./faces.js";
+import { suggestedNames } from "./file-names.js";
 import { clearResults } from "./identify.js";
+import { PersonFields } from "./person-fields.js";
 import { lanes } from "./timing.js";
 import { isGroup } from "./viewfinder.js";
 import { coverAdvice, flawsIn, fullNameOf, nameOf } from "./words.js";

@@ -30,7 +30,7 @@ async function loadFace(frame) {
 }
 
 /** `path` gives the picture's address, or nothing for someone who has no photo. */
-export function lazyFace(path) {
+function lazyFace(path) {
   const frame = element("span", { className: "portrait" });
   unloaded.set(frame, path);
   nearView.observe(frame);
@@ -42,7 +42,7 @@ function clearestPhoto({ photos }) {
   return photos.reduce((best, photo) => (faults(photo) < faults(best) ? photo : best), photos[0]);
 }
 
-export const photoPath = (person, photo = clearestPhoto(person)) => photo && `people/${person.id}/photos/${photo.id}`;
+const photoPath = (person, photo = clearestPhoto(person)) => photo && `people/${person.id}/photos/${photo.id}`;
 export const faceOf = (person, photo) => lazyFace(() => photoPath(person, photo));
 
 export function namesOf({ person, label }) {

@@ -1,4 +1,6 @@
 // Whose photo a file is, as far as its path says.
+import { ask } from "./dialogs.js";
+import { element } from "./elements.js";
 
 // What a camera calls its files, and what people call their poses.
 const NOBODYS_NAME = /^((img|dsc[fn]?|pxl|image|photo|picture|pic|scan|screenshot|camera|whatsapp|signal|win|untitled|download|front|side|left|right|profile|smil(e|ing)|neutral|mask(ed)?|(sun)?glasses|passport|selfie|portrait|headshot)(?!\p{L})|\d{8}[_ -]\d|\d{4}-\d\d-\d\d|\d{0,2}$)/iu;

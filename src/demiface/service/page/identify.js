@@ -1,6 +1,6 @@
 // The Identify tab. Each photo or burst is a search, with a row and, in the end, a `line` or its `trouble`.
 import { call } from "./calls.js";
-import { cameraOn, frame } from "./camera.js";
+import { cameraOff, cameraOn, cameraStream, frame, video } from "./camera.js";
 import { onPhotos, postInTurn } from "./drops.js";
 import { act, button, byId, caution, element } from "./elements.js";
 import { session } from "./session.js";

@@ -1,4 +1,6 @@
 // The link that opens a kiosk for one door.
+import { act, byId, inputById, showRows } from "./elements.js";
+import { session } from "./session.js";
 
 const link = /** @type {HTMLAnchorElement} */ (byId("kiosk-link"));
 

@@ -1,4 +1,11 @@
 // Visitors whom a kiosk did not name: each face beside the closest people's, to check in and to learn from.
+import { call, peopleLike, personCalled, request, undoEnrolment } from "./calls.js";
+import { loadCheckIns, withdraw } from "./check-ins.js";
+import { ask } from "./dialogs.js";
+import { announce, button, byId, caution, element, onTyping, setText } from "./elements.js";
+import { faceOf, namesOf } from "./faces.js";
+import { pause } from "./timing.js";
+import { fullNameOf, nameOf } from "./words.js";
 
 const MISSES_EVERY = 1000;
 const cards = new Map();

@@ -1,4 +1,5 @@
 // The fields that describe a person. With a staff number, that is the unique name and the name is its label.
+import { element } from "./elements.js";
 
 const STAFF_NUMBER = /^\S*\d\S*$/;
 

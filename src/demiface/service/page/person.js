@@ -1,11 +1,14 @@
 // One person, in a dialog: their photos, and correcting, merging and erasing them.
+import { forgetFound } from "./by-name.js";
 import { call, change, peopleLike, personCalled } from "./calls.js";
-import { forgetArrivals } from "./check-ins.js";
-import { act, button, byId, caution, confirmed, element, onTyping } from "./elements.js";
+import { forgetCheckIns } from "./check-ins.js";
+import { ask, confirmed } from "./dialogs.js";
+import { act, announce, button, byId, caution, element, onTyping } from "./elements.js";
 import { forgetDrafts } from "./enrol.js";
-import { badgeOf, faceOf, personFields } from "./faces.js";
+import { badgeOf, faceOf } from "./faces.js";
 import { clearResults } from "./identify.js";
 import { refreshCard, roll } from "./people.js";
+import { PersonFields } from "./person-fields.js";
 import { counted, coverAdvice, dayOf, flawsIn, fullNameOf, nameOf } from "./words.js";
 
 const sheet = /** @type {HTMLDialogElement} */ (byId("person"));

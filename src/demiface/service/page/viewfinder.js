@@ -2,7 +2,6 @@
 import { call } from "./calls.js";
 import { cameraOn, cameraStream, frame, toggleCamera, video } from "./camera.js";
 import { act, byId, setText } from "./elements.js";
-import { withdrawBurstVerdict } from "./identify.js";
 import { session } from "./session.js";
 import { pause } from "./timing.js";
 import { coverAdvice, qualityAdvice } from "./words.js";

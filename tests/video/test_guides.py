@@ -33,4 +33,6 @@ def test_every_code_of_video_is_explained():
 def test_the_demo_checks_its_clips_people_in(run, recipe):
     done = run("demo", "--recipe", recipe, "--json")
     assert all("faces" in line for line in done.lines)
-    assert re.search("In the clip, [2-4] of 4 enrolled people were checked in, and 0 other", done.err)
+    assert re.search("In the clip, [2-4] of 4 enrolled people were named, and 0 other", done.err)
+    assert "the real turn was checked in and the print was refused" in done.err
+    assert done.err.rstrip().endswith("face_recognition_sface_2021dec_int8bq.onnx") == (recipe == "classic")

@@ -1,14 +1,17 @@
-"""The hands-free kiosk, and the operator's list of check-ins."""
+"""The hands-free kiosk."""
 
 import re
-from datetime import UTC, datetime, timedelta
 
+import cv2
 import pytest
 from playwright.sync_api import expect
 from samples import PEOPLE, STRANGERS, covered, face, scene
 
+import demiface
+from demiface import demo
+from demiface.io import sources
 from web.serving import KIOSK_TOKEN, TOKEN, serving
-from web.using import drop, encoded_for_script, hold, open_tab, release, visit, wait_until
+from web.using import drop, encoded_for_script, open_tab, visit
 
 ADA, GRACE, ALAN = PEOPLE[:3]
 STRANGER = STRANGERS[0]
@@ -24,10 +27,12 @@ STAGED_CAMERA = """
         shown.push(new Set());
         staged = performance.now();
     };
-    setInterval(() => view.naturalWidth ? pen.drawImage(view, 0, 0) : pen.fillRect(0, 0, 960, 540), 100);
+    const paint = () => view.naturalWidth ? pen.drawImage(view, 0, 0) : pen.fillRect(0, 0, 960, 540);
+    setInterval(() => window.frozen || paint(), 100);
     navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
     new MutationObserver((changes) => {
-        const added = changes.flatMap(({ addedNodes }) => [...addedNodes]).map((node) => node.data ?? "");
+        const added = changes.flatMap(({ addedNodes }) => [...addedNodes])
+            .map((node) => node.data ?? node.querySelector("b")?.textContent ?? "");
         // The answer to a frame that was under way at the change may still name the last visitor.
         const underWay = (text) => shown.at(-2)?.has(text) && performance.now() - staged < 1200;
         for (const text of added) if (text.startsWith("✓") && !underWay(text)) shown.at(-1)?.add(text);
@@ -47,13 +52,105 @@ def step_up(page):
     return step_up
 
 
+@pytest.fixture
+def attended(own_staff):
+    """A service that need not see a turn, so that still photos will do."""
+    with serving(own_staff, log=True, attended=True) as client:
+        yield client
+
+
+@pytest.fixture
+def act_out(page, step_up):
+    """Shows each frame until the service has had it, so that nothing depends on the machine's speed."""
+
+    def act_out(frames):
+        for pixels in frames:
+            page.evaluate("png => stage(png)", encoded_for_script(scene((960, 540), (pixels, 129, 0, 1.8))))
+            for _ in range(3):
+                page.wait_for_event("requestfinished", lambda sent: "/visits" in sent.url)
+
+    return act_out
+
+
 def greetings(page):
     return page.locator("#greetings b")
 
 
-def test_a_queue_checks_in_with_no_button(page, service, gallery, step_up, width):
-    gallery.update(ADA, name="004205", label="Ada Lovelace")
+def test_a_turn_is_asked_for_and_then_checks_in_at_the_links_door(page, service, gallery, act_out, width):
+    gallery.enrol("004205", demo.turning()[0], label="Ada Lovelace")
+    page.goto(f"{service.base_url}?door=Back&direction=out#token={KIOSK_TOKEN}")
+    expect(page.locator("#prompt")).to_have_text("Look at the camera to check out")
+    act_out(demo.turning()[:1])
+    expect(greetings(page)).to_have_text(["Turn your head"])
+    assert page.locator("#greetings .turn").bounding_box()["width"] >= min(width, 740) * 0.4
+    assert "Ada" not in page.content()
+    act_out(demo.turning()[3:6])
+    expect(page.locator("#greetings p")).to_have_text(["✓ Ada LovelaceChecked out"])
+    assert [(entry.how, entry.door, entry.direction) for entry in gallery.log()] == [("live", "Back", "out")]
+
+
+def test_a_print_is_never_named(page, service, gallery, act_out, width):
+    gallery.enrol("Ada", demo.turning()[0])
+    answers = []
+    page.on("response", lambda answer: "/visits" in answer.url and answers.append(answer))
     visit(page, service, token=KIOSK_TOKEN)
+    act_out(demo.swung(demo.turning()[0])[2:])
+    expect(page.locator("#greetings p")).to_have_text(["Turn your headOr see reception"])
+    assert page.evaluate("shown.flatMap((names) => [...names])") == []
+    assert answers and not any("Ada" in answer.text() for answer in answers[:])
+    assert [entry.how for entry in gallery.log()] == ["seen"]
+
+
+def test_a_masked_miss_is_asked_to_lower_the_mask(page, service, step_up, width):
+    visit(page, service, token=KIOSK_TOKEN)
+    step_up(covered(face(STRANGER, 2), "mask"))
+    expect(greetings(page)).to_have_text(["Lower your mask"])
+    expect(page.locator("#greetings .mask")).to_be_visible()
+    advice = """async (reason) => {
+        const { adviceFor } = await import("./page/kiosk-advice.js");
+        return adviceFor({ outcome: null, reason, problems: [], covered: ["nose", "mouth"] }, 1000).headline;
+    }"""
+    for reason in None, {"code": "no_match"}, {"code": "too_close"}:
+        assert page.evaluate(advice, reason) == "Lower your mask"
+
+
+def test_a_dark_face_is_told_of_the_light(page, service, step_up):
+    visit(page, service, token=KIOSK_TOKEN)
+    step_up(sources.read(face(ADA, 2)) // 9)
+    expect(greetings(page)).to_have_text(["Step into the light"])
+
+
+def test_a_greeting_outlasts_a_poor_frame_and_without_a_log_claims_no_check_in(page, staff_of, step_up):
+    with serving(staff_of("deep"), attended=True) as client:
+        visit(page, client, token=KIOSK_TOKEN)
+        expect(page.locator("#prompt")).to_have_text("Look at the camera")
+        step_up(face(ADA, 2))
+        expect(page.locator("#greetings p")).to_have_text([f"✓ {ADA}Welcome"])
+        with page.expect_response(lambda answer: "/visits" in answer.url and "blurred" in answer.text()):
+            step_up(cv2.GaussianBlur(sources.read(face(ADA, 2)), (0, 0), 3))
+        expect(page.locator("#outlines .yes")).to_have_count(0)
+        assert greetings(page).all_inner_texts() == [f"✓ {ADA}"]
+
+
+def test_a_frozen_camera_takes_the_name_down_and_a_paused_one_plays_again(page, attended, step_up):
+    visit(page, attended, token=KIOSK_TOKEN)
+    step_up(face(ADA, 2))
+    expect(greetings(page)).to_have_text([f"✓ {ADA}"])
+    page.evaluate("window.frozen = true")
+    expect(page.locator("#prompt")).to_contain_text("The camera has stopped")
+    expect(greetings(page)).to_have_count(0)
+    page.evaluate("window.frozen = false")
+    expect(greetings(page)).to_have_text([f"✓ {ADA}"])
+    page.evaluate("document.querySelector('video').pause()")
+    page.wait_for_function("() => !document.querySelector('video').paused")
+
+
+def test_a_queue_checks_in_with_no_button(page, attended, step_up, width):
+    attended.patch(
+        "/people/" + str(attended.get(f"/people?person={ADA}").json()[0]["id"]),
+        json={"label": "Ada Lovelace"},
+    )
+    visit(page, attended, token=KIOSK_TOKEN)
     expect(page.locator("#prompt")).to_have_text("Look at the camera to check in")
     for photo, greeting in [
         (face(GRACE, 2), f"✓ {GRACE}"),
@@ -69,7 +166,7 @@ def test_a_queue_checks_in_with_no_button(page, service, gallery, step_up, width
         [f"✓ {ALAN}"],
         ["✓ Ada Lovelace"],
     ]
-    assert [entry.person for entry in gallery.log()] == [GRACE, ALAN, "004205"]
+    assert [entry["person"] for entry in attended.get("/log").json()] == [GRACE, ALAN, ADA]
 
     left, right, size = page.wait_for_function("""() => {
         const name = document.querySelector("#greetings .yes b");
@@ -81,44 +178,51 @@ def test_a_queue_checks_in_with_no_button(page, service, gallery, step_up, width
     assert page.locator("button, input, a").count() == 0
 
 
-def test_each_name_is_on_its_own_face_and_goes_with_it(page, service, step_up):
-    visit(page, service, token=KIOSK_TOKEN)
-    step_up(face(ADA, 2), face(GRACE, 2))
-    middles = """() => Object.fromEntries([...document.querySelectorAll("#greetings .yes")].map((box) =>
-        [box.querySelector("b").textContent, (box.offsetLeft + box.offsetWidth / 2) / innerWidth]))"""
-    found = page.wait_for_function(
-        f"() => (found => Object.keys(found).length === 2 && found)(({middles})())"
-    )
-    # The view is mirrored.
-    assert found.json_value() == pytest.approx({f"✓ {ADA}": 0.68, f"✓ {GRACE}": 0.32}, abs=0.06)
-    step_up()
-    expect(greetings(page)).to_have_count(0)
+def test_names_lie_on_no_face_and_break_in_no_word(page, attended, own_staff, step_up, width):
+    long_name = "Hubert Wolfeschlegelsteinhausenbergerdorff"
+    with demiface.Gallery(own_staff) as gallery:
+        gallery.update(GRACE, label=long_name)
+    visit(page, attended, token=KIOSK_TOKEN)
+    pair = scene((960, 540), (face(ADA, 2), 320, 200, 2), (face(GRACE, 2), 500, 100, 1.4))
+    page.evaluate("png => stage(png)", encoded_for_script(pair))
+    expect(page.locator("#greetings .yes canvas")).to_have_count(2)
+    assert sorted(greetings(page).all_inner_texts()) == [f"✓ {long_name}", f"✓ {ADA}"]
+    stage = page.locator("#stage").bounding_box()
+    for name in greetings(page).all():
+        box = name.bounding_box()
+        assert box["x"] >= stage["width"] or box["y"] >= stage["height"]
+        assert box["x"] >= 0 and box["x"] + box["width"] <= width and box["y"] + box["height"] <= 740
+        assert name.evaluate("name => name.getClientRects().length") <= 3
 
 
-def test_a_late_answer_is_not_shown_on_the_next_visitor(page, service, step_up):
-    visit(page, service, token=KIOSK_TOKEN)
+def test_a_late_answer_is_still_told_beside_its_own_face(page, attended, step_up):
+    late = []
+
+    def slowly(route):
+        answer = route.fetch()
+        if any(line["person"] for line in answer.json()["decided"]):
+            late.append(route)
+            step_up()
+            page.wait_for_timeout(1500)
+        route.fulfill(response=answer)
+
+    page.route("**/visits?*", slowly)
+    visit(page, attended, token=KIOSK_TOKEN)
     step_up(face(ADA, 2))
-    expect(greetings(page)).to_have_text([f"✓ {ADA}"])
-    held = hold(page, "**/visits?*")
-    wait_until(page, lambda: held)
-    step_up(face(STRANGER, 2))
-    expect(greetings(page)).to_have_count(0, timeout=3000)
-    page.wait_for_timeout(1200)
-    with page.expect_response("**/visits?*") as late:
-        release(page, held)
-    assert late.value.json()["faces"][0]["person"] == ADA
-    expect(greetings(page)).to_have_count(1)
-    assert page.evaluate("[...shown.at(-1)]") == []
+    expect(page.locator("#greetings .yes:has(canvas) b")).to_have_text([f"✓ {ADA}"])
+    assert late and page.locator("#outlines div").count() == 0
+    expect(greetings(page)).to_have_count(0)
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_it_recovers_by_itself_from_a_restart_and_from_a_lost_camera(page, staff_of, step_up):
-    with serving(staff_of("deep")) as client:
+    with serving(staff_of("deep"), attended=True) as client:
         visit(page, client, token=KIOSK_TOKEN)
         step_up(face(ADA, 2))
         expect(greetings(page)).to_have_text([f"✓ {ADA}"])
     expect(page.locator("#prompt")).to_contain_text("Reconnecting")
     expect(greetings(page)).to_have_count(0)
-    with serving(staff_of("deep"), port=client.base_url.port):
+    with serving(staff_of("deep"), port=client.base_url.port, attended=True):
         expect(greetings(page)).to_have_text([f"✓ {ADA}"])
         page.evaluate(
             "document.querySelector('video').srcObject.getTracks()[0].dispatchEvent(new Event('ended'))"
@@ -141,20 +245,3 @@ def test_the_kiosks_link_clears_the_operators_tab(page, camera, service):
         expect(page.locator("#prompt")).to_contain_text("Look at the camera")
         assert page.locator("img, article, input, #desk").count() == 0
         assert TOKEN not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
-
-
-def test_the_operator_sees_todays_check_ins_as_they_come(page, camera, service, gallery, width):
-    gallery.update(GRACE, label="Grace Hopper")
-    gallery.record(ALAN, datetime.now(UTC) - timedelta(days=2))
-    for door in "front", "back":
-        gallery.record(ADA, door=door)
-    camera.sees(face(GRACE, 2))
-    visit(page, service, "Check-ins")
-    expect(page.locator("#arrivals li")).to_have_text([re.compile(f"{ADA}.*2 times since")])
-    with page.context.expect_page() as kiosk:
-        page.get_by_role("link", name="Open the kiosk").click()
-    expect(greetings(kiosk.value)).to_have_text(["✓ Grace Hopper"])
-    kiosk.value.close()
-    expect(page.get_by_role("heading", name="2 people checked in today")).to_be_visible()
-    expect(page.locator("#arrivals li")).to_contain_text(["Grace Hopper", ADA])
-    expect(page.locator("#arrivals img")).to_have_count(2)

@@ -1,5 +1,6 @@
 """demo."""
 
+import shutil
 import sys
 import tempfile
 from contextlib import ExitStack, chdir, redirect_stdout
@@ -40,7 +41,8 @@ def demo(
 ) -> None:
     """Enrol six people, and recognise them under cover among strangers, in photos and in a clip.
 
-    The photos come with the package, the covers are drawn on, and the clip is made of them.
+    The photos come with the package, the covers are drawn on, and the clip is made of them. Last, a real
+    turn of the head is checked in, and a print of the same face is refused.
 
     \b
     Examples:
@@ -84,11 +86,49 @@ def demo(
         # With --json, every line of the output is a photo's.
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             watching.present(visits, None)
+            checked_in = _show_liveness(gallery)
+    say("")
+    for credit in sample.CREDITS:
+        say(credit)
     say("")
     say(_tally(lines, scene.truth))
     say(_clip_tally(visits, scene.visitors))
-    say(sample.CREDIT)
+    turn, held = ("checked in" if passed else "refused" for passed in checked_in)
+    say(f"With --live, the real turn was {turn} and the print was {held}.")
+    if chosen.name == "classic":
+        _say_way_to_deep()
     raise typer.Exit(status)
+
+
+def _show_liveness(staff: demiface.Gallery) -> list[bool]:
+    """Whether the turn, and then the print, is checked in. The newcomer joins a copy of the gallery."""
+    from demiface import demo as sample
+
+    photo, *clips = sample.set_up_liveness(Path())
+    shutil.copyfile("staff.db", "kiosk.db")
+    with demiface.Gallery("kiosk.db", models=staff.models) as gallery:
+        say("")
+        say(f"$ cp staff.db kiosk.db && demiface enrol kiosk.db {photo} --name {sample.TURNING_PERSON}")
+        gallery.enrol(sample.TURNING_PERSON, photo)
+        checked_in = []
+        for clip in clips:
+            say("")
+            say(f"$ demiface watch kiosk.db {clip} --live --log")
+            visits = list(gallery.watch(clip, live=True, log=True))
+            watching.present(visits, None)
+            checked_in.append(any(visit.person for visit in visits))
+    return checked_in
+
+
+def _say_way_to_deep() -> None:
+    from demiface.models.weights import SFACE, YUNET
+
+    say("")
+    say("demiface works. This ran on the classic recipe, which compares photos from one camera only.")
+    say("Your own photos need the deep recipe, which fetches two files when it can reach huggingface.co.")
+    say("To get them by hand, save these in one folder, and set DEMIFACE_MODELS to that folder:")
+    for model in YUNET, SFACE:
+        say(f"  https://huggingface.co/{model.repository}/resolve/main/{model.name}")
 
 
 def _tally(lines: list[demiface.PhotoResult], truth: dict[str, str | None]) -> str:
@@ -107,6 +147,6 @@ def _clip_tally(visits: list[demiface.Visit], visitors: tuple[str | None, ...]) 
     named, mates = [visit.person for visit in visits if visit.person], set(filter(None, visitors))
     right = len(mates.intersection(named))
     return (
-        f"In the clip, {right} of {len(mates)} enrolled people were checked in, "
+        f"In the clip, {right} of {len(mates)} enrolled people were named, "
         f"and {len(named) - right} other names were given."
     )

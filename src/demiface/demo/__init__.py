@@ -14,7 +14,13 @@ from demiface.synthetic import covers
 from demiface.types import Pixels
 
 PHOTOS = Path(__file__).parent / "photos"
-CREDIT = "Photos: the ORL Database of Faces, AT&T Laboratories Cambridge. The covers are drawn on."
+TURN = sorted((Path(__file__).parent / "turn").glob("*.jpg"))
+"""Photos of a head that turns from one side to the other."""
+TURNING_PERSON = "newcomer"
+CREDITS = (
+    "Photos: the ORL Database of Faces, AT&T Laboratories Cambridge. The covers are drawn on.",
+    "The turn: the Head Pose Image Database, by Gourier, Hall and Crowley. The print is drawn.",
+)
 PEOPLE = ("s5", "s6", "s10", "s11", "s12", "s22")
 STRANGERS = ("s16", "s35")
 ENROLLED_PHOTOS = (1, 3, 5)
@@ -30,6 +36,7 @@ _QUEUE = (
     ("s22", "mask", 7.6, 9.6, 0.73),
 )
 _CLIP_SIZE, _CLIP_FPS = (640, 360), 15
+_TURN_FPS, _FINE = 5, {"qmax": "2"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,26 @@ def with_cover(recipe: Recipe, pixels: Pixels, kind: str, seed: int) -> Pixels:
     landmarks = recipe.detector(pixels)[0].landmarks
     drawn = covers.draw(kind, pixels, landmarks, np.random.default_rng(seed))[0]
     return sources.read(Image.fromarray(drawn).convert("L"))
+
+
+def set_up_liveness(folder: Path) -> tuple[Path, Path, Path]:
+    """A photo to enrol, a clip of that person turning their head, and one of the photo as a swung print."""
+    photo, turn, held = folder / f"{TURNING_PERSON}.jpg", folder / "turn.mp4", folder / "print.mp4"
+    shutil.copyfile(TURN[len(TURN) // 2], photo)
+    clip.write(turn, turning(), _TURN_FPS, options=_FINE)
+    clip.write(held, swung(sources.read(photo)), _TURN_FPS, options=_FINE)
+    return photo, turn, held
+
+
+def turning() -> list[Pixels]:
+    """A head that faces the camera, turns to each side, and faces it again."""
+    photos = [sources.read(path) for path in TURN]
+    return [photos[pose] for pose in (2, 2, 2, 3, 4, 3, 2, 1, 0, 1, 2)]
+
+
+def swung(photo: Pixels) -> list[Pixels]:
+    """A flat print of the photo, which makes the same moves."""
+    return [clip.turned_print(photo, degrees) for degrees in (0, 0, 0, 15, 30, 15, 0, -15, -30, -15, 0)]
 
 
 def set_up(folder: Path, recipe: Recipe) -> DemoFiles:

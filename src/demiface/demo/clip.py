@@ -1,4 +1,4 @@
-"""A clip in which still photos walk up to a camera."""
+"""Clips made of still photos, which walk up to a camera or are held up to it."""
 
 from __future__ import annotations
 
@@ -52,6 +52,15 @@ def draw(frame: Pixels, walk: Walk, elapsed: float) -> None:
         (height - rows) / 2 + 0.01 * height * math.sin(7 * elapsed),
     )
     cv2.warpAffine(walk.photo, to_frame, (width, height), frame, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def turned_print(photo: Pixels, degrees: float) -> Pixels:
+    """A frame of the photo's size, in which a print of it is turned about its upright axis."""
+    (height, width), angle = photo.shape[:2], math.radians(degrees)
+    centre = np.array([[1, 0, width / 2], [0, 1, height / 2], [0, 0, 1]])
+    turn = np.array([[math.cos(angle), 0, 0], [0, 1, 0], [math.sin(angle) / (2 * width), 0, 1.1]])
+    to_frame = centre @ turn @ np.linalg.inv(centre)
+    return np.asarray(cv2.warpPerspective(photo, to_frame, (width, height), borderValue=WALL))
 
 
 def write(

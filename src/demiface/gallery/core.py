@@ -286,13 +286,14 @@ class Gallery(Register):
         top: int = 3,
         false_match: float = SEARCH_FALSE_MATCH,
         explain: bool = False,
+        require_clear: bool = False,
         live: bool = False,
     ) -> Attempt:
         """One decision for several frames of one person, with the promise kept for the whole attempt.
 
-        `live` is as for `verify_together`.
+        `require_clear` and `live` are as for `verify_together`.
         """
-        return self._together(frames, Question(false_match, top), face, explain, live=live)
+        return self._together(frames, Question(false_match, top), face, explain, require_clear, live)
 
     def verify(
         self,
@@ -337,8 +338,6 @@ class Gallery(Register):
         """
         name = names.tidy(name)
         self._session.store().require(name)
-        if require_clear:
-            self._refuse_stand_in()
         return self._together(frames, Question(false_match, claim=name), face, explain, require_clear, live)
 
     def duplicates(self, *, false_match: float = SEARCH_FALSE_MATCH) -> list[Duplicate]:
@@ -475,6 +474,8 @@ class Gallery(Register):
         require_clear: bool = False,
         live: bool = False,
     ) -> Attempt:
+        if require_clear:
+            self._refuse_stand_in()
         plan = replace(self._plan(face, one=True, explain=explain), require_clear=require_clear)
 
         def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> Attempt:

@@ -27,12 +27,14 @@ from demiface.results import Result
 from demiface.types import Face, Pixels
 from demiface.video.frames import INTERVAL, Frame
 from demiface.video.orientation import UprightDetector
-from demiface.video.results import Sighting, View, Visit
+from demiface.video.results import Sighting, Unmatched, View, Visit
 from demiface.video.sources import OpenSource, read_ahead
 from demiface.video.watcher import VisitWatcher
 
 RECHECK = 3.5 * INTERVAL
 """When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""
+CLOSEST = 3
+"""The people whom reception sees beside a face that fits nobody."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ class Watcher:
         pixels = photos.read(frame)
         with self._lock:
             return self._step(seconds, pixels, self._detect(pixels))
+
+    def unmatched(self) -> list[Unmatched]:
+        """The faces of the last frame that fit nobody so far, for a person to look at. Do not keep them."""
+        with self._lock:
+            return self._visits.unmatched()
 
     def end(self) -> list[Visit]:
         """End every visit and forget its face. Gives the lines of those that were still undecided."""
@@ -139,7 +146,10 @@ class Watcher:
         return ended
 
     def _judge(self, frames: Sequence[DetectedFace], share: float) -> tuple[Result, int | None]:
-        question, plan = Question(share * self._false_match), Plan(self._recipe.spec, explain=self._explain)
+        question, plan = (
+            Question(share * self._false_match, CLOSEST),
+            Plan(self._recipe.spec, explain=self._explain),
+        )
 
         def work(
             store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from demiface.gallery import Gallery
+from demiface.gallery.store.log_blocks import Direction
 from demiface.service.refusals import Refusal
 from demiface.service.settings import Settings
+from demiface.service.visitors import Visitors
 from demiface.types import Pixels
 
 if TYPE_CHECKING:
@@ -19,38 +20,64 @@ if TYPE_CHECKING:
 
 MOST_CAMERAS = 32
 SILENT_SECONDS = 10.0
-"""A camera that posts nothing for this long is forgotten, with every face that it saw."""
+"""A camera that posts nothing for this long is forgotten, with the faces of its visits."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Frames continue the same visits only if all of this is the same, so one token cannot read another's."""
+
+    name: str
+    is_kiosk: bool
+    live: bool
+    door: str | None
+    direction: Direction | None
 
 
 @dataclass
-class _Camera:
+class _Watched:
     watcher: Watcher
     last_heard: float
     turn: threading.Lock = field(default_factory=threading.Lock)
+    key: object = field(default_factory=object)
+    """A camera that comes back after a silence numbers its visits from 1 again, under another key."""
 
 
 class Cameras:
     def __init__(self, gallery: Gallery, settings: Settings) -> None:
         self._gallery, self._settings = gallery, settings
-        self._cameras: dict[Hashable, _Camera] = {}
+        self._cameras: dict[Camera, _Watched] = {}
         self._lock = threading.Lock()
+        self.visitors = Visitors()
 
-    def feed(self, name: Hashable, pixels: Pixels) -> View:
+    def feed(self, camera: Camera, pixels: Pixels) -> tuple[View, list[int]]:
+        """The frame's view, and the numbers of the visits that reception has checked in."""
         with self._lock:
-            if name not in self._cameras:
+            if camera not in self._cameras:
                 if len(self._cameras) >= MOST_CAMERAS:
                     raise Refusal(503, "busy", f"{MOST_CAMERAS} other cameras are sending frames.")
-                watcher = self._gallery.watcher(
-                    false_match=self._settings.false_match, log=self._settings.log
-                )
-                self._cameras[name] = _Camera(watcher, 0)
-            camera = self._cameras[name]
-            camera.last_heard = time.monotonic()
+                self._cameras[camera] = _Watched(self._watcher_for(camera), 0)
+            watched = self._cameras[camera]
+            watched.last_heard = time.monotonic()
         # The clock is read in turn, so that it never goes back for the watcher.
-        with camera.turn:
-            return camera.watcher.feed(pixels, time.monotonic())
+        with watched.turn:
+            view = watched.watcher.feed(pixels, time.monotonic())
+            self.visitors.note(watched.key, camera.door, camera.direction, view, watched.watcher.unmatched())
+        return view, self.visitors.checked_in_at(watched.key)
 
     def forget_silent(self) -> None:
         with self._lock:
             since = time.monotonic() - SILENT_SECONDS
             self._cameras = {name: each for name, each in self._cameras.items() if each.last_heard > since}
+        self.visitors.forget_old()
+
+    def _watcher_for(self, camera: Camera) -> Watcher:
+        settings = self._settings
+        return self._gallery.watcher(
+            false_match=settings.false_match,
+            live=camera.live,
+            log=settings.log,
+            attended=settings.attended,
+            door=camera.door,
+            direction=camera.direction,
+        )

@@ -34,7 +34,19 @@ def verify(gallery: Gallery, name: str, frames: Sequence[Source], **options: Any
 def _unconfirmed(line: PhotoResult) -> PhotoResult:
     def told(face: Result) -> Result:
         reason = face.reason if face.reason and face.reason.code in _OF_THE_PHOTO else None
+        if face.live is False:
+            from demiface.video.visit import NOT_LIVE
+
+            reason = reason or NOT_LIVE
         outcome = Outcome.INCONCLUSIVE if reason else Outcome.NO_MATCH
-        return Result(face.recipe, face.box, face.occlusion, outcome, reason=reason, quality=face.quality)
+        return Result(
+            face.recipe,
+            face.box,
+            face.occlusion,
+            outcome,
+            reason=reason,
+            live=face.live,
+            quality=face.quality,
+        )
 
     return replace(line, faces=tuple(map(told, line.faces)))

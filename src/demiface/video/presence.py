@@ -55,9 +55,16 @@ class Presence:
 
     def confirm(self, frames: Sequence[FaceSample]) -> bool:
         """Whether the face is live now, and is the one in `frames`. Another face's evidence is dropped."""
-        if any(max(map(witness.similarity, frames)) < DIFFERENT for witness in self._witnesses):
+        if not _are_all_linked(self._witnesses, frames):
             self.start_again()
         return self.has_been_live and bool(self._liveness.is_live)
 
     def start_again(self) -> None:
         self._liveness, self._witnesses = Liveness(), []
+
+
+def _are_all_linked(witnesses: Sequence[FaceSample], frames: Sequence[FaceSample]) -> bool:
+    """Whether each is like one of the frames, or like a witness that is, as one that is turned less."""
+    others = [one for one in witnesses if max(map(one.similarity, frames)) < DIFFERENT]
+    linked = [one for one in witnesses if one not in others]
+    return not others or (bool(linked) and _are_all_linked(others, linked))

@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from demiface.io import lines
 from demiface.results import Result, problem_line
-from demiface.types import Box, Occlusion, Outcome, Problem
+from demiface.types import Box, Candidate, Occlusion, Outcome, Problem
+
+if TYPE_CHECKING:
+    from demiface.parallel.batch import DetectedFace
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class FaceInView:
     """A face of one frame. It has its visit's `decision` only if this frame confirms who it is.
 
     `hint` says why it has no name so far. `problems` are this frame's codes of poor quality, and `covered`
-    the parts that are covered in it.
+    the parts that are covered in it. A face `is_matched` also while its name waits for liveness.
     """
 
     visit: int
@@ -90,6 +93,7 @@ class FaceInView:
     hint: Problem | None = None
     problems: tuple[str, ...] = ()
     covered: tuple[str, ...] = ()
+    is_matched: bool = False
 
     def to_dict(self) -> lines.FaceInView:
         decision = self.decision
@@ -104,6 +108,16 @@ class FaceInView:
             "problems": list(self.problems),
             "covered": list(self.covered),
         }
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """A visit in view that fits nobody so far: its best `face`, of those `seconds`, and whom it is like."""
+
+    visit: int
+    seconds: float
+    face: DetectedFace
+    closest: tuple[Candidate, ...]
 
 
 @dataclass(frozen=True)

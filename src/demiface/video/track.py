@@ -76,12 +76,10 @@ class Track:
         self._convincing_frames += face.confidence > CONVINCING
         self._certain_frames += face.confidence > CERTAIN
 
-    def examine_liveness(self, pixels: Pixels) -> None:
-        """`pixels` is the frame in which the face was last found."""
-        was_live = self.presence.has_been_live
-        self.presence.examine(
-            pixels, self.face, self.seen, self.latest if self.checked == self.seen else None
-        )
+    def examine_liveness(self, pixels: Pixels, found: Track) -> None:
+        """`found` is this track or one that continues it, and `pixels` the frame where that was last seen."""
+        was_live, sample = self.presence.has_been_live, found.latest if found.checked == found.seen else None
+        self.presence.examine(pixels, found.face, found.seen, sample)
         if self.presence.has_been_live and not was_live:
             self.frames.look_again()  # it may now take its name from a picture
 

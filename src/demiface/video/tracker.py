@@ -41,8 +41,10 @@ class Tracker:
         changed = [face for face in faces if not self._assign_unchanged(pixels, face, now, resting)]
         self._assign(samples_of(recipe, pixels, changed, now), now)
         for visit in self.visits:
-            if visit.track.seen == now and not visit.is_live:
-                visit.track.examine_liveness(pixels)
+            # A quick turn is what begins a provisional visit, so its frames count for the one it continues.
+            for owner in (visit, visit.continued) if visit.track.seen == now else ():
+                if owner and not owner.is_live:
+                    owner.track.examine_liveness(pixels, visit.track)
 
     def _assign_unchanged(self, pixels: Pixels, face: Face, now: float, among: Sequence[OpenVisit]) -> bool:
         """Continue one of these visits without embedding the face, if that has hardly moved or changed."""

@@ -17,7 +17,7 @@ from demiface.results import Result
 from demiface.types import Face, Outcome, Problem
 from demiface.video.budget import Budget
 from demiface.video.evidence import FEWEST
-from demiface.video.results import FaceInView, Sighting, Visit
+from demiface.video.results import FaceInView, Sighting, Unmatched, Visit
 from demiface.video.samples import DIFFERENT, SAME, FaceSample
 from demiface.video.track import Track
 
@@ -29,6 +29,8 @@ SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
 """Seconds without better frames after which `no_match` is final. A cover may yet come off."""
 FAR_OFF = 2.0
 """A score this far below the threshold will not reach it with a frame that looks the same."""
+OVERDUE = 1.5
+"""Seconds within which nearly everyone who will match has done so."""
 LIVE_FOR = 60.0
 """Seconds for which a face counts as live. Its picture might take its place, and continue the visit."""
 PATIENCE = 5.0
@@ -143,7 +145,28 @@ class OpenVisit:
                 hint = self.answer.reason or UNMATCHED
         latest = self.track.latest.face.analysis
         covered = latest.map.occlusion.parts if latest.map.occlusion.covered else ()
-        return FaceInView(self.number, self.track.box, line, hint, latest.quality.problems, covered)
+        return FaceInView(
+            self.number,
+            self.track.box,
+            line,
+            hint,
+            latest.quality.problems,
+            covered,
+            self.person_id is not None,
+        )
+
+    def as_unmatched(self, now: float) -> Unmatched | None:
+        """None unless it is in view, and has had time to match. A named face that turns away is not."""
+        is_matched = self.person_id is not None or (self.continued and self.continued.person_id is not None)
+        if (
+            is_matched
+            or self.track.seen < now
+            or now - self.start < OVERDUE
+            or not self.track.is_surely_a_face
+        ):
+            return None
+        best, closest = self.track.frames.kept[0], () if self.answer is None else self.answer.candidates
+        return Unmatched(self.number, best.seconds, best.face, closest)
 
     # What the tracker reports.
 
@@ -201,7 +224,7 @@ class OpenVisit:
     def weigh_liveness(self, now: float) -> None:
         """While it is MATCHED or NAMED."""
         if self._live_since is None:
-            self._live_since = now if self.track.confirm_live() else None
+            self._live_since = now if self.track.seen == now and self.track.confirm_live() else None
         elif now - self._live_since > LIVE_FOR:
             self._live_since = None
             self.track.presence.start_again()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from demiface.detection.boxes import width_of
 from demiface.pipeline import Recipe
 from demiface.types import Face, Pixels, Problem
-from demiface.video.results import Sighting, View, Visit
+from demiface.video.results import Sighting, Unmatched, View, Visit
 from demiface.video.tracker import Tracker
 from demiface.video.visit import NOT_LIVE, Judge, OpenVisit, State
 
@@ -61,6 +61,9 @@ class VisitWatcher:
             return self._decide(list(self._tracker.visits))
         finally:
             self._tracker.visits.clear()
+
+    def unmatched(self) -> list[Unmatched]:
+        return [one for visit in self._tracker.visits if (one := visit.as_unmatched(self._now))]
 
     def reconsider(self, current: Callable[[Visit], Visit | None]) -> None:
         """After a change to the gallery. `current` gives a match as it now stands, or None if it is void."""

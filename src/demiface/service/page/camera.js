@@ -3,6 +3,7 @@ import { element } from "./elements.js";
 import { pause } from "./timing.js";
 
 export const video = element("video", { id: "video", muted: true, playsInline: true, hidden: true });
+const FROZEN_AFTER = 2500;
 let starting = null;
 
 export const cameraStream = () => /** @type {MediaStream | null} */ (video.srcObject);
@@ -46,7 +47,17 @@ function showCamera(on) {
   video.dispatchEvent(new Event("switch"));
 }
 
-/** What the camera sees now, as a `file` and its `size`. With a `shape`, width over height, the middle of it. */
+/** Waits for a new picture. A camera that gives none is turned off, so that `cameraOn` opens it afresh. */
+export async function nextPicture() {
+  // Safari pauses the video while the page is in the background.
+  if (video.paused) video.play().catch(() => {});
+  const came = new Promise((done) => (video.requestVideoFrameCallback ? video.requestVideoFrameCallback(done) : done(true)));
+  if (await Promise.race([came, pause(FROZEN_AFTER)])) return;
+  if (!document.hidden) cameraOff();
+  throw new Error("The camera gives no picture.");
+}
+
+/** What the camera sees now, as a `file` and a `canvas` of this `size`. With a `shape`, width over height, the middle of it. */
 export async function frame({ shape = video.videoWidth / video.videoHeight, longest = Infinity, quality = 0.92 } = {}) {
   if (!video.srcObject || !video.videoWidth) throw new Error("The camera is off.");
   const width = Math.min(video.videoWidth, video.videoHeight * shape);
@@ -56,5 +67,5 @@ export async function frame({ shape = video.videoWidth / video.videoHeight, long
   canvas.getContext("2d").drawImage(video, (video.videoWidth - width) / 2, (video.videoHeight - height) / 2, width, height, 0, 0, size[0], size[1]);
   const blob = await new Promise((done) => canvas.toBlob(done, "image/jpeg", quality));
   // A name of its own, or the gallery would take each photo for a replacement of the last.
-  return { file: new File([blob], `camera ${new Date().toISOString().replaceAll(":", ".")}.jpg`), size };
+  return { file: new File([blob], `camera ${new Date().toISOString().replaceAll(":", ".")}.jpg`), size, canvas };
 }

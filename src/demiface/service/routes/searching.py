@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from PIL import Image
+from pydantic import Field
 
 from demiface import api
 from demiface.explain.cards import sheet_of
 from demiface.explain.markup import article, data_url
 from demiface.gallery import Gallery
+from demiface.gallery.store.log_blocks import How
 from demiface.io.sources import Source
 from demiface.results import Attempt, Clearance, PhotoResult
 from demiface.service import kiosk, schema
@@ -21,6 +23,10 @@ from demiface.service.uploads import Form, read_form
 from demiface.types import FaceChoice
 
 router = APIRouter()
+
+
+class LiveVerifyOptions(schema.VerifyOptions):
+    live: bool = Field(False, description="`photo` is a clip, or its frames. Match only a face that is live.")
 
 
 @router.post("/identify", response_model=schema.Search, openapi_extra=schema.upload())
@@ -44,7 +50,7 @@ async def identify(
 
 @router.post("/verify", response_model=schema.Search, openapi_extra=schema.upload("name", "reference"))
 async def verify(
-    request: Request, desk: AtDesk, options: Annotated[schema.VerifyOptions, Query()]
+    request: Request, desk: AtDesk, options: Annotated[LiveVerifyOptions, Query()]
 ) -> JSONResponse:
     """Is this the person enrolled as `name`, or else the one in `reference`, of which nothing is stored?
 
@@ -55,9 +61,15 @@ async def verify(
         raise Refusal(422, "unknown_field", "Send a name or a reference photo, not both.")
     name = None if form.reference else form.name
     asked: dict[str, Any] = {"face": options.face, "false_match": desk.settings.verify_false_match}
+    if options.live:
+        asked |= {"live": True, "require_clear": options.require_clear}
 
     def work() -> JSONResponse:
-        if options.require_clear and (failed := _first_not_clear(desk.gallery, form, options.face)):
+        if (
+            options.require_clear
+            and not options.live
+            and (failed := _first_not_clear(desk.gallery, form, options.face))
+        ):
             return _answer(request, failed[0], upload=failed[1])
         if name is None:
             line, upload = _compared(form, **asked, **_recipe_of(desk.gallery))
@@ -114,8 +126,11 @@ def _answer(
 
 def _record(desk: Desk, line: PhotoResult, options: schema.NamingOptions) -> None:
     if desk.settings.log and options.log:
-        for person in filter(None, (face.person for face in line.faces)):
-            desk.gallery.record(person, how="seen")  # a still photo does not show that they were there
+        for face in line.faces:
+            if face.person:
+                # A still photo does not show that they were there.
+                how: How = "live" if face.live else "attended" if desk.settings.attended else "seen"
+                desk.gallery.record(face.person, how=how)
 
 
 def _recipe_of(gallery: Gallery) -> dict[str, Any]:
@@ -144,7 +159,10 @@ def _compared(form: Form, **asked: Any) -> tuple[PhotoResult, str]:
     assert form.reference is not None
     line = api.verify_together(form.reference, form.photos, **asked).line
     # Only a reference that is at fault fails against itself.
-    if line.error and api.verify_together(form.reference, [form.reference], **asked).line.error:
+    if (
+        line.error
+        and api.verify_together(form.reference, [form.reference], **asked | {"live": False}).line.error
+    ):
         return replace(line, path=form.reference.name, preview=None), "reference"
     return line, "photo"
 

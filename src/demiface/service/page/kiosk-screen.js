@@ -1,0 +1,152 @@
+// The kiosk's screen: an outline on each face, and beside the video a card for each, so that no words lie on a face.
+import { byId, element, placeOn, setText } from "./elements.js";
+import { adviceFor } from "./kiosk-advice.js";
+import { session } from "./session.js";
+import { nameOf } from "./words.js";
+
+// All in milliseconds. An outline is shown for this long after its frame was taken, so that it stays on its face.
+const FRESH_FOR = 1000;
+// A greeting stays at least this long, however late it came, and outlasts so long a run of poor frames.
+const GREETING_STAYS = 2000;
+// Then the name goes, also if the camera repeats one frame for ever.
+const NAME_STAYS = 10_000;
+const MOST_CARDS = 3;
+// A face narrower than this share of the nearest one is of someone who waits behind.
+const AT_THE_FRONT = 0.7;
+
+/** By the visit's number: its latest `face`, and once it is checked in its `greeting`. */
+const visits = new Map();
+let [taken, answered, size, trouble, fitted] = [0, 0, [1, 1], "", ""];
+
+const widthOf = ({ box }) => box[2] - box[0];
+const deed = () => (session.direction === "out" ? "Checked out" : "Checked in");
+
+export function makeScreen(video) {
+  document.body.replaceChildren(element("div", { id: "kiosk" },
+    element("div", { id: "stage" }, video, element("div", { id: "outlines" })),
+    element("div", { id: "panel" },
+      element("div", { id: "greetings", ariaLive: "polite" }),
+      element("p", { id: "prompt", role: "status" }))));
+  setInterval(draw, 100);
+}
+
+/** The service's answer to a frame, which was taken at that time of `performance.now()`. */
+export function showAnswer({ faces, decided, vouched }, frame, takenAt) {
+  [taken, answered, size, trouble] = [takenAt, performance.now(), frame.size, ""];
+  for (const visit of visits.values()) visit.face = null;
+  for (const face of faces) {
+    const visit = Object.assign(visitOf(face.visit), { face, seen: answered });
+    if (vouched.includes(face.visit)) greet(visit, deed(), "By reception", portraitOf(face, frame));
+    else if (face.outcome === "match") greetByName(visit, face, portraitOf(face, frame));
+  }
+  // Someone may be named as they walk off.
+  for (const line of decided) if (line.outcome === "match") greetByName(visitOf(line.visit), line, () => null);
+  draw();
+}
+
+/** Takes every face and name off the screen. */
+export function showTrouble(text) {
+  for (const visit of visits.values()) visit.card.remove();
+  visits.clear();
+  trouble = text;
+  draw();
+}
+
+function visitOf(number) {
+  if (!visits.has(number)) {
+    const words = element("p", {}, element("b", { dir: "auto" }), element("small", {}));
+    const card = element("div", {}, element("figure", {}), words);
+    visits.set(number, { since: taken, seen: answered, card });
+  }
+  return visits.get(number);
+}
+
+function greetByName(visit, face, portrait) {
+  const farewell = session.direction === "out" ? "Goodbye" : "Welcome";
+  greet(visit, nameOf(face), session.log ? deed() : farewell, portrait);
+}
+
+function greet(visit, name, detail, portrait) {
+  if (visit.greeting?.name !== name) visit.greeting = { name, detail, since: answered, portrait: portrait() };
+  visit.greeting.confirmed = answered;
+}
+
+/** Gives a function that cuts this face out. A name is shown beside it, so that it is never taken for another's. */
+function portraitOf({ box: [left, top, right, bottom] }, { canvas }) {
+  return () => {
+    const [portrait, side] = [element("canvas", { width: 200, height: 200 }), 1.3 * (bottom - top)];
+    portrait.getContext("2d").drawImage(canvas, (left + right - side) / 2, (top + bottom - side) / 2, side, side, 0, 0, 200, 200);
+    return portrait;
+  };
+}
+
+function messageFor({ face, greeting, since }, now, nearest) {
+  // While answers are slow, the last one holds until the next is due.
+  const isInView = face && now - answered < Math.max(FRESH_FOR, 1.5 * (answered - taken));
+  const isConfirmed = greeting && isInView && answered - greeting.confirmed < GREETING_STAYS;
+  if (isConfirmed && now - greeting.since > NAME_STAYS) {
+    return { tone: "yes", headline: `✓ ${session.log ? deed() : greeting.detail}`, detail: "Next, please" };
+  }
+  if (isConfirmed || (greeting && now - greeting.since < GREETING_STAYS)) {
+    return { tone: "yes", headline: `✓ ${greeting.name}`, detail: greeting.detail, portrait: greeting.portrait };
+  }
+  return isInView && widthOf(face) >= AT_THE_FRONT * nearest ? adviceFor(face, now - since) : null;
+}
+
+function draw() {
+  const now = performance.now();
+  const width = ({ face }) => (face ? widthOf(face) : 0);
+  const nearestFirst = [...visits.values()].sort((one, other) => width(other) - width(one));
+  const [cards, outlines] = [[], []];
+  for (const visit of nearestFirst) {
+    const message = messageFor(visit, now, width(nearestFirst[0]));
+    if (message && cards.length < MOST_CARDS) cards.push(filled(visit.card, message));
+    else visit.card.remove();
+    // The card may outlast its face, but a green outline is only for a face that this frame has confirmed.
+    const isDoubtful = message?.tone === "yes" && visit.greeting.confirmed < answered;
+    if (visit.face && now - taken < FRESH_FOR) outlines.push(outlineOf(visit.face, isDoubtful ? "" : message?.tone));
+  }
+  for (const card of cards) if (!card.isConnected) byId("greetings").append(card);
+  for (const [number, { seen, card }] of visits) if (!card.isConnected && now - seen > NAME_STAYS) visits.delete(number);
+  byId("outlines").replaceChildren(...outlines);
+  showPrompt(cards.length > 0, now);
+  fitPanel();
+}
+
+function filled(card, { tone, headline, detail = "", picture = "", portrait = null }) {
+  const [figure, words] = card.children;
+  card.className = tone;
+  figure.className = picture;
+  if (figure.firstChild !== portrait) figure.replaceChildren(...(portrait ? [portrait] : []));
+  setText(words.firstChild, headline);
+  setText(words.lastChild, detail);
+  return card;
+}
+
+function outlineOf({ box: [left, top, right, bottom] }, tone = "") {
+  const outline = element("div", { className: tone });
+  // The video is mirrored.
+  placeOn(outline, [size[0] - right, top, size[0] - left, bottom], size);
+  return outline;
+}
+
+function showPrompt(hasCards, now) {
+  const purpose = session.log ? ` to check ${session.direction === "out" ? "out" : "in"}` : "";
+  const isSlow = answered - taken > FRESH_FOR || now - answered > 2 * FRESH_FOR;
+  const usual = `Look at the camera${isSlow ? ". The connection is slow" : purpose}`;
+  Object.assign(byId("prompt"), { className: trouble ? "doubt" : "", hidden: hasCards });
+  setText(byId("prompt"), trouble || usual);
+}
+
+/** Shrinks the words until they fit, so that a long name is never broken or cut off. */
+function fitPanel() {
+  const panel = byId("panel");
+  const state = `${innerWidth} ${innerHeight} ${byId("prompt").hidden} ${panel.textContent}`;
+  if (state === fitted) return;
+  fitted = state;
+  const overflows = (part) => part.scrollWidth > part.clientWidth + 1 || part.scrollHeight > part.clientHeight + 1;
+  for (let scale = 1; scale > 0.15; scale *= 0.9) {
+    panel.style.setProperty("--scale", `${scale}`);
+    if (![panel, ...panel.querySelectorAll("div")].some(overflows)) break;
+  }
+}

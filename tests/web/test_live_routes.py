@@ -1,0 +1,98 @@
+"""Liveness over HTTP, and the visitors who wait for reception."""
+
+import time
+
+import pytest
+from samples import PEOPLE, STRANGERS, covered, face, portrait
+
+import demiface
+from demiface import demo
+from demiface.io import sources
+from demiface.service import Settings, visitors
+from demiface.service.cameras import Camera, Cameras
+from web.serving import KIOSK, post, refusal
+
+TURNING = demo.turning()
+KIOSK_CAMERA = Camera("front", True, True, "Front", "in")
+
+
+def test_the_kiosk_token_hears_no_name_before_a_turn(service, gallery):
+    gallery.enrol("Ada", TURNING[0])
+    still = [post(service, "/visits?camera=a", TURNING[0], headers=KIOSK) for _ in range(4)]
+    assert still[-1].json()["faces"][0]["reason"]["code"] == "not_live"
+    assert not any("Ada" in answer.text for answer in still)
+    owners = [post(service, "/visits?camera=a", TURNING[0]) for _ in range(4)]
+    assert owners[-1].json()["faces"][0]["person"] == "Ada"
+    assert {entry.how for entry in gallery.log()} == {"seen"}
+    assert refusal(post(service, "/visits?camera=a&door=%20", TURNING[0])) == (422, "bad_door")
+
+
+def test_verify_takes_a_clip_or_frames(service, gallery, tmp_path):
+    photo, turn, held = demo.set_up_liveness(tmp_path)
+    gallery.enrol("Ada", photo)
+
+    def told(*uploads, **form):
+        (found,) = post(service, "/verify?live=true", *uploads, **form).json()["faces"]
+        return found["outcome"], found["live"], found["reason"] and found["reason"]["code"]
+
+    refused = "inconclusive", False, "not_live"
+    assert told(*TURNING, reference=photo) == ("match", True, None)
+    assert told(held, name="Ada", headers=KIOSK) == told(held, name="Nobody", headers=KIOSK) == refused
+    assert gallery.log() == []
+    assert told(turn, name="Ada", headers=KIOSK) == ("match", True, None)
+    assert [entry.how for entry in gallery.log()] == ["live"]
+    broken = post(service, "/verify?live=true", b"no clip", reference=photo)
+    assert refusal(broken) == (422, "not_a_video") and broken.json()["error"]["upload"] == "photo"
+
+
+@pytest.fixture
+def desk(own_staff, monkeypatch):
+    """Cameras whose clock moves only as frames are fed, or as the test moves it."""
+
+    class Desk:
+        now = 1000.0
+
+        def feed(self, photo, frames):
+            for _ in range(frames):
+                self.now += 0.4
+                answer = self.cameras.feed(KIOSK_CAMERA, sources.read(photo))
+            return answer
+
+    with demiface.Gallery(own_staff) as gallery:
+        desk = Desk()
+        desk.gallery, desk.cameras = gallery, Cameras(gallery, Settings("token"))
+        monkeypatch.setattr(time, "monotonic", lambda: desk.now)
+        yield desk
+
+
+def test_a_missed_visitor_can_be_checked_in_and_enrolled(desk):
+    masked, waiting = covered(portrait(STRANGERS[0]), "mask"), desk.cameras.visitors
+    desk.feed(masked, 2)
+    assert waiting.waiting() == []
+    view, vouched = desk.feed(masked, 4)
+    (visitor,) = waiting.waiting()
+    assert (visitor.door, visitor.direction, visitor.in_view, vouched) == ("Front", "in", True, [])
+    assert len(visitor.closest) == 3 and "mouth" in visitor.covered
+    waiting.check_in(visitor.id)
+    assert desk.feed(masked, 1)[1] == [view.faces[0].visit] and waiting.waiting() == []
+    desk.gallery.enrol("New", waiting.get(visitor.id).picture(), face="central")
+    assert desk.gallery.identify(masked)[0].person == "New"
+
+
+def test_a_visitors_face_is_forgotten_within_a_minute(desk):
+    desk.feed(face(STRANGERS[0], 2), 6)
+    (visitor,) = desk.cameras.visitors.waiting()
+    desk.now += 30
+    desk.cameras.forget_silent()
+    assert not desk.cameras.visitors.get(visitor.id).in_view
+    desk.now = visitor.taken + visitors.HELD_SECONDS
+    desk.cameras.forget_silent()
+    assert desk.cameras.visitors._by_visit == {}
+
+
+def test_whoever_matches_is_no_longer_waiting(desk):
+    photo = sources.read(portrait(PEOPLE[0]))
+    desk.feed(photo // 12, 6)
+    assert len(desk.cameras.visitors.waiting()) == 1
+    desk.feed(photo, 4)
+    assert desk.cameras.visitors.waiting() == []

@@ -57,14 +57,13 @@ export async function nextPicture() {
   throw new Error("The camera gives no picture.");
 }
 
-/** What the camera sees now, as a `file` and a `canvas` of this `size`. With a `shape`, width over height, the middle of it. */
-export async function frame({ shape = video.videoWidth / video.videoHeight, longest = Infinity, quality = 0.92 } = {}) {
+/** What the camera sees now, as a `file` and a `canvas` of this `size`. */
+export async function frame({ longest = Infinity, quality = 0.92 } = {}) {
   if (!video.srcObject || !video.videoWidth) throw new Error("The camera is off.");
-  const width = Math.min(video.videoWidth, video.videoHeight * shape);
-  const height = width / shape;
+  const [width, height] = [video.videoWidth, video.videoHeight];
   const size = [width, height].map((side) => Math.round(side * Math.min(1, longest / Math.max(width, height))));
   const canvas = element("canvas", { width: size[0], height: size[1] });
-  canvas.getContext("2d").drawImage(video, (video.videoWidth - width) / 2, (video.videoHeight - height) / 2, width, height, 0, 0, size[0], size[1]);
+  canvas.getContext("2d").drawImage(video, 0, 0, size[0], size[1]);
   const blob = await new Promise((done) => canvas.toBlob(done, "image/jpeg", quality));
   // A name of its own, or the gallery would take each photo for a replacement of the last.
   return { file: new File([blob], `camera ${new Date().toISOString().replaceAll(":", ".")}.jpg`), size, canvas };

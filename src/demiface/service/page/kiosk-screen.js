@@ -33,6 +33,7 @@ export function makeScreen(video) {
 /** The service's answer to a frame, which was taken at that time of `performance.now()`. */
 export function showAnswer({ faces, decided, vouched }, frame, takenAt) {
   [taken, answered, size, trouble] = [takenAt, performance.now(), frame.size, ""];
+  byId("outlines").style.setProperty("--shape", `${size[0] / size[1]}`);
   for (const visit of visits.values()) visit.face = null;
   for (const face of faces) {
     const visit = Object.assign(visitOf(face.visit), { face, seen: answered });

@@ -1,7 +1,6 @@
 // The kiosk: it sends the camera's frames as they come, and keeps going by itself whatever fails.
 import { call, Trouble } from "./calls.js";
 import { cameraOn, frame, nextPicture, video } from "./camera.js";
-import { byId } from "./elements.js";
 import { makeScreen, showAnswer, showTrouble } from "./kiosk-screen.js";
 import { session } from "./session.js";
 import { pause } from "./timing.js";
@@ -13,9 +12,8 @@ const RETRY_AFTER = 1000;
 async function lookOnce(camera) {
   await cameraOn();
   await nextPicture();
-  const [taken, stage] = [performance.now(), byId("stage")];
-  // Only what is on the screen, so that nobody is named who cannot see it.
-  const picture = await frame({ shape: stage.clientWidth / stage.clientHeight, longest: 960, quality: 0.85 });
+  const taken = performance.now();
+  const picture = await frame({ longest: 960, quality: 0.85 });
   const query = { camera, door: session.door, direction: session.direction };
   showAnswer(await call("POST", "visits", { photos: [picture.file], query, tries: 1, seconds: 10 }), picture, taken);
   return FRAME_EVERY - (performance.now() - taken);

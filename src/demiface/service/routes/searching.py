@@ -158,11 +158,9 @@ def _compared(form: Form, **asked: Any) -> tuple[PhotoResult, str]:
     """The answer, and the field that an error in it is about."""
     assert form.reference is not None
     line = api.verify_together(form.reference, form.photos, **asked).line
+    asked["live"] = False
     # Only a reference that is at fault fails against itself.
-    if (
-        line.error
-        and api.verify_together(form.reference, [form.reference], **asked | {"live": False}).line.error
-    ):
+    if line.error and api.verify_together(form.reference, [form.reference], **asked).line.error:
         return replace(line, path=form.reference.name, preview=None), "reference"
     return line, "photo"
 

@@ -32,7 +32,7 @@ STAGED_CAMERA = """
     navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
     new MutationObserver((changes) => {
         const added = changes.flatMap(({ addedNodes }) => [...addedNodes])
-            .map((node) => node.data ?? node.querySelector("b")?.textContent ?? "");
+            .map((node) => node.data ?? node.querySelector?.("b")?.textContent ?? "");
         // The answer to a frame that was under way at the change may still name the last visitor.
         const underWay = (text) => shown.at(-2)?.has(text) && performance.now() - staged < 1200;
         for (const text of added) if (text.startsWith("✓") && !underWay(text)) shown.at(-1)?.add(text);

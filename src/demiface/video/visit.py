@@ -137,7 +137,8 @@ class OpenVisit:
 
     def in_view(self, now: float) -> FaceInView:
         line, hint = self._line if self.track.checked == now else None, None
-        if self.state is State.MATCHED:
+        # The turn that was asked for may itself begin a provisional visit, which must not get other advice.
+        if State.MATCHED in (self.state, self.continued and self.continued.state):
             line, hint = None, NOT_LIVE
         elif self.state is not State.NAMED:
             hint = self.track.frames.kept[0].face.analysis.quality.reason

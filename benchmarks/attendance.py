@@ -65,7 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path, output = Path(folder, "site.db"), Path(folder, "output")
         site(path, options.people, options.days)
-        for arguments in (["--csv"], ["--json"], [], ["--now"]):
+        for arguments in (["--csv"], ["--json"], []):
             cpu, clock = sorted(timed(output, "attendance", path, *arguments) for _ in range(3))[1]
             lines = output.read_bytes().count(b"\n")
             row(

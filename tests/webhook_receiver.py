@@ -1,6 +1,7 @@
 """A receiver of webhooks on loopback, which checks signatures with the specification's own library."""
 
 import base64
+import ssl
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -36,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiving(answer=lambda entry: 204):
+def receiving(answer=lambda entry: 204, certificate=None):
     """`answer` gives each request's status, or None to hang up without one."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.answer, server.requests, server.accepted, server.has_accepted = (
@@ -46,6 +47,11 @@ def receiving(answer=lambda entry: 204):
             threading.Event(),
         )
         server.url = f"http://127.0.0.1:{server.server_port}/hook"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -7,12 +7,14 @@ import sys
 import threading
 
 import pytest
+from certificates import self_signed
 from gallery_checks import refusal, trials
 from webhook_receiver import SECRET, receiving
 
 import demiface
 from demiface.gallery.check_ins import forwarding
 from demiface.gallery.store import log_blocks
+from demiface.io import webhooks
 from demiface.io.webhooks import NotDelivered
 
 
@@ -157,6 +159,26 @@ def test_plain_http_to_another_machine_must_be_allowed(gallery):
     url = "http://ada:hunter2@hr.invalid/s3cret"
     assert "http://hr.invalid in the clear" in refusal(gallery.forwarder, url, SECRET).message
     assert gallery.forwarder(url, SECRET, plain_http=True).receiver.title == "http://hr.invalid"
+
+
+def test_https_needs_a_trusted_certificate(gallery, tmp_path, monkeypatch):
+    check_in(gallery, "a")
+    certificate = self_signed(tmp_path)
+    with receiving(certificate=certificate) as receiver:
+        with pytest.raises(NotDelivered, match="not trusted"):
+            gallery.forwarder(receiver.url, SECRET).deliver_next()
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+        assert drained(gallery.forwarder(receiver.url, SECRET), receiver) == "a"
+
+
+def test_a_receiver_that_never_answers_is_given_up_on(gallery, receiver, monkeypatch):
+    monkeypatch.setattr(webhooks, "SECONDS_TO_ANSWER", 0.05)
+    check_in(gallery, "a")
+    given_up = threading.Event()
+    receiver.answer = lambda _: given_up.wait(60) and None
+    with pytest.raises(NotDelivered, match="did not answer"):
+        gallery.forwarder(receiver.url, SECRET).deliver_next()
+    given_up.set()
 
 
 def test_serve_forwards(gallery, receiver):

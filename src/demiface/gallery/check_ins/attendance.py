@@ -136,9 +136,8 @@ def attendance(store: Store, since: date | None = None, until: date | None = Non
         raise UsageError("bad_date", f"The period ends on {until}, before it begins on {since}.")
     retention.drop_old(store)
     with store.database.reading() as connection:
-        entries, owners = _check_ins(connection, first_day - _DAYS_AROUND, last_day + _DAYS_AROUND)
-        times = entries["time"]
-        starts = times[_shift_starts(owners, times, entries["direction"])]
+        owners, times, directions = _check_ins(connection, first_day - _DAYS_AROUND, last_day + _DAYS_AROUND)
+        starts = times[_shift_starts(owners, times, directions)]
         days = (starts + _offsets(starts)) // SECONDS_A_DAY
         begins_row = np.ones(len(times), bool)
         begins_row[1:] = (np.diff(owners) != 0) | (np.diff(days) != 0)
@@ -169,8 +168,8 @@ def present_as_csv(entries: Sequence[CheckIn]) -> str:
     return text.getvalue()
 
 
-def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) -> tuple[np.ndarray, Integers]:
-    """PACKED records of at least these days, in order of person and time, and each one's person."""
+def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) -> tuple[Integers, ...]:
+    """Each one's person, time and direction, for at least these days, in order of person and time."""
     blocks = rows.select(connection, LogRow, "WHERE last_day >= ? AND +first_day <= ?", first_day, last_day)
     blocks.sort(key=lambda block: (block.person, block.first_day))
     entries, block_of = queries.as_arrays(blocks)
@@ -180,7 +179,7 @@ def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) ->
     order = np.argsort(ranks * 2**39 + entries["time"], kind="stable")
     counts = (entries["how"] != HOWS.index("seen")) & (entries["time"] >= retention.oldest_shown(connection))
     order = order[counts[order]]
-    return entries.take(order), owners[order]
+    return owners[order], entries["time"][order], entries["direction"][order]
 
 
 def _shift_starts(owners: Integers, times: Integers, directions: Integers) -> Integers:
@@ -230,8 +229,13 @@ def _time_in_pieces(times: Integers, after: str) -> list[np.ndarray]:
 
 
 def _each_distinct(values: Integers, convert: Callable[[int], object], kind: type = object) -> np.ndarray:
-    """`convert` of each value, called once for each distinct one."""
-    distinct, places = np.unique(values, return_inverse=True)
+    """`convert` of each value, called once for each distinct one. Dense values need no sorting."""
+    if len(values) and np.ptp(values) < len(values):
+        lowest = int(values.min())
+        is_used = np.bincount(values - lowest) > 0
+        distinct, places = np.flatnonzero(is_used) + lowest, (np.cumsum(is_used) - 1)[values - lowest]
+    else:
+        distinct, places = np.unique(values, return_inverse=True)
     return np.array([convert(value) for value in distinct.tolist()], kind)[places]
 
 

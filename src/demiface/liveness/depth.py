@@ -27,10 +27,14 @@ _CREASES = (-0.6, -0.3, 0.0, 0.3, 0.6)
 
 @dataclass(frozen=True)
 class Parallax:
-    """The turn, in `degrees`, that would give an average face this parallax, and its standard `error`."""
+    """The turn, in `degrees`, that would give an average face this parallax, and its standard `error`.
+
+    `is_round` is whether the face as a whole moved like a round thing, as a bent print does too.
+    """
 
     degrees: float
     error: float
+    is_round: bool
 
     @property
     def score(self) -> float:
@@ -63,8 +67,10 @@ def parallax(before: FaceView, after: FaceView) -> Parallax | None:
     folded = least_squares(np.column_stack([head, fold]), target)[0]
     noise = np.degrees(np.sqrt(fit.variance / (head @ head + 1e-6)))
     # A head is also round, so relief counts only up to the turn that the face's curvature shows.
-    radians = min((plain + folded) / 2, fit.curvature / SIDES_BEHIND)
-    return Parallax(float(np.degrees(radians)), float(np.hypot(noise, MODEL_ERROR * turn(start, end))))
+    degrees, curved = np.degrees([(plain + folded) / 2, fit.curvature / SIDES_BEHIND]).tolist()
+    noise, seeming = np.degrees(np.sqrt(fit.variance / (head @ head + 1e-6))), turn(start, end)
+    is_round = curved > seeming / 2
+    return Parallax(min(degrees, curved), float(np.hypot(noise, MODEL_ERROR * seeming)), is_round)
 
 
 def turn(start: Floats, end: Floats) -> float:

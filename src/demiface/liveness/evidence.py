@@ -26,12 +26,12 @@ MOST_ON_SCREEN = 0.2
 
 @dataclass(eq=False)
 class _Keyframe:
-    """`score` is that of the step which led here. `is_on_screen` is None until that has been examined."""
+    """`step` led here from the keyframe before. `is_on_screen` is None until that has been examined."""
 
     seconds: float
     face: FaceView
     scene: SceneView
-    score: float = 0.0
+    step: depth.Parallax | None
     is_on_screen: bool | None = None
 
     @property
@@ -78,18 +78,18 @@ class Liveness:
         if last and abs(seconds - last.seconds) < (SHORTEST_GAP if has_turned else LONGEST_GAP):
             return False
 
-        view, score = FaceView.of(pixels, face.landmarks, self._hidden), 0.0
+        view, step = FaceView.of(pixels, face.landmarks, self._hidden), None
         if last and has_turned:
-            if (parallax := depth.parallax(last.face, view)) is None:
+            if (step := depth.parallax(last.face, view)) is None:
                 self._start_again()
             else:
-                score = min(parallax.score, MOST)
-                self._count(score, pose)
+                self._count(step, pose)
         elif last and self._total and not depth.is_same_face(last.face, view):
             self._start_again()
-        self._keyframes.append(_Keyframe(seconds, view, SceneView.of(pixels, face.landmarks), score))
+        scene = SceneView.of(pixels, face.landmarks)
+        self._keyframes.append(_Keyframe(seconds, view, scene, step))
 
-        if score > TOLL and self._has_depth and self._is_in_the_room():
+        if step and self._has_depth and self._is_in_the_room():
             self.is_live, self._live_face = True, view
             self._steps = self._examined = self._on_screen = 0
             self._start_again()
@@ -99,13 +99,14 @@ class Liveness:
     def _has_depth(self) -> bool:
         return self._has_swept and self._total >= ENOUGH + math.log2(max(1, self._steps / FREE_STEPS))
 
-    def _count(self, score: float, pose: Floats) -> None:
+    def _count(self, step: depth.Parallax, pose: Floats) -> None:
         self._steps += 1
-        self._total = max(0.0, self._total + score - TOLL)
+        self._total = max(0.0, self._total + min(step.score, MOST) - TOLL)
         last = self._keyframes[-1]
         # A cut between two photos of one person has parallax too, but passes through no pose between them.
-        if min(last.score, score) > TOLL and (pose - last.pose) @ (last.pose - self._keyframes[-2].pose) > 0:
-            self._has_swept = True
+        if last.step and (pose - last.pose) @ (last.pose - self._keyframes[-2].pose) > 0:
+            weaker, stronger = sorted((last.step, step), key=lambda each: each.score)
+            self._has_swept |= weaker.score > TOLL or (weaker.is_round and stronger.score >= MOST)
         self._has_swept &= self._total > 0
 
     def _is_in_the_room(self) -> bool:

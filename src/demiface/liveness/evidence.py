@@ -106,7 +106,8 @@ class Liveness:
         # A cut between two photos of one person has parallax too, but passes through no pose between them.
         if last.step and (pose - last.pose) @ (last.pose - self._keyframes[-2].pose) > 0:
             weaker, stronger = sorted((last.step, step), key=lambda each: each.score)
-            self._has_swept |= weaker.score > TOLL or (weaker.is_round and stronger.score >= MOST)
+            completes = weaker.is_round and weaker.score > 0 and stronger.score >= MOST
+            self._has_swept |= weaker.score > TOLL or completes
         self._has_swept &= self._total > 0
 
     def _is_in_the_room(self) -> bool:

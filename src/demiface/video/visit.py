@@ -40,7 +40,7 @@ RENEWAL = 60.0
 
 NOT_LIVE = Problem(
     "not_live",
-    "The face has not shown itself live. Turn the head a little to each side, with no screen in view.",
+    "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",
 )
 UNMATCHED = Problem("no_match", "The face fits nobody so far.")
 
@@ -225,7 +225,7 @@ class OpenVisit:
     def weigh_liveness(self, now: float) -> None:
         """While it is MATCHED or NAMED."""
         if self._live_since is None:
-            self._live_since = now if self.track.seen == now and self.track.confirm_live() else None
+            self._live_since = now if self.track.checked == now and self.track.confirm_live() else None
         elif now - self._live_since > LIVE_FOR:
             self._live_since = None
             self.track.presence.start_again()

@@ -23,7 +23,7 @@ const FLAWS = {
 export function adviceFor({ outcome, reason, problems, covered }, waited) {
   const wayOut = waited > LONG_WAIT ? "Or see reception" : "";
   if (reason?.code === "not_live") {
-    return { tone: "doubt", picture: "turn", headline: "Turn your head", detail: wayOut || "A little to each side" };
+    return { tone: "doubt", picture: "turn", headline: "Turn your head", detail: wayOut || "Slowly, to each side" };
   }
   if (reason?.code === "named_twice") return { tone: "doubt", headline: "One at a time, please", detail: wayOut };
   const isOverdue = waited > USUAL_WAIT;

@@ -17,9 +17,9 @@ from demiface.gallery.store.database import Database
 from demiface.gallery.store.records import Store, touch
 from demiface.gallery.store.rows import CropRow, PatchesRow, PersonRow, PhotoRow, TemplateRow
 from demiface.io.sources import gather
+from demiface.methods.vectors import unit
 from demiface.parallel import batch
-from demiface.scoring import conditions
-from demiface.scoring.vectors import unit
+from demiface.template import conditions
 from demiface.types import Floats, Template
 
 REAL_PEOPLE, AT_ONCE = 100, 10_000

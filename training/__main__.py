@@ -9,7 +9,18 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from demiface.models import assets
-from training import aligner, clean_faces, labels, negatives, reference, samples, segmenter, trees, whitening
+from training import (
+    aligner,
+    capture,
+    clean_faces,
+    labels,
+    negatives,
+    reference,
+    samples,
+    segmenter,
+    trees,
+    whitening,
+)
 from training.run import Run
 
 STAGES = {
@@ -22,7 +33,10 @@ STAGES = {
     "aligner": aligner.train,
     "segmenter": segmenter.train,
     "trees": trees.fit,
+    "capture": capture.train,
 }
+# The capture network would take half a day on a CPU, so there it is trained only when it is asked for.
+DEFAULT_STAGES = [name for name in STAGES if name != "capture" or torch.cuda.is_available()]
 
 
 def main() -> None:
@@ -34,7 +48,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", type=float, default=1, help="scales the steps of each training")
     parser.add_argument(
-        "--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE", help=", ".join(STAGES)
+        "--only", nargs="+", choices=STAGES, default=DEFAULT_STAGES, metavar="STAGE", help=", ".join(STAGES)
     )
     given = parser.parse_args()
     for folder in (given.data / "people", given.data / "orl"):

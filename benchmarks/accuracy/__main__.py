@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import tables
-from benchmarks.accuracy import photo_sets, promise, recognition
+from benchmarks.accuracy import ablation, photo_sets, promise, recognition
 from benchmarks.accuracy.cells import Rows
 from benchmarks.accuracy.drawing import Studio
 from benchmarks.accuracy.recognition import pooled
@@ -66,6 +66,8 @@ TABLES = {
         promise.odd_flaws,
         lambda splits: [one for sides in splits.odd_flaws().values() for side in sides for one in side],
     ),
+    "more": Table("protocol", recognition.more, lambda splits: pooled(splits.sets.more), web_photos=True),
+    "ablation": Table("left out", ablation.rows, ablation.folds),
     "hard": Table(
         "enrolled, then searched", recognition.hard, lambda splits: pooled(splits.hard()), web_photos=True
     ),

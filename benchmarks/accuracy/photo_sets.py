@@ -12,7 +12,7 @@ import numpy as np
 
 import demiface
 from benchmarks.tables import ROOT
-from demiface.evaluation.protocols import Sample
+from demiface.evaluation.protocols import Fold, Sample, read_protocol
 
 People = dict[str, list[Sample]]
 MOST_WEB_PEOPLE = 1200
@@ -22,7 +22,10 @@ WELL_LIT = (25, 20)
 
 @dataclass(frozen=True)
 class PhotoSets:
-    """`web` holds at most two bare photos a person. Each of `neutral` and `smiling` holds one."""
+    """`web` holds at most two bare photos a person. Each of `neutral` and `smiling` holds one.
+
+    `more` holds the further protocols that come as tables.
+    """
 
     web: People
     sunglasses: People
@@ -32,6 +35,7 @@ class PhotoSets:
     smiling: People
     grey: People
     sunglasses_are_ours: bool
+    more: dict[str, list[Fold]]
 
 
 def by_person(photos: Iterable[Sample]) -> People:
@@ -89,6 +93,7 @@ def read(data: Path, work: Path, most_people: int | None = None) -> PhotoSets:
         smiling=london("smiling"),
         grey=some(filter(_is_well_lit, photos("yale/*/*A[+-]*.p[gn][mg]"))),
         sunglasses_are_ours=not any(row["covered"] == "eyes" for row in labels.values()),
+        more={file.stem: list(read_protocol(file).folds) for file in sorted(data.glob("more/*.csv"))},
     )
 
 

@@ -54,16 +54,17 @@ def peer_headline(peer: Peer, recipe: Recipe, splits: Splits) -> Rows:
     return _headline(each, peer.searches(pooled(protocols), equal))
 
 
+def _first_and_named(searches: Searches) -> dict[str, str]:
+    return {
+        "first": cells.first(searches),
+        "named": cells.named(searches),
+        "strangers named": cells.counted(searches.named[~searches.is_mate]),
+    }
+
+
 def protocols(recipe: Recipe, splits: Splits) -> Rows:
     each = {f"`{name}`": recipe.searches(folds) for name, folds in splits.protocols().items()}
-    rows = {
-        name: {
-            "first": cells.first(own),
-            "named": cells.named(own),
-            "strangers named": cells.counted(own.named[~own.is_mate]),
-        }
-        for name, own in each.items()
-    }
+    rows = {name: _first_and_named(own) for name, own in each.items()}
     together = recipe.searches(pooled(splits.protocols()))
     rows["**all**"] = {
         "first": cells.percent(
@@ -110,6 +111,10 @@ def beside_the_peer(peer: Peer, recipe: Recipe, splits: Splits) -> Rows:
         documented.named[~documented.is_mate]
     )
     return rows
+
+
+def more(recipe: Recipe, splits: Splits) -> Rows:
+    return {f"`{name}`": _first_and_named(recipe.searches(folds)) for name, folds in splits.sets.more.items()}
 
 
 def hard(recipe: Recipe, splits: Splits) -> Rows:

@@ -20,8 +20,15 @@ from demiface.types import SEARCH_FALSE_MATCH, Template
 
 class Recipe:
     def __init__(self, label: str, name: str, setup: Setup, folds: Sequence[Fold]) -> None:
-        self.label, self._reference = label, setup.recipe(name).reference
+        self.label, self.reference = label, setup.recipe(name).reference
         self.templates, self._failures = searching.templates_of(name, Protocol(folds), setup)
+        self._name, self._setup = name, setup
+        self.forget_trials()
+
+    def embedded_again(self, folds: Sequence[Fold]) -> "Recipe":
+        return Recipe(self.label, self._name, self._setup, folds)
+
+    def forget_trials(self) -> None:
         self._trials: dict[tuple[tuple[Sample, ...], tuple[Sample, ...], float], Trial] = {}
 
     def trials(self, folds: Iterable[Fold], rate: float = SEARCH_FALSE_MATCH) -> list[Trial]:
@@ -37,12 +44,12 @@ class Recipe:
         return any(map(searching.is_enrolled, self.found([photo])))
 
     def searcher(self, people: Iterable[Sequence[Sample]]) -> Searcher:
-        return Searcher.of(self._reference, [self.found(photos) for photos in people])
+        return Searcher.of(self.reference, [self.found(photos) for photos in people])
 
     def _trial(self, fold: Fold, rate: float) -> Trial:
         if (key := (tuple(fold.enrolled), tuple(fold.probes), rate)) not in self._trials:
             self._trials[key] = searching.trial_of(
-                self.label, self._reference, fold, self.templates, self._failures, rate
+                self.label, self.reference, fold, self.templates, self._failures, rate
             )
         return self._trials[key]
 

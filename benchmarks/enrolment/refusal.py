@@ -58,7 +58,8 @@ def cells(
 def choice(recipe: Recipe, cases: Mapping[str, Case], templates: Mapping[Path, Template]) -> str:
     """What each rate would do, and the strictest that turns few enough true photos away."""
     everything = [one for case in cases.values() for one in offers(case, templates)]
-    scores = np.array([namesakes.verdict_on(recipe, one.face, one.known, 0.5).score for one in everything])
+    verdicts = (namesakes.verdict_on(recipe, one.face, one.known, 0.5) for one in everything)
+    scores = np.array([namesakes.score_of(recipe, verdict) for verdict in verdicts])
     scores[[not namesakes.can_tell(recipe, one.face, one.known) for one in everything]] = np.inf
     is_true = np.array([one.is_true for one in everything])
     pairings = np.array([namesakes.pairing_of(one.face, one.known) for one in everything])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from demiface.evaluation.searching import _without_pixels, is_enrolled
+from demiface.evaluation.searching import is_enrolled, without_pixels
 from demiface.io.sources import source_of
 from demiface.parallel import batch, workers
 from demiface.pipeline import Recipe, steps
@@ -41,4 +41,4 @@ def _template(recipe: Recipe, wanted: tuple[Path, bool]) -> Template | None:
         (template,) = steps.make_templates(recipe.embedder, [face], matched_covers=True)
     else:
         template = steps.template_for(recipe.embedder, face, [])
-    return _without_pixels(template) if is_enrolled(template) else None
+    return without_pixels(template) if is_enrolled(template) else None

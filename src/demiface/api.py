@@ -19,7 +19,7 @@ from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
 from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import reference_faces, steps
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support
-from demiface.scoring import Searcher, reranking
+from demiface.scoring import Searcher, rerank
 from demiface.types import (
     SEARCH_FALSE_MATCH,
     VERIFY_FALSE_MATCH,
@@ -141,8 +141,8 @@ def prepare(*, recipe: str | None = None, models: Folder = None, network: Networ
     (face, *_) = pipeline.make_templates(chosen.embedder, pipeline.analyse(crops), matched_covers=True)
     # Between them these run every kernel and every graph.
     Searcher.of(chosen.reference, [[face]]).search([face], SEARCH_FALSE_MATCH).explain(chosen.embedder)
-    reranking.similarities(chosen.reference.warping, [face.patches], [[face.patches]])
-    reranking.terms(chosen.reference.warping, [face.patches], [face.patches])
+    rerank.similarities(chosen.reference.warping, [face.patches], [[face.patches]])
+    rerank.terms(chosen.reference.warping, [face.patches], [face.patches])
 
 
 def check(

@@ -123,13 +123,11 @@ class OcclusionMap:
     """`hidden` (64, 64) spans the head: the probability that a pixel is covered, or one outside the photo.
 
     `shares` (4,) is the hidden share of each of PARTS, and `occlusion` is what the user is told.
-    `texture` (2,) is of the visible blocks: their distance to clean faces, and their non-uniform LBP share.
     """
 
     hidden: Floats = field(repr=False)
     shares: Floats
     occlusion: Occlusion
-    texture: Floats
 
 
 @dataclass(frozen=True)
@@ -166,7 +164,7 @@ class Template:
     """What is compared. It is a function of the crop alone.
 
     `embeddings` (1, length) has unit length. For enrolment it is (3, length): a row for a probe that is
-    bare, that hides the eyes, and that hides the mouth. `conditions` are those of `scoring.conditions`, and
+    bare, that hides the eyes, and that hides the mouth. `conditions` are those of `template.conditions`, and
     `patches` are DICW's.
     """
 

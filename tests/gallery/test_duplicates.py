@@ -5,8 +5,8 @@ import pytest
 from samples import PEOPLE, STRANGERS, covered, face
 
 import demiface
-from demiface.scoring import pairs
-from demiface.scoring.vectors import unit
+from demiface.gallery import pairs
+from demiface.methods.vectors import unit
 
 
 @pytest.mark.parametrize("count", [1, 7, 8, 30])

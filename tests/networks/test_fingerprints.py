@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import made_networks
+import numpy as np
 import pytest
 from samples import face
 
@@ -11,7 +12,8 @@ import demiface
 from demiface import pipeline
 from demiface.models import assets
 from demiface.pipeline import recipes, reference_faces, steps
-from demiface.scoring import decision, margins, normalisation, reranking
+from demiface.scoring import constants, likeness, policy, rerank
+from demiface.template import conditions, patches
 
 
 def fingerprints(recipe):
@@ -26,10 +28,11 @@ def changed(before, after):
 @pytest.mark.parametrize(
     ("module", "name", "value", "wanted"),
     [
-        (decision, "ALLOWANCE", 1.0, (False, True)),
-        (normalisation, "NEIGHBOURS", 3, (False, True)),
-        (margins, "NETWORK", margins.LOCAL, (False, True)),
-        (reranking, "WEIGHT", 0.1, (False, True)),
+        (policy, "LEAD", 1.0, (False, True)),
+        (likeness, "MOST_ALIKE", 3, (False, True)),
+        (rerank, "AGREEMENT", 0.1, (False, True)),
+        (patches, "PATCH", 4, (True, True)),
+        (conditions, "DRAWN_SHARES", np.array([0, 0.1, 0.1]), (True, True)),
         (reference_faces, "VERSION", -1, (False, True)),
         (steps, "METHOD", -1, (True, True)),
         (steps, "MATCHED_COVERS", {}, (True, True)),
@@ -41,7 +44,7 @@ def test_a_constant_changes_only_what_it_shapes(recipe, monkeypatch, module, nam
     assert changed(before, fingerprints(recipe)) == wanted
 
 
-@pytest.mark.parametrize("file", ["aligner.onnx", "segmenter.onnx", "clean-faces.npz"])
+@pytest.mark.parametrize("file", ["aligner.onnx", "segmenter.onnx", "clean-faces.npz", "capture.onnx"])
 def test_a_model_asset_changes_both(recipe, monkeypatch, tmp_path, file):
     before = fingerprints(recipe)
     monkeypatch.setattr(assets, "SHIPPED", shutil.copytree(assets.SHIPPED, tmp_path / "assets"))
@@ -60,10 +63,13 @@ def test_other_weights_or_scaling_change_both_and_another_path_neither(models, t
     assert changed(of(first, "rgb-unit"), of(first, "bgr-unit")) == (True, True)
 
 
-def test_a_new_threshold_leaves_the_gallery_as_it_is(own_staff, monkeypatch):
+def test_a_new_threshold_leaves_the_gallery_as_it_is(own_staff, recipe, monkeypatch):
+    scoring_before = fingerprints(recipe)
     before = own_staff.read_bytes()
     monkeypatch.setattr(recipes, "_loaded", {})
-    monkeypatch.setattr(decision, "ALLOWANCE", 20.0)
+    for name in ("NETWORK", "LOCAL_TEXTURE"):
+        monkeypatch.setattr(constants, name, replace(getattr(constants, name), skew=20))
     with demiface.Gallery(own_staff) as gallery:
         assert gallery.identify(face("s10", 2))[0].threshold > 20
     assert own_staff.read_bytes() == before
+    assert changed(scoring_before, fingerprints(recipe)) == (False, True)

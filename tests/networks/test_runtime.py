@@ -15,10 +15,10 @@ from samples import face
 import demiface
 from demiface import geometry, pipeline
 from demiface.embedding.sface import SFace
+from demiface.methods.vectors import unit
 from demiface.models import cache, runtime, weights
 from demiface.models.graphs import with_float_weights
 from demiface.pipeline import reference_faces
-from demiface.scoring.vectors import unit
 
 
 def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):

@@ -1,5 +1,8 @@
 """What is covered and what is not, on real faces."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from drawn_faces import EVERYONE, crop_of, drawn
@@ -55,6 +58,17 @@ def test_a_cover_that_looks_like_a_face_is_found_and_is_a_cover(recipe, kind, pa
     # A hood with one slot, or a helmet, is sometimes no face at all, which passes no gate either.
     assert len(found) >= len(EVERYONE) - (0 if kind == "printed-mask" else 2)
     assert all(each.covered and parts <= set(each.parts) for each in found)
+
+
+def test_a_matte_shell_with_a_face_drawn_on_it_hides_every_part(recipe):
+    for person in EVERYONE:
+        crop = crop_of(recipe, drawn(person)[0])
+        shading = cv2.GaussianBlur(crop.pixels[..., 1], (0, 0), 7)
+        shell = np.uint8(shading[..., None] * np.array([0.4, 0.7, 0.5]))
+        for eye in crop.landmarks[:2].tolist():
+            cv2.ellipse(shell, (eye, (24, 8), 0), (15, 15, 15), -1)
+        cv2.ellipse(shell, (crop.landmarks[3:].mean(0).tolist(), (40, 6), 0), (15, 15, 15), -1)
+        assert {"eyes", "nose", "mouth"} <= set(occlusion_of(replace(crop, pixels=shell)).parts), person
 
 
 @pytest.mark.parametrize("kind", ["cap", "headscarf", "beard"])

@@ -194,3 +194,12 @@ def test_an_occlusion_is_true_only_if_the_face_is_covered(models):
 def test_the_manuals_example_runs(sample, capsys):
     exec("\n".join(blocks("quality.md", "python")), {})
     assert capsys.readouterr().out.startswith("True ()")
+
+
+@pytest.mark.parametrize("shade", [0.45, 0.55, 1])
+def test_a_burnt_out_face_does_not_pass_the_photo_gate(recipe_name, shade):
+    """A darker face keeps more of its detail, enough for a search but not for an ID photo."""
+    for person in PEOPLE[:4]:
+        pixels = sources.read(face(person, 1)) * shade
+        burnt = np.uint8(np.clip(3 * pixels + 70, 0, 255))
+        assert not demiface.check(burnt, recipe=recipe_name, require_clear=True).passed

@@ -8,7 +8,7 @@ from samples import face, people_folder
 
 import demiface
 from demiface.pipeline import recipes, reference_faces
-from demiface.scoring import decision
+from demiface.scoring import policy
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_a_calibration_holds_until_it_is_reset_or_the_scoring_changes(
         assert score() == calibrated
         with monkeypatch.context() as later_release:
             later_release.setattr(recipes, "_loaded", {})
-            later_release.setattr(decision, "LEAD", 0.6)
+            later_release.setattr(policy, "LEAD", 0.6)
             assert demiface.Gallery(path).identify(face("s22", 2))[0].score == plain
             assert "ended the calibration" in caplog.text
         assert "ended the gallery's calibration" in run("rebuild", path, "--recipe", "deep").err

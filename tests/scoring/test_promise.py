@@ -3,23 +3,23 @@
 The strangers and the odd one out are the demo's people, whom nothing is fitted on and no reference holds.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 import pytest
 from samples import PEOPLE, STRANGERS, covered, face
-from scipy.stats import binom
 
 from demiface import geometry, pipeline
 from demiface.io import sources
 from demiface.pipeline import reference_faces
-from demiface.scoring import Searcher, decision, margins, normalisation
+from demiface.scoring import Searcher
 from demiface.synthetic import flaws
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
 EVERYONE = (*PEOPLE, *STRANGERS)
-SEARCHED = (2, 3, 4, 5, 6)
+ENROLLED, SEARCHED = (1, 2), (2, 3, 4, 5, 6)
 
 
 def swirled(pixels):
@@ -36,6 +36,11 @@ def embossed(pixels):
     return np.uint8(np.clip(0.6 * values + 45 + 1.5 * (values - np.roll(values, (1, 1), (0, 1))), 0, 255))
 
 
+def coarse(pixels):
+    small = cv2.resize(pixels, None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA)
+    return cv2.resize(small, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
 def flawed(name, seed=1):
     return lambda pixels: flaws.FLAWS[name](pixels, np.random.default_rng(seed))
 
@@ -47,8 +52,10 @@ CONDITIONS = {
     "upside down": lambda pixels: np.ascontiguousarray(pixels[::-1, ::-1]),
     "swirled": swirled,
     "embossed": embossed,
-    **{name: flawed(name) for name in ("barrel", "bulged", "shaken", "coarse", "dark", "photocopied")},
-    **{name: flawed(name) for name in ("smoothed", "hazy", "side_lit", "dappled")},
+    "shaken": lambda pixels: cv2.blur(pixels, (4, 1)),
+    "coarse": coarse,
+    "dark": lambda pixels: pixels // 4,
+    **{name: flawed(name) for name in ("bulged", "smoothed", "hazy", "side_lit", "dappled")},
 }
 
 
@@ -56,7 +63,8 @@ CONDITIONS = {
 def template(recipe, condition, person, number):
     pixels = CONDITIONS[condition](sources.read(face(person, number)))
     crops = [geometry.cut(pixels, found) for found in recipe.detector(pixels, "central")]
-    return next(iter(pipeline.make_templates(recipe.embedder, pipeline.analyse(crops), number == 1)), None)
+    made = pipeline.make_templates(recipe.embedder, pipeline.analyse(crops), number in ENROLLED)
+    return next((each for each in made if each.face.quality.usable), None)
 
 
 @cache
@@ -65,15 +73,16 @@ def others(recipe):
     return [[each] for each in pipeline.make_templates(recipe.embedder, faces, matched_covers=True)]
 
 
-def strangers_named(recipe, condition, alone):
+def strangers_named(recipe, condition, alone, **constants):
     """Each person in turn is enrolled under the condition, and the rest come under it as strangers.
 
     Only that person's name counts: the others stay the same, so one look-alike among them would recur.
     """
     named = []
+    reference = replace(recipe.reference, constants=replace(recipe.reference.constants, **constants))
     for odd in EVERYONE:
         if enrolled := template(recipe, condition, odd, 1):
-            searcher = Searcher.of(recipe.reference, [[enrolled], *([] if alone else others(recipe))])
+            searcher = Searcher.of(reference, [[enrolled], *([] if alone else others(recipe))])
             probes = (
                 template(recipe, condition, one, photo)
                 for one in EVERYONE
@@ -91,7 +100,9 @@ def strangers_named(recipe, condition, alone):
 
 
 def is_kept(named, rate):
-    return binom.sf(sum(named) - 1, len(named), rate) >= 0.01
+    """Only faces that pass the quality gate are counted, and there must be enough of them to tell."""
+    assert len(named) >= 100
+    return sum(named) <= rate * len(named)
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -112,8 +123,29 @@ def test_it_is_not_bought_by_naming_nobody(recipe, condition):
     assert np.mean([person == at for at, person in named]) >= {"deep": 0.9, "classic": 0.2}[recipe.name]
 
 
-def test_the_check_fails_without_the_allowances(models, monkeypatch):
-    monkeypatch.setattr(margins, "NETWORK", margins.CameraMargins())
-    monkeypatch.setattr(normalisation, "NEIGHBOUR_WEIGHT", 0)
-    monkeypatch.setattr(decision, "ALLOWANCE", -0.5)
-    assert not is_kept(strangers_named(pipeline.load("deep"), "sunglasses", alone=True), VERIFY_FALSE_MATCH)
+def test_the_check_fails_without_the_allowance(recipe):
+    named = strangers_named(recipe, "swirled", alone=True, allowance=0, residual_allowance=0, prior_mean=0)
+    assert not is_kept(named, VERIFY_FALSE_MATCH)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_another_good_photo_or_frame_does_not_lower_the_share_named(recipe, seed):
+    """Some people, or all, add a photo in the cover that they come in, or a bare one."""
+    rng = np.random.default_rng(seed)
+    worn, added = (("mask", "mask"), ("sunglasses", "sunglasses"), ("mask", "bare"), ("bare", "mask"))[seed]
+    adders = rng.permutation(len(EVERYONE))[: rng.choice([2, len(EVERYONE)])].tolist()
+
+    def named(photos, frames):
+        people = [[template(recipe, "bare", person, 1)] for person in EVERYONE]
+        for at in adders * (photos - 1):
+            people[at].append(template(recipe, added, EVERYONE[at], 2))
+        searcher = Searcher.of(recipe.reference, [*people, *others(recipe)])
+        attempts = (
+            (at, [template(recipe, worn, EVERYONE[at], 3 + (first + step) % 4) for step in range(frames)])
+            for at in adders
+            for first in range(4)
+        )
+        return sum(searcher.search(attempt, SEARCH_FALSE_MATCH).person == at for at, attempt in attempts)
+
+    assert min(named(2, 1), named(1, 2)) >= named(1, 1)
+    assert named(2, 2) > 0

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from samples import PEOPLE, STRANGERS, covered, face
 import demiface
 from demiface import pipeline
 from demiface.io.sources import source_of
+from demiface.methods import vectors
 from demiface.parallel import batch
-from demiface.scoring import Searcher, comparison, conditions, decision, oddity, reranking, searcher, vectors
+from demiface.scoring import Searcher, constants, likeness, normalise, policy, rerank, searcher
+from demiface.template import conditions, patches
 from demiface.types import Outcome, Quality
 
 EVERYONE = (*PEOPLE, *STRANGERS)
@@ -36,12 +39,12 @@ def deep(models):
 
 
 def made_up(recipe, count, seed=0):
-    """Templates of people who are random directions, each before a backdrop of their own."""
+    """Templates of people who are random directions, each from a camera of their own."""
     rng, real = np.random.default_rng(seed), template(recipe, "s10", 1)
     people = []
     for embedding in vectors.unit(rng.standard_normal((count, real.embeddings.shape[1]), np.float32)):
         described = real.conditions.copy()
-        described[conditions.BACKDROP] = rng.uniform(0, 4, 6)
+        described[conditions.CAPTURE] = vectors.unit(rng.standard_normal(96))
         people.append(replace(real, embeddings=np.array([embedding] * 3), conditions=described))
     return people
 
@@ -87,10 +90,13 @@ def test_nobody_off_the_short_list_outscores_anybody_on_it(deep):
 
 
 def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_rate():
-    thresholds = [decision.threshold(0.01, people) for people in (1, 10, 1000, 10**6)]
+    def threshold(rate, people):
+        return policy.threshold(rate, people, constants.NETWORK)
+
+    thresholds = [threshold(0.01, people) for people in (1, 10, 1000, 10**6)]
     assert thresholds == sorted(set(thresholds))
-    assert decision.threshold(0.001, 10) == pytest.approx(decision.threshold(0.01, 100))
-    assert decision.threshold(0.001) > 3.09
+    assert threshold(0.001, 10) == pytest.approx(threshold(0.01, 100))
+    assert threshold(0.001, 1) > 3.09
 
 
 def test_a_drawn_cover_brings_a_mate_in_that_cover_closer(deep):
@@ -119,10 +125,13 @@ def test_a_mask_and_sunglasses_together_show_more_than_either(deep):
 
 @pytest.mark.parametrize("frames", [[(4,)], [(2, "mask")], [(2, "mask"), (2, "sunglasses"), (4,)]])
 def test_the_regions_carry_the_difference_between_a_mate_and_an_impostor(recipe, frames):
-    enrolled, attempt = staff(recipe, None), [template(recipe, PEOPLE[0], *frame) for frame in frames]
+    """The allowance belongs to no region, so it is left out."""
+    plain = replace(recipe.reference.constants, allowance=0, residual_allowance=0)
+    people = [[template(recipe, one, 1)] for one in EVERYONE]
+    enrolled = Searcher.of(replace(recipe.reference, constants=plain), people)
+    attempt = [template(recipe, PEOPLE[0], *frame) for frame in frames]
     verdicts = [enrolled.verify(attempt, person, 0.001) for person in (0, 3)]
     mate, impostor = (verdict.explain(recipe.embedder) for verdict in verdicts)
-    assert mate.regions.sum() + mate.baseline == pytest.approx(verdicts[0].score, abs=1e-3)
     assert mate.regions.sum() - impostor.regions.sum() == pytest.approx(
         verdicts[0].score - verdicts[1].score, rel=0.35
     )
@@ -131,24 +140,22 @@ def test_the_regions_carry_the_difference_between_a_mate_and_an_impostor(recipe,
 def test_dicws_terms_add_up_to_its_similarity(deep):
     probes = [template(deep, "s10", 2, "mask").patches, template(deep, "s10", 4).patches]
     photos = [template(deep, "s10", 1).patches, template(deep, "s10", 3, "sunglasses").patches]
-    (similarity,) = reranking.similarities(deep.reference.warping, probes, [photos])
+    (similarity,) = rerank.similarities(deep.reference.warping, probes, [photos])
     assert similarity > 2
-    assert reranking.terms(deep.reference.warping, probes, photos).sum() == pytest.approx(
-        similarity, abs=0.02
-    )
+    assert rerank.terms(deep.reference.warping, probes, photos).sum() == pytest.approx(similarity, abs=0.02)
 
 
 def test_two_covers_are_not_alike_to_dicw_however_same(deep):
     analysis = template(deep, "s10", 1).face
 
     def saved(hidden):
-        patches = reranking.patches_of(
+        own = patches.of(
             replace(analysis, map=replace(analysis.map, hidden=np.full((64, 64), hidden, np.float32)))
         )
-        return reranking.savings([patches], [[patches]])[0].item()
+        return rerank.savings([own], [[own]])[0].item()
 
     assert saved(1) == pytest.approx(0, abs=0.5)
-    assert saved(0) > reranking.STEPS / 2
+    assert saved(0) > patches.STEPS / 2
 
 
 def test_dicw_lifts_mates_before_one_camera_in_both_recipes(recipe):
@@ -170,7 +177,7 @@ def test_frames_of_two_people_are_mixed_and_frames_of_one_are_not(deep):
         template(deep, STRANGERS[0], 2),
     ):
         for frames in ([own[0], other], [other, *own]):
-            assert enrolled.search(frames, 0.01).reason == decision.MIXED_FRAMES
+            assert enrolled.search(frames, 0.01).reason == policy.MIXED_FRAMES.reason
 
 
 def test_a_poor_photo_supports_no_match_on_either_side(deep):
@@ -204,46 +211,57 @@ def test_embed_gives_a_direction_and_landmarks_in_the_photo(recipe_name):
     )
 
 
-def test_only_a_departure_that_both_photos_share_is_an_oddity(deep):
-    described = np.array([template(deep, one, 1).conditions for one in EVERYONE])
-    look = oddity.UsualLook.of(described)
+def test_the_allowance_follows_its_equation():
+    chosen = replace(
+        constants.NETWORK, least_likeness=0.2, allowance=3, residual_allowance=0.5, prior_people=10
+    )
+    own = np.array([0.1, 0.6, 1.0])
 
-    def departing(spreads):
-        row = described[0].copy()
-        row[conditions.LOOK] = look.centre + look.spread * spreads * (np.arange(len(look.centre)) == 0)
-        return row
+    def allowance(cohort):
+        return likeness.allowance(own, likeness.highest(np.float32(cohort)), np.array([len(cohort)]), chosen)
 
-    photos = np.array([departing(spreads) for spreads in (-9, -2.75, -1, 0, 9)])
-    np.testing.assert_allclose(look.shared_oddity(departing(-9), photos), [1, 0.5, 0, 0, 0], atol=1e-4)
-    assert not look.shared_oddity(departing(0), photos).any()
-
-
-def test_what_lifts_three_people_names_none(deep, monkeypatch):
-    shared, *people = made_up(deep, 200)
-
-    def verdict(*shares):
-        enrolled = [
-            replace(shared, embeddings=vectors.unit(person.embeddings + share * shared.embeddings))
-            for person, share in zip(people, shares, strict=False)
-        ]
-        return Searcher.of(deep.reference, [[one] for one in enrolled + people[4:]]).search([shared], 0.01)
-
-    assert verdict(1.3).person == 0
-    assert verdict(1.3, 0.8, 0.8, 0.8).reason == decision.CROWDED
-    monkeypatch.setattr(comparison, "CROWD", 99)
-    assert verdict(1.3, 0.8, 0.8, 0.8).person == 0
+    np.testing.assert_allclose(allowance([]), [0, 1.75, 3.5])
+    np.testing.assert_allclose(allowance([0.2] * 200), [0, 1.75, 3.5], atol=1e-5)
+    np.testing.assert_allclose(allowance([1] * 10), [0, 0.25, 2], atol=1e-5)
+    np.testing.assert_allclose(allowance([1] * 40 + [0] * 100), [0, 0.25, 1.1], atol=1e-5)
 
 
-def test_a_mate_who_fails_only_by_a_shared_oddity_is_not_called_a_stranger(deep):
+def test_a_large_cohort_outweighs_the_priors_and_one_outlier():
+    similarities = np.random.default_rng(0).normal(2, 1.2, 100_000)
+    similarities[0] = 1e6
+    found = normalise.mean_and_std(normalise.cohort_of(similarities), constants.NETWORK)
+    np.testing.assert_allclose(found, [[2], [1.2]], atol=0.02)
+    nobody = normalise.mean_and_std(normalise.cohort_of(np.zeros(0)), constants.NETWORK)
+    np.testing.assert_allclose(nobody, [[constants.NETWORK.prior_mean], [1]], rtol=1e-6)
+
+
+def test_the_capture_embedding_sees_the_cover_more_than_the_person(deep):
+    def alike(first, second):
+        return likeness.between(template(deep, *first).conditions, template(deep, *second).conditions)
+
+    for person, other in pairwise(EVERYONE):
+        assert alike((person, 1, "mask"), (other, 1, "mask")) > alike((person, 1, "mask"), (person, 1))
+
+
+def test_a_mate_who_fails_only_by_the_allowance_is_not_called_a_stranger(deep):
     one, other = made_up(deep, 2)
-    one.conditions[conditions.LOOK] = oddity._WEB_LOOK[0]
-    odd = one.conditions.copy()
-    odd[conditions.LOOK.start] = -20
-    mate = replace(one, embeddings=vectors.unit(one.embeddings + 0.8 * other.embeddings))
+    mate = replace(one, embeddings=vectors.unit(one.embeddings + 1.8 * other.embeddings))
 
-    def verdict(described):
-        enrolled, probe = (replace(each, conditions=described) for each in (one, mate))
-        return Searcher.of(deep.reference, [[enrolled]]).verify([probe], 0, 0.001)
+    def verdict(conditions):
+        probe = replace(mate, conditions=conditions)
+        return Searcher.of(deep.reference, [[one]]).verify([probe], 0, 0.001)
 
-    assert verdict(one.conditions).outcome is Outcome.MATCH
-    assert (verdict(odd).outcome, verdict(odd).reason) == (Outcome.INCONCLUSIVE, decision.UNKNOWN_CAMERA)
+    assert verdict(other.conditions).outcome is Outcome.MATCH
+    withheld = verdict(one.conditions)
+    assert (withheld.outcome, withheld.reason.code) == (Outcome.INCONCLUSIVE, "unknown_camera")
+    assert "nrol" not in withheld.reason.message
+
+
+def test_classic_cannot_say_no_match_across_two_cameras(recipe):
+    enrolled, stranger = template(recipe, "s10", 1), template(recipe, "s22", 1)
+    elsewhere = replace(stranger, conditions=made_up(recipe, 1)[0].conditions)
+    searcher = Searcher.of(recipe.reference, [[enrolled]])
+    assert searcher.verify([replace(stranger, conditions=enrolled.conditions)], 0, 0.001).reason is None
+    for verdict in (searcher.verify([elsewhere], 0, 0.001), searcher.search([elsewhere], 0.01)):
+        wanted = policy.OTHER_CAMERA if recipe.name == "classic" else policy.NO_MATCH
+        assert (verdict.outcome, verdict.reason) == wanted

@@ -11,6 +11,7 @@ from PIL import Image
 from samples import face
 
 from demiface import detection, geometry, occlusion
+from demiface.embedding.capture import embed_capture
 from demiface.embedding.lbp import LbpEmbedder
 from demiface.io import sources
 from demiface.models import assets, weights
@@ -36,7 +37,10 @@ def trained(models, tmp_path_factory):
         Image.fromarray(pixels).save(own / "1.png")
     run = Run(folder / "data", models / weights.YUNET.name, folder / "work", folder / "out")
     options = ["--yunet", run.yunet, "--work", run.work, "--out", run.out, "--effort", "0.001"]
-    subprocess.run([sys.executable, "-m", "training", run.data, *options], cwd=ROOT, check=True)
+    from training.__main__ import STAGES
+
+    command = [sys.executable, "-m", "training", run.data, *options, "--only", *STAGES]
+    subprocess.run(command, cwd=ROOT, check=True)
     return run
 
 
@@ -51,6 +55,7 @@ def test_one_run_makes_every_asset_and_the_pipeline_loads_them(trained):
     embeddings = LbpEmbedder(trained.out).embed(faces, hidden)
     assert embeddings.shape == (3, 64 * whitening.AXES)
     assert np.isfinite(embeddings).all()
+    assert embed_capture(faces, trained.out).shape == embed_capture(faces).shape
 
 
 def test_nobody_is_both_trained_on_and_held_out_and_the_demos_people_are_neither(trained):

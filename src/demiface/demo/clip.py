@@ -77,8 +77,9 @@ def write(
     with av.open(f"file:{os.fspath(path)}", "w", container_options=format_options) as container:
         stream = container.add_stream(codec, fps, dict(options or {}))
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt, stream.bit_rate = "yuv420p", stream.width * stream.height * fps // 8
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
+        encoder.pix_fmt, encoder.bit_rate = "yuv420p", encoder.width * encoder.height * fps // 8
         for pixels in itertools.chain([first], frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())

@@ -1,5 +1,6 @@
 """Finding faces, and setting them in the face frame."""
 
+import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -31,7 +32,8 @@ def hog_detector(folder: Path = assets.SHIPPED) -> Finder:
         raise ModelError(
             "models_missing",
             f"The classic recipe needs dlib, which cannot be loaded ({error}). Install it with "
-            "`pip install dlib`, which needs a C++ compiler, or use the deep recipe, which runs without it.",
+            f"`{sys.executable} -m pip install dlib`, which needs a C++ compiler, "
+            "or use the deep recipe, which runs without it.",
         ) from error
 
     return Finder(Hog(folder / "landmarks.dat"), _aligner(folder))

@@ -16,7 +16,7 @@ from demiface.evaluation.scores import NOBODY, Trial
 from demiface.evaluation.setup import Setup
 from demiface.io.sources import Source, source_of
 from demiface.parallel import batch, workers
-from demiface.scoring import Searcher, decision
+from demiface.scoring import Searcher, policy
 from demiface.scoring.reference import Reference
 from demiface.types import SEARCH_FALSE_MATCH, Problem, Template
 
@@ -69,10 +69,10 @@ def _template(plan: batch.Plan, source: Source) -> Template:
     analysis = batch.analyse(plan, None, source)
     if analysis.error:
         raise PhotoError(analysis.error.code, analysis.error.message)
-    return _without_pixels(analysis.faces[0].template)
+    return without_pixels(analysis.faces[0].template)
 
 
-def _without_pixels(template: Template) -> Template:
+def without_pixels(template: Template) -> Template:
     """No search reads them, and they take a quarter of a megabyte a photo."""
     face, nothing = template.face, np.empty((0, 0, 3), np.uint8)
     aligned = replace(face.aligned, crop=replace(face.aligned.crop, pixels=nothing), head=nothing)
@@ -81,4 +81,4 @@ def _without_pixels(template: Template) -> Template:
 
 
 def is_enrolled(template: Template) -> bool:
-    return decision.gate(template.face.quality, template.conditions) is None
+    return policy.gate(template.face.quality, template.conditions) is None

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from threading import Event
 
     from demiface.gallery.store.log_blocks import Direction
+    from demiface.gallery.calibration import CalibrationReport
     from demiface.gallery.watching import Watcher
-    from demiface.scoring.calibration import CalibrationReport
     from demiface.video.results import View, Visit
     from demiface.video.sources import VideoSource
 
@@ -429,7 +429,7 @@ class Gallery(Register):
         refused: Callable[[PhotoResult], None] = _log_problems,
     ) -> CalibrationReport:
         """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
-        from demiface.scoring.calibration import calibrate
+        from demiface.gallery.calibration import calibrate
 
         question = Question(false_match)
         store, recipe, state = self._session.ready()

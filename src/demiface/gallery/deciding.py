@@ -12,19 +12,9 @@ from demiface.gallery.store.records import Stale
 from demiface.gallery.store.rows import Damaged
 from demiface.parallel.batch import Analysis, DetectedFace, Plan
 from demiface.results import Attempt, PhotoResult, Result
-from demiface.scoring.decision import POOR_ENROLMENT
+from demiface.scoring import policy
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
-
-EMPTY_GALLERY = Problem("empty_gallery", "The gallery is empty. Enrol someone first.")
-ALL_EXPIRED = Problem("empty_gallery", "Everyone in the gallery has expired, or lacks a usable photo.")
-EXPIRED = Problem("expired", "This person's enrolment has expired.")
-NAMED_TWICE = Problem(
-    "named_twice", "Another face in this photo fits the same person better. Photograph them apart."
-)
-CROWDED_FRAMES = Problem(
-    "several_faces", "Some frames hold several faces, so it is not certain who is meant. Try again alone."
-)
 
 
 @dataclass(frozen=True)
@@ -78,8 +68,8 @@ def together(
         return Attempt(tuple(photo.line(plan, ()) for photo in photos))
     last = decide(frames)
     # The frames that are left may show only the other person.
-    if any(photo.error and photo.error.code == CROWDED_FRAMES.code for photo in photos):
-        last = _withheld(last, CROWDED_FRAMES)
+    if any(photo.error and photo.error.code == "several_faces" for photo in photos):
+        last = unnamed(last, policy.SEVERAL_FACES)
     decision = {
         name: getattr(last, name)
         for name in ("outcome", "person", "label", "claimed", "reason", "threshold", "score", "candidates")
@@ -97,18 +87,16 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
     if question.claim is not None:
         result, person = replace(result, claimed=True), index.store.require(question.claim)
         if has_expired(person):
-            return replace(result, outcome=Outcome.NO_MATCH, reason=EXPIRED)
+            return unnamed(result, policy.EXPIRED)
         if (claimed := index.number(person.id)) is None:
             if index.store.state() != index.state:
                 raise Stale
-            return _withheld(result, POOR_ENROLMENT)  # their only pictures are damaged
+            return unnamed(result, policy.POOR_ENROLMENT)  # their only pictures are damaged
         verdict = index.searcher.verify(templates, claimed, question.false_match)
     elif len(expired := index.expired()) < len(index.people):
         verdict = index.searcher.search(templates, question.false_match, without=expired)
     else:
-        return replace(
-            result, outcome=Outcome.NO_MATCH, reason=ALL_EXPIRED if index.state.people else EMPTY_GALLERY
-        )
+        return unnamed(result, policy.ALL_EXPIRED if index.state.people else policy.EMPTY_GALLERY)
     if math.isnan(verdict.score) or verdict.score == math.inf:
         raise Damaged("A template gives a score that is not a number.", templates=True)
     best = index.candidate(verdict.best, verdict.score)
@@ -126,8 +114,8 @@ def _refused_with(failed: Analysis, photo: Analysis) -> Analysis:
     return photo if photo.error else replace(photo, error=problem)
 
 
-def _withheld(result: Result, reason: Problem) -> Result:
-    return replace(result, outcome=Outcome.INCONCLUSIVE, person=None, label=None, reason=reason)
+def unnamed(result: Result, decision: policy.Decision) -> Result:
+    return replace(result, outcome=decision.outcome, person=None, label=None, reason=decision.reason)
 
 
 def _named_once(results: list[Result]) -> list[Result]:
@@ -135,7 +123,7 @@ def _named_once(results: list[Result]) -> list[Result]:
     named: set[str] = set()
     for number in sorted(range(len(results)), key=lambda number: -(results[number].score or -math.inf)):
         if (person := results[number].person) in named:
-            results[number] = _withheld(results[number], NAMED_TWICE)
+            results[number] = unnamed(results[number], policy.NAMED_TWICE)
         elif person is not None:
             named.add(person)
     return results

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from demiface.gallery import pairs
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.parallel import workers
 from demiface.pipeline import Recipe
 from demiface.results import Duplicate
-from demiface.scoring import pairs
 
 
 def duplicates_in(store: Store, recipe: Recipe, state: State, false_match: float) -> list[Duplicate]:

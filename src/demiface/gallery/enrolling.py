@@ -27,8 +27,8 @@ from demiface.parallel.batch import LEAST_OVERLAP, Analysis, Job, Plan, overlap
 from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import Recipe
 from demiface.results import Enrolment, EnrolmentWarning, Result
-from demiface.scoring import decision
 from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
+from demiface.scoring import policy
 
 # Photos are judged in groups, which end with a person if they can, so that a stray is seen among its peers.
 GROUP_SIZE = 64
@@ -324,7 +324,7 @@ def _is_recognised(recipe: Recipe, template: Template, known: Sequence[PackedFac
 def _unfit(photo: Analysis) -> Problem | None:
     """Why this face could support no match."""
     template = photo.faces[0].template
-    problem = decision.gate(template.face.quality, template.conditions)
+    problem = policy.gate(template.face.quality, template.conditions)
     return Problem("poor_photo", problem.message) if problem and not template.face.quality.usable else problem
 
 

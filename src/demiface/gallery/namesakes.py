@@ -13,8 +13,9 @@ import numpy as np
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import Stale, Store
 from demiface.pipeline import Recipe
-from demiface.scoring import conditions
+from demiface.scoring import likeness, policy
 from demiface.scoring.searcher import Searcher, Verdict
+from demiface.template import conditions
 from demiface.types import Floats, Occlusion, Outcome, Template
 
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
@@ -22,7 +23,6 @@ from demiface.types import Floats, Occlusion, Outcome, Template
 REFUSAL_RATES = {"deep": (0.05, 0.05, 0.7), "classic": (0.999999, 0.999999, 0.999999)}
 # A stored photo gets a warning if it fails one at this rate.
 UNLIKE_RATES = {"deep": 0.1, "classic": 0.5}
-ONE_CAMERA = 0.75
 PHOTOS_COMPARED = 16
 PEOPLE_TRIED = 8
 """Among the photos of one new name. It bounds the work on a folder in which everyone is someone else."""
@@ -93,10 +93,9 @@ def _hidden(occlusion: Occlusion) -> frozenset[str]:
 
 def can_tell(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
     """Classic scores a person's photos from two cameras like a stranger's, so it judges only within one."""
-    if not known or recipe.name == "deep":
-        return bool(known)
-    theirs = conditions.unpacked(np.array([face.row for face in known]))[1]
-    return bool(conditions.same_backdrop(template.conditions[None], theirs).max() >= ONE_CAMERA)
+    own, constants = template.conditions, recipe.reference.constants
+    theirs = (face.row[-conditions.COUNT :] for face in known)
+    return any(policy.can_judge(float(likeness.between(own, each)), own, each, constants) for each in theirs)
 
 
 def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
@@ -105,7 +104,12 @@ def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> boo
         return True
     rate = REFUSAL_RATES[recipe.name][pairing_of(template, known)]
     verdict = verdict_on(recipe, template, known, rate)
-    return verdict.score >= verdict.threshold
+    return score_of(recipe, verdict) >= verdict.threshold
+
+
+def score_of(recipe: Recipe, verdict: Verdict) -> float:
+    """Classic's allowance is larger than many true scores, so a refusal does without it."""
+    return verdict.score + verdict.allowance * recipe.reference.constants.needs_one_camera
 
 
 def resembles(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:

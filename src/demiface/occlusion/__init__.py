@@ -10,14 +10,17 @@ from statistics import fmean
 
 import numpy as np
 
+from demiface import geometry
 from demiface.methods import texture
 from demiface.models import assets
 from demiface.models.runtime import Network
 from demiface.occlusion.distance_maps import CleanFaces, colour_cells
-from demiface.occlusion.parts import Parts, calibrated
-from demiface.types import AlignedFace, OcclusionMap
+from demiface.occlusion.parts import FACE, Parts, calibrated, with_odds
+from demiface.types import AlignedFace, Floats, OcclusionMap
 
 ASSETS = ("clean-faces.npz", "segmenter.onnx")
+FARTHEST_CLEAN_HALF, LOG_ODDS_PER_DEVIATION = 0.5, 8
+"""In standard deviations of the distance to clean faces. No clean photo among 360 reached the first."""
 
 
 def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -> list[OcclusionMap]:
@@ -31,15 +34,29 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
     distances = clean_faces.distance_maps(
         by_block, np.array([colour_cells(face.head) for face in faces]), inside
     )
-    probabilities = calibrated(segmenter(np.array([face.head for face in faces]), distances)[0]) * inside
-    maps, textures = [], np.stack([by_block, blocks[..., -1] ** 2], 1)
-    for face, covered, own in zip(faces, probabilities, textures, strict=True):
+    segmented = segmenter(np.array([face.head for face in faces]), distances)[0]
+    found = with_odds(segmented, _whole_face_odds(by_block, inside)[:, None, None])
+    probabilities = calibrated(found) * inside
+    maps = []
+    for face, covered, uncalibrated in zip(faces, probabilities, found, strict=True):
         hidden, parts = np.maximum(covered, 1 - face.inside), Parts(face.landmarks)
         shares = np.array(list(parts.shares(hidden, fmean).values()), np.float32)
-        visible = texture.visibility(hidden) + np.float32(1e-3)
-        occlusion = parts.judged(covered, face.inside, face.to_crop)
-        maps.append(OcclusionMap(hidden, shares, occlusion, own @ visible / visible.sum()))
+        maps.append(OcclusionMap(hidden, shares, parts.judged(covered, uncalibrated, face)))
     return maps
+
+
+def _whole_face_odds(by_block: Floats, inside: Floats) -> Floats:
+    """For each face, the factor by which the odds of a cover rise because no half of it looks like skin.
+
+    The segmenter judges a region against the rest of the face, so it can miss a shell that covers all of it.
+    The distance to clean faces needs no such contrast. A mask or sunglasses leave one half close to them.
+    """
+    weights = np.array(
+        [geometry.on_grid(FACE * own, texture.BLOCKS_TO_FRAME, texture.GRID) for own in inside]
+    )
+    totals, areas = (each.reshape(len(each), 2, -1).sum(2) for each in (by_block * weights, weights))
+    nearer_half = (totals / np.maximum(areas, 1)).min(1)
+    return np.exp(LOG_ODDS_PER_DEVIATION * np.clip(nearer_half - FARTHEST_CLEAN_HALF, 0, 2))
 
 
 @cache

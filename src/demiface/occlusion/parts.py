@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from demiface import geometry
 from demiface.geometry import MASK_SIDE, MASK_TO_FRAME
-from demiface.types import CROP_SIDE, PARTS, Floats, Mask, Occlusion
+from demiface.types import CROP_SIDE, PARTS, AlignedFace, Floats, Mask, Occlusion
 
 HIDDEN_SHARE = {"forehead": 0.2, "eyes": 1 / 3, "nose": 0.2, "mouth": 0.2}
 """A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes, but a mask that
@@ -28,9 +29,28 @@ ODDS, ODDS_AT_THE_EYES = 2.3, 6.5
 _ODDS = (ODDS + (ODDS_AT_THE_EYES - ODDS) * np.exp(-(((_Y[:, None] - 50) / 10) ** 4))).astype(np.float32)
 
 
+def with_odds(probabilities: Floats, factor: Floats) -> Floats:
+    """The probabilities whose odds are `factor` times as high."""
+    return probabilities * factor / (1 + probabilities * (factor - 1))
+
+
 def calibrated(probabilities: Floats) -> Floats:
-    """The segmenter's masks (faces, 64, 64), with their odds multiplied."""
-    return probabilities * _ODDS / (1 + probabilities * (_ODDS - 1))
+    """The segmenter's masks, with shape (faces, 64, 64), corrected for real covers."""
+    return with_odds(probabilities, _ODDS)
+
+
+def _outlined(covered: Floats, uncalibrated: Floats) -> Floats:
+    """`covered`, with each cover ending where the segmenter's own answer falls to half of its peak there.
+
+    Calibration helps to find a faint cover, but it would push the edge of a plain one outwards.
+    """
+    count, regions = cv2.connectedComponents((covered > 0.5).astype(np.uint8))
+    half_peaks = np.ones_like(covered)
+    for region in range(1, count):
+        own = regions == region
+        half_peaks[own] = uncalibrated[own].max() / 2
+    # The rim of each cover takes its level too, so that the outline stays smooth when it is enlarged.
+    return np.minimum(covered, 0.5 * uncalibrated / (cv2.erode(half_peaks, np.ones((3, 3))) + 1e-9))
 
 
 def regions(landmarks: Floats) -> dict[str, list[Mask]]:
@@ -57,14 +77,14 @@ class Parts:
         forehead, *eyes, nose, mouth = (self._areas @ mask.ravel()).tolist()
         return dict(zip(PARTS, (forehead, of_both_eyes(eyes), nose, mouth), strict=True))
 
-    def judged(self, covered: Floats, inside: Floats, frame_to_crop: Floats) -> Occlusion:
-        """From the probability that each pixel is `covered`, and whether it is `inside` the photo."""
+    def judged(self, covered: Floats, uncalibrated: Floats, face: AlignedFace) -> Occlusion:
+        """From the probability that each pixel is covered, after calibration and before it."""
         parts, unseen = (
             tuple(part for part, share in self.shares(mask).items() if share >= HIDDEN_SHARE[part])
-            for mask in (covered > 0.5, inside == 0)
+            for mask in (covered > 0.5, face.inside == 0)
         )
-        to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, frame_to_crop))
-        on_face = (covered * FACE).astype(np.float32)
+        to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, face.to_crop))
+        on_face = (_outlined(covered, uncalibrated) * FACE).astype(np.float32)
         return Occlusion(
             covered=any(part != "forehead" for part in parts),
             fraction=float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE)),

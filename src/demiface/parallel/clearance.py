@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from demiface.results import in_words
-from demiface.types import FaceAnalysis, Problem
+from demiface.types import QUALITY_ADVICE, FaceAnalysis, Problem
 
 _NEEDED_IN_VIEW = ("eyes", "nose", "mouth")
+MOST_CLIPPED = 0.25
+"""The share of the face that may be burnt out. A search copes with more, but an ID photo must show it."""
 
 
 def why_not_clear(faces: Sequence[FaceAnalysis]) -> Problem | None:
@@ -19,4 +21,7 @@ def why_not_clear(faces: Sequence[FaceAnalysis]) -> Problem | None:
         return Problem(
             "cut_off", f"The photo's edge cuts off the {in_words(outside)}. Take it from further back."
         )
-    return faces[0].quality.reason
+    quality = faces[0].quality
+    if quality.usable and quality.measures["clipped"] > MOST_CLIPPED:
+        return Problem("poor_photo", QUALITY_ADVICE["too_bright"])
+    return quality.reason

@@ -7,16 +7,17 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from demiface import detection, occlusion, quality, scoring
-from demiface.embedding import Embedder
+from demiface import detection, occlusion
+from demiface.embedding import Embedder, capture
 from demiface.errors import ModelError, UsageError
 from demiface.models import assets, weights
 from demiface.models import cache as disk
-from demiface.models.fingerprints import fingerprint
-from demiface.pipeline import reference_faces, steps
+from demiface.models.fingerprints import constants_of, fingerprint
+from demiface.pipeline import reference_faces
+from demiface.scoring import constants
 from demiface.scoring.reference import Reference
 from demiface.types import FaceNetwork, NetworkChoice
 
@@ -60,14 +61,15 @@ class Recipe:
     @cached_property
     def template_fingerprint(self) -> str:
         """Names all that shapes the template of a stored crop. A gallery rebuilds when it changes."""
-        files = (*detection.ASSETS, *occlusion.ASSETS, *quality.ASSETS)
+        files = (*detection.ASSETS, *occlusion.ASSETS, *capture.ASSETS)
         shipped = (assets.SHIPPED / name for name in files)
-        return fingerprint(steps.METHOD, steps.MATCHED_COVERS, self.embedder.fingerprint, *shipped)
+        shaping = constants_of("demiface.pipeline.steps", "demiface.template", "demiface.quality.limits")
+        return fingerprint(shaping, self.embedder.fingerprint, *shipped)
 
     @cached_property
     def scoring_fingerprint(self) -> str:
         """Names all that shapes a score or a threshold. A calibration ends when it changes."""
-        return fingerprint(self._reference_fingerprint, scoring.constants())
+        return fingerprint(self._reference_fingerprint, self._constants, constants_of("demiface.scoring"))
 
     @property
     def reference(self) -> Reference:
@@ -76,20 +78,25 @@ class Recipe:
             return self._reference
 
     @property
+    def _constants(self) -> constants.Constants:
+        return constants.LOCAL_TEXTURE if self.embedder.is_local else constants.NETWORK
+
+    @property
     def _reference_fingerprint(self) -> str:
         return fingerprint(
             self.template_fingerprint,
             reference_faces.VERSION,
             reference_faces.FILE,
-            scoring.reference.constants(),
+            constants_of("demiface.scoring.reference", "demiface.scoring.rerank"),
+            self._constants.reference_centring,
         )
 
     @cached_property
     def _reference(self) -> Reference:
         return disk.cached(
             f"reference-{self._reference_fingerprint}",
-            lambda: reference_faces.build_reference(self.embedder).to_bytes(),
-            Reference.from_bytes,
+            lambda: reference_faces.build_reference(self.embedder, self._constants).to_bytes(),
+            partial(Reference.from_bytes, self._constants),
         )
 
 
@@ -104,7 +111,7 @@ def choose(
     try:
         return load(spec)
     except ModelError as error:
-        if network:
+        if network or name == "classic":
             raise
         if name or not fall_back:
             raise ModelError(error.code, error.message, recipe="deep") from error

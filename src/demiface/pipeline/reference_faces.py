@@ -23,6 +23,7 @@ from demiface.embedding.network import NetworkFile
 from demiface.embedding.scaling import SCALINGS, separation
 from demiface.models import assets
 from demiface.pipeline import steps
+from demiface.scoring.constants import Constants
 from demiface.scoring.reference import Reference
 from demiface.synthetic import covers, flaws
 from demiface.types import Crop, Face, Floats, Integers, Pixels
@@ -30,7 +31,7 @@ from demiface.types import Crop, Face, Floats, Integers, Pixels
 T = TypeVar("T")
 
 FILE = assets.SHIPPED / "reference-faces.npz"
-VERSION = 5
+VERSION = 6
 """Part of the scoring fingerprint. Raise it when new code changes the reference."""
 SAMPLES_A_FLAW = 28
 LEAST_SEPARATION = 2.0
@@ -39,7 +40,9 @@ _COVER_STYLES = 8
 _SCALING_PEOPLE, _SCALING_PHOTOS = 16, 3
 
 
-def build_reference(embedder: Embedder, flaw_names: Sequence[str] = tuple(flaws.FLAWS)) -> Reference:
+def build_reference(
+    embedder: Embedder, constants: Constants, flaw_names: Sequence[str] = tuple(flaws.FLAWS)
+) -> Reference:
     """Each photo bare and under a cover, and then some photos under each flaw."""
     people = _photos()[2]
     samples = [(photo, "", cover) for cover in (False, True) for photo in range(len(people))]
@@ -54,7 +57,7 @@ def build_reference(embedder: Embedder, flaw_names: Sequence[str] = tuple(flaws.
     photos = np.array([photo for photo, _, _ in samples])
     originals = np.where([bool(flaw) for _, flaw, _ in samples], photos, -1)
     return Reference.of(
-        np.array(embeddings), np.array(conditions), patches, people[photos], originals, embedder.is_local
+        np.array(embeddings), np.array(conditions), patches, people[photos], originals, constants
     )
 
 
@@ -88,12 +91,18 @@ def settle_scaling(file: NetworkFile, stated: str | None) -> str:
     return scaling
 
 
-def samples() -> list[Crop]:
-    """The first photo of each person."""
+def crops() -> tuple[list[Crop], Integers]:
+    """Every photo, and the number of the person in each."""
     pixels, landmarks, people = _photos()
     return [
-        _crop(np.dstack([pixels[row]] * 3), landmarks[row]) for row in np.unique(people, return_index=True)[1]
-    ]
+        _crop(np.dstack([grey] * 3), points) for grey, points in zip(pixels, landmarks, strict=True)
+    ], people
+
+
+def samples() -> list[Crop]:
+    """The first photo of each person."""
+    photos, people = crops()
+    return [photos[row] for row in np.unique(people, return_index=True)[1]]
 
 
 @cache

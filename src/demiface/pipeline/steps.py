@@ -9,14 +9,15 @@ import numpy as np
 
 from demiface.detection import align
 from demiface.embedding import Embedder
+from demiface.embedding.capture import embed_capture
+from demiface.methods.vectors import unit
 from demiface.occlusion import map_occlusion
 from demiface.quality import measure_quality
-from demiface.scoring import conditions, reranking
-from demiface.scoring.vectors import unit
 from demiface.synthetic import covers
+from demiface.template import conditions, patches
 from demiface.types import AlignedFace, Crop, FaceAnalysis, Floats, Template
 
-METHOD = 5
+METHOD = 6
 """Part of the template fingerprint. Raise it when new code changes templates, so that galleries rebuild."""
 MATCHED_COVERS = {"sunglasses": (2, 13, 21), "mask": (0, 18, 19)}
 """The styles that are drawn on an enrolled face, in the order of `conditions.Cover`: plain, common ones."""
@@ -35,15 +36,17 @@ def make_templates(
     """A template for each face. One that is to be enrolled needs its `matched_covers`."""
     if not faces:
         return []
-    embeddings = unit(embedder.embed([face.aligned for face in faces], [face.map.hidden for face in faces]))
+    aligned = [face.aligned for face in faces]
+    embeddings = unit(embedder.embed(aligned, [face.map.hidden for face in faces]))
+    captures = embed_capture(aligned)
     return [
         Template(
             embeddings=_for_each_cover(embedder, face, embedding) if matched_covers else embedding[None],
-            conditions=conditions.of(face),
-            patches=reranking.patches_of(face),
+            conditions=conditions.of(face, capture),
+            patches=patches.of(face),
             face=face,
         )
-        for face, embedding in zip(faces, embeddings, strict=True)
+        for face, embedding, capture in zip(faces, embeddings, captures, strict=True)
     ]
 
 
@@ -59,7 +62,7 @@ def _for_each_cover(
 ) -> Floats:
     """(3, length): what a probe is compared with if it is bare, hides the eyes, or hides the mouth.
 
-    The last two are half the face as it is, and half the mean under drawn covers of that kind.
+    The last two mix the face as it is with the mean under drawn covers of that kind.
     """
     aligned, hidden = face.aligned, face.map.hidden
     if embedder.is_local:
@@ -72,7 +75,8 @@ def _for_each_cover(
             continue
         covered = [covers.put_on(kind, style, aligned)[0] for style in styles]
         covered[1] = _mirrored(covered[1])
-        rows.append(own + unit(unit(embedder.embed(covered, [hidden] * len(covered))).mean(0)))
+        drawn = unit(unit(embedder.embed(covered, [hidden] * len(covered))).mean(0))
+        rows.append(own + conditions.DRAWN_SHARES[cover] * (drawn - own))
     return unit(np.array(rows))
 
 

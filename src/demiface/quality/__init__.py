@@ -10,7 +10,6 @@ from demiface.quality.limits import problems_of
 from demiface.quality.region import region_of
 from demiface.types import PARTS, AlignedFace, OcclusionMap, Quality
 
-ASSETS: tuple[str, ...] = ()
 UNDER_A_MASK = 0.5
 
 

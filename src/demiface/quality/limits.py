@@ -14,8 +14,8 @@ MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
-MOST_DISTORTION = 0.8
-"""High, since a broad face or a mask reads as a mild lens, and scoring allows for mild lenses."""
+MOST_DISTORTION = 0.5
+"""A broad face reads as a mild lens, but under one natural photo in a thousand reaches this."""
 
 
 def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:

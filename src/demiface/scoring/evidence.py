@@ -9,9 +9,10 @@ import numpy as np
 
 from demiface import geometry
 from demiface.embedding import Embedder
-from demiface.scoring import reranking
+from demiface.scoring import rerank
 from demiface.scoring.comparison import Probe
-from demiface.scoring.normalisation import Space
+from demiface.scoring.space import Space
+from demiface.template.patches import GRID_TO_FRAME
 from demiface.types import Evidence, Floats
 
 _CORNERS_AT_ZERO = np.array([[1, 0, -0.5], [0, 1, -0.5]])
@@ -21,7 +22,8 @@ _CORNERS_AT_ZERO = np.array([[1, 0, -0.5], [0, 1, -0.5]])
 class ScoreTerms:
     """What one person's score was made from, kept so that it can be split later with no second search.
 
-    `directions` (covers, length) and `patches` are the person's. The slopes are those of `Comparison`.
+    `directions` (covers, length) and `patches` are the person's. The slopes are those of the score in the
+    cosine and in DICW's similarity.
     """
 
     score: float
@@ -42,8 +44,8 @@ class ScoreTerms:
             parts = embedder.split(face, hidden) / (np.linalg.norm(embedder.embed([face], [hidden])) + 1e-12)
             regions = regions + parts @ self.space.pulled_back(self.directions)[cover] * (weight * self.slope)
         if self.warping_slope:
-            terms = reranking.terms(self.space.reference.warping, probe.patches, self.patches)
-            to_grid = geometry.compose(reranking.GRID_TO_FRAME, geometry.inverse(embedder.grid_to_frame))
+            terms = rerank.terms(self.space.reference.warping, probe.patches, self.patches)
+            to_grid = geometry.compose(GRID_TO_FRAME, geometry.inverse(embedder.grid_to_frame))
             places = geometry.transform_points(np.indices(terms.shape, float)[::-1].reshape(2, -1).T, to_grid)
             columns, rows = np.clip(np.round(places).astype(int), 0, len(regions) - 1).T
             np.add.at(regions, (rows, columns), terms.ravel() * self.warping_slope)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from demiface.scoring import conditions
-from demiface.scoring.conditions import Cover
-from demiface.scoring.vectors import dot_products, quantised
+from demiface.methods.vectors import dot_products, quantised
+from demiface.template import conditions
+from demiface.template.conditions import Cover
 from demiface.types import Floats, Integers
 
 
@@ -41,41 +41,29 @@ class PooledTemplates:
 
     def __init__(self, length: int) -> None:
         vectors = {f"{part}{cover}": kind for cover in Cover for part, kind in _vector(length).items()}
-        described = {
-            "conditions": (np.float32, (conditions.COUNT,)),
-            "to_others": (np.float32, ()),
-            **vectors,
-        }
-        self._photos = _Table(earlier=(np.int32, ()), **described)
-        self._people = _Table(
-            latest=(np.int32, ()), best=(np.float32, (conditions.UNUSABLE + 1,)), **described
-        )
+        columns = {"conditions": (np.float16, (conditions.COUNT,)), **vectors}
+        self._photos = _Table(earlier=(np.int32, ()), **columns)
+        self._people = _Table(latest=(np.int32, ()), best=(np.float32, (conditions.UNUSABLE + 1,)), **columns)
 
     def __len__(self) -> int:
         return len(self._people)
 
-    @property
-    def to_others(self) -> Floats:
-        """(people,): the mean cosine to the other people, before the gallery's mean was taken away."""
-        return self._people["to_others"]
-
-    @property
-    def conditions(self) -> Floats:
-        """(people, COUNT): the weighted mean over each person's photos."""
-        return self._people["conditions"]
+    def conditions(self, people: Integers) -> Floats:
+        """Shape (people, COUNT): the weighted mean over each person's photos."""
+        return self._people["conditions"][people].astype(np.float32)
 
     @property
     def best_conditions(self) -> Floats:
         """(people, 5): for each part, the least that any usable photo hides; then whether none is usable."""
         return self._people["best"]
 
-    def add(self, owners: Integers, directions: Floats, described: Floats, to_others: Floats) -> None:
+    def add(self, owners: Integers, directions: Floats, own_conditions: Floats) -> None:
         """Photos as unit `directions` (photos, covers, length), with their conditions."""
         first, known = len(self._photos), len(self._people)
         self._photos.grow_to(first + len(owners))
         self._people.grow_to(int(owners.max()) + 1)
         self._people["latest"][known:] = -1
-        self._photos["conditions"][first:], self._photos["to_others"][first:] = described, to_others
+        self._photos["conditions"][first:] = own_conditions
         for cover in Cover:
             values, steps = quantised(directions[:, cover])
             self._photos[f"values{cover}"][first:], self._photos[f"steps{cover}"][first:] = values, steps
@@ -90,11 +78,12 @@ class PooledTemplates:
             photos.append(int(earlier[photos[-1]]))
         return photos[::-1]
 
-    def photo_conditions(self, photos: list[int]) -> Floats:
-        return self._photos["conditions"][photos]
-
-    def photo_to_others(self, photos: list[int]) -> Floats:
-        return self._photos["to_others"][photos]
+    def clearest_photos(self, person: int, count: int) -> list[int]:
+        photos = self.photos_of(person)
+        if len(photos) <= count:
+            return photos
+        weights = conditions.weight_of(self._photos["conditions"][photos].astype(np.float32))
+        return [photos[at] for at in np.argsort(-weights, kind="stable")[:count]]
 
     def photo_directions(self, photos: list[int], cover: int) -> Floats:
         return _directions(self._photos, photos, cover)
@@ -109,14 +98,11 @@ class PooledTemplates:
     def _pool(self, people: Integers) -> None:
         own = [self.photos_of(person) for person in people.tolist()]
         photos, starts = np.concatenate(own).tolist(), np.cumsum([0, *map(len, own[:-1])])
-        described = self.photo_conditions(photos)
-        weights = conditions.weight_of(described)[:, None]
+        each = self._photos["conditions"][photos].astype(np.float32)
+        weights = conditions.weight_of(each)[:, None]
         total = np.add.reduceat(weights, starts)
-        self._people["conditions"][people] = np.add.reduceat(described * weights, starts) / total
-        self._people["to_others"][people] = (
-            np.add.reduceat(self.photo_to_others(photos) * weights[:, 0], starts) / total[:, 0]
-        )
-        shown = np.maximum(described, described[:, conditions.UNUSABLE, None])[:, : conditions.UNUSABLE + 1]
+        self._people["conditions"][people] = np.add.reduceat(each * weights, starts) / total
+        shown = np.maximum(each, each[:, conditions.UNUSABLE, None])[:, : conditions.UNUSABLE + 1]
         self._people["best"][people] = np.minimum.reduceat(shown, starts)
         for cover in Cover:
             values, steps = quantised(np.add.reduceat(self.photo_directions(photos, cover) * weights, starts))

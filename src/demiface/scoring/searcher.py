@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from demiface.embedding import Embedder
-from demiface.scoring import conditions, decision
-from demiface.scoring.comparison import PatchReader, Probe, compare
+from demiface.scoring import policy
+from demiface.scoring.comparison import Comparison, PatchReader, Probe, Scores, compare, scored
 from demiface.scoring.evidence import ScoreTerms
-from demiface.scoring.normalisation import Space
 from demiface.scoring.people import PooledTemplates
 from demiface.scoring.reference import Reference
 from demiface.scoring.site import Calibration
+from demiface.scoring.space import Space
+from demiface.template import conditions
 from demiface.types import Evidence, Floats, Integers, Outcome, Problem, Template
 
 COHORT_PEOPLE, COHORT_PHOTOS = 512, 2048
@@ -30,6 +31,7 @@ class Verdict:
     best: int
     reason: Problem | None
     threshold: float
+    allowance: float
     scores: Floats = field(repr=False)
     explain: Callable[[Embedder], Evidence] = field(repr=False)
 
@@ -57,12 +59,13 @@ class Searcher:
         patches: PatchReader,
         calibration: Calibration | None = None,
     ) -> None:
-        firsts = np.unique(owners[:COHORT_PHOTOS], return_index=True)[1][:COHORT_PEOPLE]
-        self.is_settled = len(firsts) == COHORT_PEOPLE or len(owners) >= COHORT_PHOTOS
+        beyond = np.flatnonzero(owners[:COHORT_PHOTOS] >= COHORT_PEOPLE)
+        first = int(beyond[0]) if len(beyond) else COHORT_PHOTOS
+        self.is_settled = len(owners) >= first
         site = (calibration.means, calibration.people) if calibration else ()
-        self._space = Space.of(reference, *conditions.unpacked(rows[firsts]), *site)
-        self._people = PooledTemplates(reference.embeddings.shape[1])
-        self._patches, self._calibration = patches, calibration
+        self.space = Space.of(reference, owners[:first], rows[:first], *site)
+        self.people = PooledTemplates(reference.embeddings.shape[1])
+        self._patches, self._calibration, self._constants = patches, calibration, reference.constants
         self._lock = threading.Lock()
         self.add(owners, rows)
 
@@ -80,58 +83,73 @@ class Searcher:
         return cls(reference, owners, rows, lambda these: [photos[one].patches for one in these], calibration)
 
     def add(self, owners: Integers, rows: Floats) -> None:
-        embeddings, described = conditions.unpacked(rows)
-        directions, to_others = self._space.enrolled(embeddings, described, owners)
+        directions = self.space.enrolled(rows)
         with self._lock:
-            self._people.add(owners, directions, described, to_others)
+            self.people.add(owners, directions, conditions.unpacked(rows)[1])
 
     def search(self, frames: Sequence[Template], false_match: float, without: Sequence[int] = ()) -> Verdict:
         """Who is in these frames of one attempt? Some people, but not all, may be left out, at -inf."""
-        people = max(len(self._people), decision.FEWEST_PEOPLE)
-        return self._verdict(frames, decision.threshold(false_match, people), None, without)
+        needed = policy.threshold(false_match, max(len(self.people), policy.FEWEST_PEOPLE), self._constants)
+        return self._verdict(frames, needed, None, without)
 
     def verify(self, frames: Sequence[Template], person: int, false_match: float) -> Verdict:
         """Is this that person? The others are only the cohort."""
-        return self._verdict(frames, decision.threshold(false_match), person, ())
+        return self._verdict(frames, policy.threshold(false_match, 1, self._constants), person, ())
 
     def closest_photo(self, frame: Template, person: int) -> int:
-        probe = Probe.of([frame], self._space)
+        probe = Probe.of([frame], self.space)
         with self._lock:
-            photos = self._people.photos_of(person)
-            directions = self._people.photo_directions(photos, int(probe.covers[0]))
+            photos = self.people.photos_of(person)
+            directions = self.people.photo_directions(photos, int(probe.covers[0]))
         return photos[int(np.argmax(directions @ probe.directions[0]))]
+
+    def compared(self, probe: Probe, claimed: int | None = None, without: Sequence[int] = ()) -> Comparison:
+        with self._lock:
+            return compare(probe, self.people, self.space, self._patches, self._calibration, claimed, without)
 
     def _verdict(
         self, frames: Sequence[Template], needed: float, claimed: int | None, without: Sequence[int]
     ) -> Verdict:
-        usable = [frame for frame in frames if frame.face.quality.usable]
-        probe, space = Probe.of(frames, self._space), self._space
-        needed += self._calibration.offset if self._calibration else 0
+        probe = Probe.of(frames, self.space)
+        compared = self.compared(probe, claimed, without)
+        measured, listed = compared.measurements, compared.listed
+        scores = scored(measured, self._constants)
+        place = int(scores.values.argmax() if claimed is None else (listed == claimed).argmax())
         with self._lock:
-            compared = compare(probe, self._people, space, self._patches, self._calibration, claimed, without)
-            scores = compared.scores[compared.listed]
-            place = int(scores.argmax() if claimed is None else (compared.listed == claimed).argmax())
-            best = int(compared.listed[place])
-            enrolled = self._people.best_conditions[best].copy()
-            directions = np.concatenate(
-                [self._people.directions([best], cover) for cover in conditions.Cover]
-            )
-
-        score = float(scores[place])
-        second = float(np.delete(scores, place).max(initial=-np.inf)) if claimed is None else -np.inf
-        if not usable:
-            outcome, reason = Outcome.INCONCLUSIVE, frames[-1].face.quality.reason
-        elif len(usable) > 1 and decision.are_mixed(compared.by_frame, probe.weights, place, needed):
-            outcome, reason = Outcome.INCONCLUSIVE, decision.MIXED_FRAMES
-        else:
-            shown = np.min([frame.conditions for frame in usable], axis=0)
-            outcome, reason = decision.decide(score, second, needed, shown, enrolled)
-        if outcome is Outcome.MATCH and decision.is_crowded(score, compared.crowd, needed):
-            outcome, reason = Outcome.INCONCLUSIVE, decision.CROWDED
-        if outcome is Outcome.NO_MATCH and score + compared.camera_margins[place] >= needed + decision.LEAD:
-            outcome, reason = Outcome.INCONCLUSIVE, decision.UNKNOWN_CAMERA
-        slopes = float(compared.slopes[place]), float(compared.warping_slopes[place])
-        terms = ScoreTerms(
-            score, probe, space, directions, *slopes, compared.patches[place] if compared.patches else ()
+            enrolled = self.people.best_conditions[listed[place]].copy()
+            directions = np.array([self.people.directions(listed, cover) for cover in conditions.Cover])
+        by_frame = np.einsum("fpl,fl->fp", directions[probe.covers], probe.directions) / compared.stds
+        usable = [frame for frame in frames if frame.face.quality.usable] or frames
+        # In a search the mate may be anyone, so the likeness of a typical person counts.
+        typical = measured.likeness.argsort()[len(listed) // 2]
+        standing = policy.Standing(
+            score=float(scores.values[place]),
+            rival=float(np.sort(scores.values)[-2]) if claimed is None and len(listed) > 1 else -np.inf,
+            threshold=needed + (self._calibration.offset if self._calibration else 0),
+            allowance=float(scores.allowances[place]),
+            likeness=float(measured.likeness[typical if claimed is None else place]),
+            probe=np.min([frame.conditions for frame in usable], axis=0),
+            enrolled=enrolled,
+            by_frame=(by_frame - scores.mean) / scores.std,
+            weights=probe.weights,
+            place=place,
         )
-        return Verdict(outcome, best, reason, needed, compared.scores, terms)
+        outcome, reason = policy.decide(standing, [frame.face.quality for frame in frames], self._constants)
+        slope = float(scores.slopes[place] / compared.stds[place])
+        warping_slope = float(scores.warping_slopes[place] / compared.warping_stds[place])
+        patches = compared.patches[place] if compared.patches else ()
+        terms = ScoreTerms(
+            standing.score, probe, self.space, directions[:, place], slope, warping_slope, patches
+        )
+        everyone = _for_everyone(compared, scores)
+        return Verdict(
+            outcome, int(listed[place]), reason, standing.threshold, standing.allowance, everyone, terms
+        )
+
+
+def _for_everyone(compared: Comparison, scores: Scores) -> Floats:
+    """A score for each person. Those off the short list keep their order, and stay behind it."""
+    everyone = compared.cosines * np.float32(1 / (compared.stds.min() * scores.std[0]))
+    everyone += np.float32((scores.values - everyone[compared.listed]).min())
+    everyone[compared.listed] = scores.values
+    return everyone

@@ -14,14 +14,14 @@ from demiface.types import Floats
 class Calibration:
     """The `means` (covers, length) and `conditions` of so many `people`, for the scoring of this fingerprint.
 
-    `spread` is that of their impostors' scores, and `offset` what the threshold must rise by.
+    Their impostors' scores have the standard deviation `std`, and the threshold must rise by `offset`.
     """
 
     fingerprint: str
     people: int
     means: Floats
     conditions: Floats
-    spread: float = 1.0
+    std: float = 1.0
     offset: float = 0.0
 
     def to_json(self) -> str:

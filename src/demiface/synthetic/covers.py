@@ -57,7 +57,7 @@ def under(layer: np.ndarray, pixels: Pixels) -> Pixels:
 
 
 @cache
-def _sheet(kind: str, style: int) -> tuple[Pixels, Floats]:
+def sheet_of(kind: str, style: int) -> tuple[Pixels, Floats]:
     """The layer (224, 224, 4) and what it hides (224, 224), for a face of the usual shape."""
     skin = np.full((CROP_SIDE, CROP_SIDE, 3), 128, np.uint8)
     canvas = Canvas(skin, geometry.FRAME_LANDMARKS, np.random.default_rng(style))
@@ -70,7 +70,7 @@ def put_on(kind: str, style: int, face: AlignedFace) -> tuple[AlignedFace, Float
 
     It is far quicker than `draw`, but follows only the eyes, not the turn of the head.
     """
-    sheet, hidden = _sheet(kind, style)
+    sheet, hidden = sheet_of(kind, style)
     anchors = slice(2 if kind == "sunglasses" else 5)
     to_usual = geometry.similarity(face.landmarks[anchors], geometry.FRAME_LANDMARKS[anchors])
     frame_to_sheet = geometry.compose(to_usual, geometry.FRAME_TO_CROP)

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from demiface import geometry, pipeline
+from demiface.methods.vectors import unit
 from demiface.parallel.batch import DetectedFace
 from demiface.pipeline import Recipe
-from demiface.scoring import conditions
-from demiface.scoring.vectors import unit
+from demiface.template import conditions
 from demiface.types import Face, Floats, Pixels, Template
 
 CHANCE_DEVIATIONS = 3

@@ -13,7 +13,7 @@ from demiface.gallery.store.records import Stale, Store, state_row, template_row
 from demiface.gallery.store.rows import CropRow, Damaged, PatchesRow, PersonRow, PhotoRow, TemplateRow
 from demiface.parallel.batch import LEAST_OVERLAP, overlap
 from demiface.results import DAMAGED, EnrolledPhoto
-from demiface.scoring import conditions
+from demiface.template import conditions
 from demiface.types import PARTS, Box, Occlusion, Quality, Template
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demiface.scoring import conditions, decision, normalisation
-from demiface.scoring.decision import FEWEST_PEOPLE
-from demiface.scoring.normalisation import Space
+from demiface.scoring import policy
+from demiface.scoring.policy import FEWEST_PEOPLE
 from demiface.scoring.reference import Reference
 from demiface.scoring.searcher import Searcher, Verdict
 from demiface.scoring.site import Calibration
+from demiface.scoring.space import Space
+from demiface.template import conditions
 from demiface.types import Template
 
 Photos = Sequence[Template]
@@ -115,14 +116,15 @@ def _rates(
 def _fitted(
     reference: Reference, fingerprint: str, people: Sequence[Photos], false_match: float
 ) -> Calibration:
-    embeddings, described = conditions.unpacked(np.array([conditions.packed(photos[0]) for photos in people]))
-    space = Space.of(reference, embeddings, described)
-    directions = space.enrolled(embeddings, described, np.arange(len(people)))[0][:, conditions.Cover.NONE]
-    spreads = np.array([normalisation.spread_of(reference, one, described) for one in described])
-    spread = float((directions @ directions.T / spreads)[~np.eye(len(people), dtype=bool)].std())
-    sited = Calibration(fingerprint, len(people), space.means, np.median(described, axis=0), max(1.0, spread))
+    rows = np.array([conditions.packed(photos[0]) for photos in people])
+    space, each = Space.of(reference, np.arange(len(rows)), rows), conditions.unpacked(rows)[1]
+    directions = space.enrolled(rows)[:, conditions.Cover.NONE]
+    similarities = directions @ directions.T / [reference.std_between(one, each) for one in each]
+    std = float(similarities[~np.eye(len(people), dtype=bool)].std())
+    sited = Calibration(fingerprint, len(people), space.means, each.mean(0), max(1.0, std))
 
     searches = _searches(reference, sited, people, false_match)
     scores = np.concatenate([verdict.scores for verdict, truth in searches if truth is None])
     rate = min(0.02, TAIL_EVENTS / len(scores))
-    return replace(sited, offset=max(0.0, float(np.quantile(scores, 1 - rate)) - decision.threshold(rate)))
+    excess = float(np.quantile(scores, 1 - rate)) - policy.threshold(rate, 1, reference.constants)
+    return replace(sited, offset=max(0.0, excess))

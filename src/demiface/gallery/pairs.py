@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from demiface.scoring import conditions
-from demiface.scoring.conditions import Cover
+from demiface.methods.vectors import unit
 from demiface.scoring.reference import Reference
-from demiface.scoring.vectors import unit
+from demiface.template import conditions
+from demiface.template.conditions import Cover
 from demiface.types import Floats, Integers
 
 Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
@@ -63,7 +63,7 @@ def likely_pairs(
     """Each person and the closest earlier one, unless chance explains their score. The best come first."""
     earlier, cosines = _partners(directions, each)
     cohort = directions[:: -(-len(directions) // COHORT)]
-    mean, deviation = _between_strangers(cohort, float(reference.spreads[Cover.NONE]))
+    mean, deviation = _between_strangers(cohort, float(reference.stds[Cover.NONE]))
     # No allowance is added, as it is in a search: a pair is only shown to someone, and a miss costs more.
     needed = -NormalDist().inv_cdf(max(false_match / max(len(directions), FEWEST_PEOPLE), 1e-300))
     later = np.flatnonzero(cosines >= mean + needed * deviation)

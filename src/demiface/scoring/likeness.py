@@ -1,0 +1,45 @@
+"""Capture likeness: the cosine between two capture embeddings, and the allowance that is made for it.
+
+Two impostors score higher for everything that their photos share, such as a camera, a flaw or a cover.
+"""
+
+import numpy as np
+
+from demiface.scoring.constants import Constants
+from demiface.template.conditions import CAPTURE
+from demiface.types import Floats
+
+MOST_ALIKE = 40
+"""The allowance compares a person with this many people of the cohort: those captured most like the probe."""
+MAYBE_ALIKE, ALIKE = 0.45, 0.6
+"""Two photos count as captured alike from the second likeness up, and not at all below the first."""
+
+
+def between(first: Floats, second: Floats) -> Floats:
+    """The likeness of each pair, from conditions. A person's conditions give the mean over their photos."""
+    return first[..., CAPTURE] @ second[..., CAPTURE].T
+
+
+def highest(likenesses: Floats) -> Floats:
+    """The MOST_ALIKE highest of a cohort's likenesses to the probe. A smaller cohort is padded with zeros."""
+    return np.sort(np.concatenate([likenesses, np.zeros(MOST_ALIKE, np.float32)]))[-MOST_ALIKE:]
+
+
+def are_alike(likenesses: Floats) -> Floats:
+    """From 0 to 1: how surely each two photos were captured alike."""
+    return np.clip((likenesses - MAYBE_ALIKE) / (ALIKE - MAYBE_ALIKE), 0, 1)
+
+
+def allowance(own: Floats, cohort: Floats, cohort_size: Floats, constants: Constants) -> Floats:
+    """What is taken from the score of each person, whose likeness to the probe is `own`.
+
+    `cohort` comes from `highest`. As far as the cohort was captured like the probe, its mean score already
+    holds the effect of that, so only a person's likeness beyond the cohort's counts in full.
+    """
+
+    def rescaled(likenesses: Floats) -> Floats:
+        return np.maximum(likenesses - constants.least_likeness, 0) / (1 - constants.least_likeness)
+
+    people = np.minimum(cohort_size, MOST_ALIKE) + constants.prior_people
+    shared, usual = rescaled(own), rescaled(cohort).sum(-1, keepdims=True) / people
+    return constants.allowance * np.maximum(shared - usual, 0) + constants.residual_allowance * shared

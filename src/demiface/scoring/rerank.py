@@ -1,0 +1,98 @@
+"""Re-ranking by Dynamic Image-to-Class Warping (Wei, Li and Hu), over what is visible in both photos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from demiface.methods._warping import distances, warping_path, window_width
+from demiface.scoring.constants import Constants
+from demiface.template import patches
+from demiface.template.patches import BYTE, GRID, STEPS
+from demiface.types import Floats, Integers
+
+WINDOW = window_width(0.1, STEPS)
+MOST_PHOTOS = 4
+"""The most photos of one person, or frames of one attempt, that are warped."""
+AGREEMENT = 0.4
+"""The correlation between the embedding's score and DICW's, among impostors who score high."""
+PRIOR_PEERS = 8
+"""The reference's standard deviation of DICW's similarity counts as this many peers."""
+# The cost between two unit vectors that have nothing in common, as a hidden patch has with any other.
+_UNRELATED = 2**0.5
+# Keeps a pair with next to nothing in common from being magnified.
+_FEWEST_PATCHES = 10
+
+
+def savings(probes: Sequence[bytes], people: Sequence[Sequence[bytes]]) -> tuple[Floats, Floats]:
+    """Each pair's saving in cost against unrelated faces (probes, people), and its overlap (..., 2)."""
+    own, theirs = patches.unpacked(probes), patches.unpacked([photo for each in people for photo in each])
+    counts = [len(photos) for photos in people]
+    owners = np.repeat(np.arange(len(people)), counts)
+    costs = distances(own[..., :-1], theirs[..., :-1], owners, WINDOW, BYTE)
+    overlaps = _coverage(theirs, np.cumsum([0, *counts[:-1]])) @ _visible(own).T
+    return _UNRELATED * STEPS - costs, overlaps.transpose(2, 1, 0)
+
+
+def similarities(model: Floats, probes: Sequence[bytes], people: Sequence[Sequence[bytes]]) -> Floats:
+    """Each person's saving beyond chance, in an impostor's standard deviations, averaged over the probes."""
+    saved, overlaps = savings(probes, people)
+    return ((saved - overlaps @ model[:2]) / np.sqrt(overlaps[..., 0] + _FEWEST_PATCHES)).mean(0) / model[2]
+
+
+def terms(model: Floats, probes: Sequence[bytes], photos: Sequence[bytes]) -> Floats:
+    """One person's similarity, split over the (GRID, GRID) patches along the warping path."""
+    theirs, total = patches.unpacked(photos), np.zeros(GRID * GRID)
+    for probe in patches.unpacked(probes):
+        path = warping_path(probe[:, :-1], theirs[..., :-1], WINDOW, BYTE)
+        overlaps = _visible(probe) * _coverage(theirs, np.zeros(1, int))[:, 0]
+        saved = _UNRELATED - np.bincount(path.m, path.costs, STEPS) - model[:2] @ overlaps
+        total[:STEPS] += saved / np.sqrt(overlaps[0].sum() + _FEWEST_PATCHES)
+    return total.reshape(GRID, GRID) / len(probes) / model[2]
+
+
+def fitted(photos: Sequence[bytes], people: Integers) -> Floats:
+    """What an impostor saves for each patch in view and for each further photo, and the deviation of that."""
+    rng, everyone = np.random.default_rng(0), np.unique(people)
+    groups = [
+        rng.permutation(np.flatnonzero(people == person))[: 1 + turn % MOST_PHOTOS]
+        for turn, person in enumerate(everyone)
+    ]
+    saved, overlaps = savings(photos[::3], [[photos[row] for row in group] for group in groups])
+    impostors = people[::3, None] != everyone
+    saved, overlaps = saved[impostors], overlaps[impostors]
+    by_chance = np.linalg.lstsq(overlaps, saved)[0]
+    std = ((saved - overlaps @ by_chance) / np.sqrt(overlaps[:, 0] + _FEWEST_PATCHES)).std()
+    return np.array([*by_chance, std], np.float32)
+
+
+def standardised(similarity: Floats, peers: Floats) -> tuple[Floats, Floats]:
+    """Each listed person's similarity against their peers', and the standard deviation that was used.
+
+    `peers` (listed, listed) says how surely each other person is an impostor who was captured alike.
+    Against anyone else, DICW would measure the difference in pose and light.
+    """
+    count = peers.sum(1) + 1e-3
+    mean = peers @ similarity / count
+    variance = (peers @ similarity**2 - count * mean**2 + PRIOR_PEERS) / (count + PRIOR_PEERS)
+    std = np.sqrt(variance * (1 + 1 / count))
+    return (similarity - mean) / std, std
+
+
+def fused(scores: Floats, warping: Floats, share: Floats, constants: Constants) -> tuple[Floats, ...]:
+    """The new scores, and their slopes in `scores` and in `warping`. `share` is the share of peers."""
+    weight = constants.warping_weight * share
+    length = np.sqrt(1 + weight * (weight + 2 * AGREEMENT))
+    fusion, floor = (scores + weight * warping) / length, scores - constants.most_lowered * share
+    counts = fusion > floor
+    return np.maximum(fusion, floor), np.where(counts, 1 / length, 1), counts * weight / length
+
+
+def _visible(sequences: Integers) -> Floats:
+    return sequences[..., -1] / np.float32(BYTE)
+
+
+def _coverage(sequences: Integers, starts: Integers) -> Floats:
+    """Shape (2, people, steps): whether any photo shows each patch, and the logarithm of how many do."""
+    visible = _visible(sequences)
+    photos = np.add.reduceat(visible, starts)
+    return np.array([np.maximum.reduceat(visible, starts), np.log(np.maximum(photos, 1))])

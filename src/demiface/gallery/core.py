@@ -36,8 +36,8 @@ from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoi
 if TYPE_CHECKING:
     from threading import Event
 
-    from demiface.gallery.store.log_blocks import Direction
     from demiface.gallery.calibration import CalibrationReport
+    from demiface.gallery.store.log_blocks import Direction
     from demiface.gallery.watching import Watcher
     from demiface.video.results import View, Visit
     from demiface.video.sources import VideoSource

@@ -27,8 +27,8 @@ from demiface.parallel.batch import LEAST_OVERLAP, Analysis, Job, Plan, overlap
 from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import Recipe
 from demiface.results import Enrolment, EnrolmentWarning, Result
-from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
 from demiface.scoring import policy
+from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
 
 # Photos are judged in groups, which end with a person if they can, so that a stray is seen among its peers.
 GROUP_SIZE = 64

@@ -9,6 +9,7 @@ import pytest
 from samples import blank, scene
 
 import demiface
+from demiface.service import visitors
 from web.serving import serving
 
 QUIET = [
@@ -35,6 +36,10 @@ def service(served, staff_of):
     """A client of deep's gallery, which is put back afresh for each test."""
     client, path = served
     Path(shutil.copy(staff_of("deep"), path.with_suffix(".new"))).replace(path)
+    with pytest.MonkeyPatch.context() as patch:
+        # The last test's visitors are forgotten.
+        patch.setattr(visitors, "HELD_SECONDS", 0)
+        client.get("/misses")
     return client
 
 
@@ -96,6 +101,8 @@ def page(browser, request):
 
     With DEMIFACE_SCREENSHOTS set to a folder, it leaves a picture of how each test ended.
     """
+    from web.using import picture
+
     context = browser.new_context(viewport={"width": 1200, "height": 800}, permissions=["camera"])
     page, faults = context.new_page(), []
     local = ("http://127.0.0.1:", "file:", "data:", "blob:")
@@ -103,7 +110,6 @@ def page(browser, request):
     page.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
     page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     yield page
-    if folder := os.environ.get("DEMIFACE_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{request.node.name}.png"))
+    picture(page, request.node.originalname)
     context.close()
     assert faults == []

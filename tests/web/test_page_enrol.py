@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from samples import PEOPLE, STRANGERS, blank, covered, face, people_folder, scene
 
 from web.serving import names_in, serving
-from web.using import button, drop, drop_from_disk, hold, press, release, tab_to, visit, wait_until
+from web.using import button, drop, drop_from_disk, hold, picture, press, release, tab_to, visit, wait_until
 
 ADA, GRACE = PEOPLE[:2]
 JOAN, MARY = STRANGERS[:2]
@@ -86,13 +86,13 @@ def test_undo_takes_back_one_photo_however_it_is_pressed(page, camera, service):
         button(row(page, path), "Enrol").dblclick(delay=120)
         expect(row(page, path)).to_contain_text("Enrolled Joan")
     button(page, "Undo one.png").dblclick(delay=120)
-    expect(row(page, "one.png")).to_contain_text("Undone: Joan keeps their other photos")
+    expect(row(page, "one.png")).to_contain_text("Undone: Joan is as before")
     button(page, "Undo two.png").focus()
     page.keyboard.press("Enter")
     expect(row(page, "two.png").get_by_text("Undone")).to_be_focused()
     page.keyboard.press("Enter")
     page.keyboard.press("Enter")
-    expect(page.locator("#drafts-count")).to_have_text("1 enrolled, 2 undone")
+    expect(page.locator("#drafts-count")).to_have_text("1 enrolled, 2 waiting for you")
     assert newcomers(service) == {"Joan": 1}
 
 
@@ -121,14 +121,77 @@ def test_people_dropped_together_do_not_become_one(page, service, width):
     assert newcomers(service) == {"Joan": 2}
 
 
-def test_a_stray_is_told_of_in_the_pages_own_words(page, service, gallery):
+def test_a_wrong_name_is_in_view_and_undo_puts_everything_back(page, service, gallery, width):
     gallery.update(ADA, label="Ada Lovelace")
+    before = gallery.update(GRACE, expires="2098-01-01")
     visit(page, service, "Enrol")
+    press(page, "Start the camera")
     drop(page, stray=face(ADA, 2))
-    enrol(page, GRACE)
-    press(page, "It is the same person")
-    expect(page.locator("#drafts")).to_contain_text(re.compile(r"looks like Ada Lovelace .*press Undo"))
-    expect(page.locator("#drafts")).not_to_contain_text(re.compile("--|demiface"))
+    draft = row(page, "stray.png")
+    name_in(draft).fill("Typed Name")
+    draft.get_by_label("Staff number").fill(GRACE)
+    draft.get_by_text("Consent and expiry").click()
+    draft.get_by_label("Consent given on").fill("2026-02-03")
+    draft.get_by_label("Last valid day").fill("2099-01-31")
+    press(draft, "Enrol")
+    press(draft, "It is the same person")
+    expect(draft.get_by_text(re.compile(r"looks like Ada Lovelace .*press Undo"))).to_be_in_viewport(ratio=1)
+    expect(button(draft, "Undo stray.png")).to_be_in_viewport(ratio=1)
+    expect(draft).not_to_contain_text(re.compile("✓|--|demiface"))
+    picture(page, "warned")
+    assert gallery.person(GRACE).label == "Typed Name"
+
+    press(draft, "Undo stray.png")
+    expect(draft).to_contain_text("Undone")
+    assert gallery.person(GRACE) == before
+    expect(draft.get_by_role("img")).to_be_visible()
+    draft.get_by_label("Staff number").fill(ADA)
+    press(draft, "Enrol")
+    expect(draft).to_contain_text("✓ Enrolled Ada Lovelace")
+
+
+def test_a_label_is_asked_about_and_a_renewal_is_not(page, service, gallery):
+    gallery.update(ADA, name="004205", label="Ada Lovelace", expires="2001-01-01")
+    visit(page, service, "Enrol")
+    drop(page, stranger=face(JOAN, 1), hers=face(ADA, 2), renewal=face(ADA, 4))
+    stranger, hers, renewal = (row(page, f"{name}.png") for name in ("stranger", "hers", "renewal"))
+    enrol(stranger, "ada lovelace")
+    expect(stranger).to_contain_text("Ada Lovelace (004205) is enrolled already, and was not recognised")
+    enrol(hers, "Ada Lovelace")
+    press(hers, "It is the same person")
+    expect(hers).to_contain_text(re.compile("Enrolled Ada Lovelace .004205.*has expired"))
+    renewal.get_by_text("Consent and expiry").click()
+    renewal.get_by_label("Last valid day").fill("2099-01-31")
+    enrol(renewal, "004205")
+    expect(renewal).to_contain_text("✓ Enrolled Ada Lovelace")
+    assert newcomers(service) == {"004205": 5} and not gallery.person("004205").expired
+
+
+def test_enrol_all_checks_dates_and_asks_whose_name_a_folder_has(page, service, tmp_path):
+    (folder := tmp_path / "Joan Clarke").mkdir()
+    for name, number in ("front", 1), ("smile", 3), ("beach", 5):
+        (folder / f"{name}.png").write_bytes(face(JOAN, number).read_bytes())
+    visit(page, service, "Enrol")
+    drop_from_disk(page, folder)
+    press(page, "The folder's: Joan Clarke")
+    draft = row(page, "Joan Clarke/smile.png")
+    draft.get_by_text("Consent and expiry").click()
+    draft.get_by_label("Last valid day").fill("0027-01-31")
+    draft.get_by_text("Consent and expiry").click()
+    press(page, "Enrol all 3 that have a name")
+    expect(page.locator("#drafts-count")).to_have_text("2 enrolled, 1 waiting for you")
+    expect(draft).to_contain_text("give each year in full")
+    expect(draft.get_by_label("Last valid day")).to_be_visible()
+    assert newcomers(service) == {"Joan Clarke": 2}
+
+    press(page, "Sign out")
+    expect(page.get_by_role("dialog")).to_contain_text("drops 1 photo waiting")
+    press(page, "Cancel")
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.evaluate("setTimeout(() => location.reload())")
+    assert asked.value.type == "beforeunload"
+    expect(draft).to_be_visible()
 
 
 def test_the_page_asks_when_the_name_was_taken_meanwhile(page, service, gallery):
@@ -143,7 +206,7 @@ def test_the_page_asks_when_the_name_was_taken_meanwhile(page, service, gallery)
     expect(page.locator("#drafts")).to_contain_text("Joan is enrolled already, and was not recognised")
     assert newcomers(service) == {"Joan": 1}
     press(page, "It is the same person")
-    expect(page.locator("#drafts")).to_contain_text("Enrolled Joan")
+    expect(button(page, "Undo Joan.png")).to_be_visible()
     assert newcomers(service) == {"Joan": 2}
 
 
@@ -162,16 +225,19 @@ def test_a_dropped_folder_suggests_each_persons_name(page, service, tmp_path):
     expect(page.locator("#drafts > li")).to_have_count(0)
 
 
-def test_a_cut_connection_costs_neither_the_photo_nor_its_name(page, service):
+def test_a_lost_answer_costs_neither_the_photo_nor_its_undo(page, service):
     visit(page, service, "Enrol")
-    for pattern in "**/check?*", "**/people?box=*":
-        page.route(pattern, lambda route: route.abort(), times=1)
+    page.route("**/check?*", lambda route: route.abort(), times=1)
+    page.route("**/people?box=*", lambda route: (route.fetch(), route.abort()), times=1)
     drop(page, Joan=face(JOAN, 1))
     press(page, "Try Joan.png again")
     press(page, "Enrol")
-    expect(page.locator("#drafts")).to_contain_text("Not enrolled. The service did not answer")
-    press(page, "Enrol")
-    expect(page.locator("#drafts")).to_contain_text("Enrolled Joan")
+    expect(page.locator("#drafts")).to_contain_text("Joan may have been enrolled")
+    assert newcomers(service) == {"Joan": 1}
+    press(page, "Try Joan.png again")
+    press(page, "Undo Joan.png")
+    expect(page.locator("#drafts")).to_contain_text("Joan is no longer enrolled")
+    assert newcomers(service) == {}
 
 
 def test_the_face_in_a_group_is_picked(page, service, gallery, width):
@@ -185,6 +251,8 @@ def test_the_face_in_a_group_is_picked(page, service, gallery, width):
     press(page, "Face 1 from the left")
     name_in(page).fill("Joan")
     press(page, "Face 3 from the left")
+    assert button(page, "Face 3 from the left").bounding_box()["width"] >= 72
+    picture(page, "group")
     press(page, "Enrol")
     expect(page.locator("#drafts")).to_contain_text("Enrolled Joan")
     assert [gallery.identify(face(who, 2))[0].person for who in (JOAN, MARY)] == ["Joan", None]

@@ -46,6 +46,24 @@ def test_a_burst_is_one_attempt_and_is_explained_with_a_key(page, camera, servic
     assert [entry.person for entry in gallery.log()] == ["004205"]
 
 
+def test_a_tick_never_stands_beside_a_live_face(page, camera, service):
+    camera.sees(face(ADA, 2))
+    page.clock.install()
+    visit(page, service)
+    verdict, still = page.locator("#verdict"), page.get_by_role("img", name="The photo that was taken")
+    press(page, "Identify from the camera")
+    expect(verdict).to_have_text(f"✓ {ADA}")
+    expect(still).to_be_visible()
+    page.clock.fast_forward(8000)
+    expect(still).to_be_hidden()
+    expect(verdict).to_be_empty()
+    drop(page, grace=face(GRACE, 2))
+    expect(verdict).to_have_text(f"✓ {GRACE}")
+    expect(page.locator("#video")).to_be_hidden()
+    press(page, "Turn the camera on")
+    expect(verdict).to_be_empty()
+
+
 def test_every_dropped_file_gets_its_row_and_is_counted(page, service, gallery, tmp_path, width):
     with (tmp_path / "huge.jpg").open("wb") as file:
         file.truncate(33_000_000)

@@ -9,7 +9,7 @@ from samples import PEOPLE, STRANGERS, covered, face
 import demiface
 from demiface.results import PeoplePage
 from web.serving import AWKWARD_NAMES, names_in, post
-from web.using import button, drop, open_tab, press, tab_to, visit
+from web.using import button, drop, open_tab, picture, press, tab_to, visit, wait_until
 
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
 
@@ -40,25 +40,81 @@ def test_faces_are_shown_and_a_name_is_corrected(page, service, gallery, width):
 
 
 def test_two_entries_are_merged_once_both_faces_were_shown(page, service, gallery, width):
+    gallery.update(ADA, name="Ada")
     gallery.enrol("Ada L", face(ADA, 2))
-    gallery.enrol("Adda", face(ADA, 4))
     visit(page, service, "People")
     person, question = opened(page, "Ada L"), page.get_by_role("dialog", name="Are these the same person?")
-    person.get_by_label("Name", exact=True).fill(ADA)
+    person.get_by_label("Name", exact=True).fill("Ada")
     press(person, "Save")
     press(question, "Cancel")
     expect(person.get_by_role("alert")).to_have_text("Someone else has this name or staff number.")
     press(person, "Save")
-    press(question, "Merge")
-    expect(person.locator(".photos li")).to_have_count(4)
-
-    person.get_by_label("Enrolled twice?").fill("adda")
-    press(person, "Merge with Adda")
     expect(question.locator("img")).to_have_count(2)
     press(question, "Merge")
-    expect(person.locator(".photos li")).to_have_count(5)
+    expect(person.locator(".photos li")).to_have_count(4)
     expect(page.locator("#roll li")).to_have_count(len(PEOPLE))
-    assert names_in(service)["Adda"] == 5
+    assert names_in(service)["Ada"] == 4
+
+
+def test_a_merge_shows_what_it_keeps_and_says_when_the_faces_differ(page, service, gallery, width):
+    gallery.update(ADA, name="004205")
+    gallery.update(GRACE, name="Grace")
+    gallery.enrol("Ada Lovelace", face(ADA, 2), expires="2001-01-01")
+    visit(page, service, "People")
+    person, question = opened(page, "004205"), page.get_by_role("dialog", name="Are these the same person?")
+    person.get_by_label("Consent given on").fill("2026-03-01")
+    person.get_by_label("Enrolled twice?").fill("grace")
+    press(person, "Merge with Grace")
+    expect(question).to_contain_text("These faces do not look alike")
+    picture(page, "merge")
+    press(question, "Cancel")
+
+    person.get_by_label("Enrolled twice?").fill("lovelace")
+    press(person, "Merge with Ada Lovelace")
+    kept = {"Name": "Ada Lovelace", "Staff number, if any": "004205", "Last valid day": ""}
+    for field, value in kept.items():
+        expect(question.get_by_label(field, exact=True)).to_have_value(value)
+    press(question, "Merge")
+    expect(person).to_contain_text("✓ Merged")
+    ada = gallery.person("004205")
+    assert (ada.label, str(ada.consent), ada.expires, len(ada.photos)) == (
+        "Ada Lovelace",
+        "2026-03-01",
+        None,
+        4,
+    )
+
+
+def test_what_was_typed_is_not_dropped_unasked(page, service, gallery):
+    visit(page, service, "People")
+    person = opened(page, ADA)
+    name = person.get_by_label("Name", exact=True)
+    name.fill("Ada Lovelace")
+    press(person, f"Erase the photo {gallery.person(ADA).photos[0].source}")
+    press(page.locator(".asking"), "Erase")
+    expect(person.locator(".photos li")).to_have_count(2)
+    page.keyboard.press("Escape")
+    press(page.get_by_role("dialog", name="Close without saving?"), "Cancel")
+    expect(name).to_have_value("Ada Lovelace")
+    press(person, "Close")
+    press(page, "Discard the changes")
+    expect(person).to_be_hidden()
+    assert gallery.person(ADA).label is None
+
+
+def test_a_rename_makes_the_list_skip_nobody(page, service, gallery):
+    for number in range(130):
+        gallery.add_person(f"Guest {number}")
+    visit(page, service, "People")
+    person = opened(page, "Guest 0")
+    expect(person).to_contain_text("They have no photo")
+    person.get_by_label("Name", exact=True).fill("Zoe")
+    press(person, "Save")
+    expect(person).to_contain_text("✓ Saved")
+    press(person, "Close")
+    everyone = list(names_in(service))
+    wait_until(page, lambda: page.mouse.wheel(0, 100_000) or page.locator("#more").is_hidden())
+    assert page.locator("#roll b").all_text_contents() == everyone
 
 
 def test_erasing_a_photo_from_an_old_list_never_erases_the_person(page, service, gallery):
@@ -152,7 +208,7 @@ def test_erasing_works_by_keyboard_and_leaves_nothing_on_the_page(page, service,
         for key in answer:
             keys.press(key)
     expect(page.get_by_role("heading", name=f"{len(PEOPLE)} people")).to_be_focused()
-    expect(page.locator("#people-news")).to_have_text("✓ Erased Joan, with 1 photo.")
+    expect(page.get_by_text("✓ Erased Joan, with 1 photo.")).to_be_in_viewport()
     assert "Joan" not in names_in(service)
     assert page.locator("#desk").text_content().count("Joan") == 1
 
@@ -166,9 +222,10 @@ def test_names_show_as_typed_on_every_tab_of_a_phone(page, service, gallery):
     visit(page, service)
     drop(page, masked=masked)
     expect(page.locator("#explanations article")).to_have_count(1)
-    for tab, shown in ("Check-ins", names[::-1]), ("People", list(names_in(service))):
+    for tab, part, shown in ("Check-ins", "#attendance", names), ("People", "#roll", names_in(service)):
         open_tab(page, tab)
-        expect(page.locator(".names b[dir]:visible")).to_have_text(shown)
+        expect(page.locator(f"{part} .names b")).to_have_count(len(shown))
+        assert set(page.locator(f"{part} .names b").all_text_contents()) == set(shown)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
     person = opened(page, "W" * 200)
     expect(person).to_contain_text(re.compile("never seen: add a photo without a mask"))

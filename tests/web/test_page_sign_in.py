@@ -84,7 +84,6 @@ def test_a_new_token_after_a_restart_asks_to_sign_in_again(page, staff_of):
     with serving(staff_of("deep")) as client:
         visit(page, client)
     with serving(staff_of("deep"), port=client.base_url.port, token="another"):
-        drop(page, ada=face(ADA, 2))
         expect(page.get_by_role("alert")).to_contain_text("signed out")
 
 

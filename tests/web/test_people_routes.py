@@ -2,7 +2,8 @@
 
 import io
 import time
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 from PIL import Image
@@ -65,6 +66,66 @@ def test_rename_label_and_merge(service, gallery):
     joined = service.patch(route, json={"name": GRACE, "merge": True}).json()
     assert (joined["person"], len(joined["photos"])) == (GRACE, 2 * len(ada.photos))
     assert refusal(service.get(route)) == (404, "no_such_person")
+
+
+def test_a_label_is_a_known_name_and_an_expired_person_is_still_recognised(service, gallery):
+    gallery.update(ADA, name="004205", label="Ada Lovelace", expires="2001-01-01")
+    gallery.add_person("Declines")
+    before, strictly = names_in(service), "/people?must_match=true"
+    for route, who, name, expected in [
+        ("/people", STRANGER, "ADA LOVELACE", (422, "different_faces")),
+        (strictly, ADA, "Ada Lovelace", (409, "name_taken")),
+        (strictly, STRANGER, "Declines", (422, "different_faces")),
+    ]:
+        assert refusal(post(service, route, face(who, 2), name=name)) == expected
+    assert (
+        refusal(post(service, strictly, face(ADA, 2), name="004205", expires="0027-01-01"))[1] == "bad_date"
+    )
+    assert names_in(service) == before
+    assert post(service, strictly, face(ADA, 2), name="004205").json()["warnings"] == []
+    assert post(service, strictly, face(STRANGER, 2), name="004206", label="Ada Lovelace").status_code == 201
+
+
+def test_a_merge_keeps_the_staff_number_and_no_old_expiry_and_is_all_or_nothing(service, gallery):
+    ada = gallery.update(ADA, name="004205")
+    again = gallery.enrol("Ada", face(ADA, 2), expires="2001-01-01", consent="2000-01-01").person_id
+    gallery.record(again)
+    before = service.get("/people").json()
+    for one, other in (ada.id, again), (again, ada.id):
+        kept = service.post(f"/people/{one}/merge?dry_run=true", json={"other": other}).json()
+        fields = [kept[key] for key in ("id", "person", "label", "consent", "expires", "faces_differ")]
+        assert fields == [ada.id, "004205", "Ada", "2000-01-01", None, False]
+    route = f"/people/{again}/merge"
+    assert service.post(f"{route}?dry_run=true", json={"other": gallery.person(GRACE).id}).json()[
+        "faces_differ"
+    ]
+    for asked, expected in [
+        ({"other": ada.id, "name": GRACE}, (409, "name_taken")),
+        ({"other": ada.id, "expires": "0027-01-01"}, (422, "bad_date")),
+        ({"other": again}, (422, "bad_option")),
+        ({"other": 10**30}, (404, "no_such_person")),
+    ]:
+        assert refusal(service.post(route, json=asked)) == expected
+    assert service.get("/people").json() == before
+    joined = service.post(route, json={"other": ada.id, "name": "004206"}).json()
+    assert joined | {"faces_differ": False} == kept | {"person": "004206", "photos": joined["photos"]}
+    assert (len(joined["photos"]), len(kept["photos"])) == (4, 4)
+    assert [entry.person for entry in gallery.log()] == ["004206"]
+
+
+def test_undo_spares_a_later_change_and_a_person_who_was_listed_before(service, gallery):
+    listed = gallery.add_person("007", consent="2026-01-01")
+    gallery.record("007")
+    typed = {"label": "Joan", "consent": "2026-02-02", "expires": "2099-01-01"}
+    photo = post(service, "/people", face(STRANGER, 1), name="007", **typed).json()["id"]
+    gallery.update("007", expires="2098-01-01")
+    changed = {key: [listed.to_dict()[key], value] for key, value in typed.items()}
+    route, undo = f"/people/{listed.id}/undo", {"changed": changed, "keep_person": True}
+    assert refusal(service.post(route, json=undo | {"photo": 1})) == (404, "no_such_photo")
+    assert gallery.person("007").label == "Joan"
+    assert not service.post(route, json=undo | {"photo": photo}).json()["whole"]
+    assert gallery.person("007") == replace(listed, expires=date(2098, 1, 1)) and len(gallery.log()) == 1
+    assert gallery.identify(face(STRANGER, 1))[0].person is None
 
 
 def test_a_stored_picture_is_given_only_under_its_own_person(service, gallery):

@@ -121,7 +121,14 @@ def day(page, tmp_path):
 
 
 def test_one_person_can_be_picked(page, day):
-    for typed, found in ("ann", "21"), ("An", ""), ("lee ann", "45"), ("007", "4"), ("3.jpg", "3"):
+    for typed, found in (
+        ("ann", "21"),
+        ("An", "21345"),
+        ("ee", "45"),
+        ("lee ann", "45"),
+        ("007", "4"),
+        ("3.jpg", "3"),
+    ):
         page.get_by_label("Find a name or a file").fill(typed)
         expect(day).to_have_text([f"{number}.jpg" for number in found])
     page.get_by_label("Find a name or a file").clear()

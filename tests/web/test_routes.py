@@ -7,6 +7,7 @@ from PIL import Image
 from samples import PEOPLE, STRANGERS, blank, covered, encoded, face, portrait, scene
 
 from web.serving import AWKWARD_NAMES, KIOSK, post, refusal, serving
+from web.test_miss_routes import missed
 
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
 JSON_TYPES = {
@@ -251,6 +252,7 @@ def test_the_description_fits_the_answers(service):
     description = service.get("/openapi.json").json()
     described, photo = description["paths"], face(STRANGER, 2)
     frames = [post(service, "/visits?camera=described", portrait(ADA, scale=3)) for _ in range(8)]
+    visitor = f"/misses/{missed(service)['id']}"
     for method, route, answer in [
         ("post", "/identify", post(service, "/identify?explain=true", face(ADA, 2))),
         ("post", "/verify", post(service, "/verify", photo, name=ADA)),
@@ -260,6 +262,22 @@ def test_the_description_fits_the_answers(service):
         ("get", "/people", service.get("/people")),
         ("get", "/people/{id}", service.get("/people/1")),
         ("patch", "/people/{id}", service.patch("/people/1", json={"expires": "2099-01-01"})),
+        ("post", "/people/{id}/merge", service.post("/people/2/merge?dry_run=true", json={"other": 3})),
+        ("post", "/people/{id}/undo", service.post("/people/2/undo", json={})),
+        ("post", "/people/without-photo", service.post("/people/without-photo", json={"name": "Declines"})),
+        ("post", "/log", added := service.post("/log", json={"person": "Declines", "direction": "in"})),
+        ("post", "/log/{id}/confirm", service.post(f"/log/{added.json()['id']}/confirm")),
+        ("get", "/attendance", service.get("/attendance")),
+        ("get", "/attendance/now", service.get("/attendance/now")),
+        ("delete", "/log/{id}", service.delete(f"/log/{added.json()['id']}")),
+        ("get", "/misses", service.get("/misses")),
+        ("get", "/misses/{id}", service.get(visitor)),
+        ("post", "/misses/{id}/check-in", service.post(f"{visitor}/check-in", json={"person_id": 2})),
+        (
+            "post",
+            "/misses/{id}/photo",
+            service.post(f"{visitor}/photo", json={"person_id": 2, "force": True}),
+        ),
         ("get", "/log", service.get("/log")),
         ("delete", "/people/{id}", service.delete("/people/1")),
         ("get", "/session", service.get("/session")),

@@ -1,6 +1,8 @@
 """What a receptionist does with the page."""
 
 import base64
+import os
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -25,6 +27,12 @@ def button(within, name):
 
 def press(within, name):
     button(within, name).click()
+
+
+def picture(page, name, **options):
+    """Keeps a screenshot, if DEMIFACE_SCREENSHOTS names a folder."""
+    if folder := os.environ.get("DEMIFACE_SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{name}-{page.viewport_size['width']}.png"), **options)
 
 
 def tab_to(page, target):

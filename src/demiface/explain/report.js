@@ -10,7 +10,7 @@ const photos = [...document.querySelectorAll(".photo")].map((element) => {
   const path = phrase(element.querySelector(".whole figcaption")?.textContent ?? "");
   return { element, named, names, path, verdicts: element.dataset.verdicts.split("|") };
 });
-const everyName = new Set(photos.flatMap(({ names }) => names));
+const everyName = new Set(photos.flatMap(({ names, path }) => [path, ...names]));
 
 function offerPeople() {
   const people = new Map();
@@ -24,10 +24,10 @@ function offerPeople() {
   chooser.hidden = !people.size;
 }
 
-/** Someone's full name finds that person alone. Anything else finds parts of a name or a path. */
+/** A full name or path finds only itself. Anything else finds parts of a name or a path. */
 function fits({ names, path }, sought) {
   if (!sought) return true;
-  if (everyName.has(sought)) return names.includes(sought);
+  if (everyName.has(sought)) return [path, ...names].includes(sought);
   return [path, ...names].some((text) => sought.split(" ").every((word) => text.includes(word)));
 }
 

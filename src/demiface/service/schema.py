@@ -114,10 +114,6 @@ class Undo(_Exact):
     keep_person: bool = Field(False, description="They were listed before, so they stay without a photo.")
 
 
-class FrameOptions(_Exact):
-    camera: str = Field(min_length=1, max_length=64, description="Any name that no other camera uses.")
-
-
 class Search(lines.Photo):
     explanation: NotRequired[str]
 
@@ -125,13 +121,6 @@ class Search(lines.Photo):
 class Check(Search):
     preview: NotRequired[str | None]
     size: NotRequired[tuple[int, int] | None]
-
-
-class FrameAnswer(TypedDict):
-    """`faces` are those in this frame, and `decided` the visits that it settled."""
-
-    faces: list[lines.FaceInView]
-    decided: list[lines.Visit]
 
 
 class TokenAnswer(TypedDict):

@@ -26,6 +26,7 @@ async function recordByName(person, direction) {
 }
 
 function showFound(people) {
+  byId("who-found").inert = false;
   byId("who-note").textContent = people.length || !who.value.trim() ? "" : "Nobody has such a name.";
   byId("who-found").replaceChildren(...people.map((person) => {
     const badge = badgeOf(person);
@@ -56,6 +57,8 @@ async function listPerson() {
 }
 
 onTyping([who], (typed) => peopleLike(typed, 6), showFound);
+// Until the new ones come, those found for the last letters must not be pressed.
+who.addEventListener("input", () => (byId("who-found").inert = true));
 // Enter only leads to the button, since the first match may be a namesake.
 who.addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;

@@ -25,6 +25,7 @@ function openTab(name) {
   }
   showTrouble("");
   announce("");
+  scrollTo(0, 0);
   withdrawVerdict();
   byId("results").hidden = name !== "identify" || !searches.length;
   byId("camera").hidden = !["identify", "enrol"].includes(name);

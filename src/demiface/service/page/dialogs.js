@@ -23,6 +23,8 @@ export async function ask(title, shown, ...answers) {
   });
   byId("desk").append(dialog);
   dialog.showModal();
+  // The focus on Cancel would scroll a long question out of view.
+  dialog.scrollTop = 0;
   await new Promise((closed) => dialog.addEventListener("close", closed));
   // An action that is under way is not stopped by closing the dialog.
   await working;

@@ -12,24 +12,30 @@ const cards = new Map();
 
 class MissCard {
   constructor(miss) {
-    this.miss = miss;
-    this.face = element("img", { className: "visitor", src: miss.face, alt: "The visitor" });
+    this.face = element("img", { className: "visitor", alt: "The visitor" });
     this.title = element("h2", { dir: "auto", tabIndex: -1 });
     this.body = element("div", {});
     this.card = element("li", { className: "card" }, this.title, this.body);
-    // The page forgets the face by itself, also when the service cannot be reached.
-    setTimeout(() => this.remove(), 1000 * miss.seconds_left);
+    this.update(miss);
     this.offerPeople();
   }
 
-  get place() {
-    return this.miss.door ?? "the kiosk";
+  /** The page forgets the face by itself, also when the service cannot be reached. */
+  update(miss) {
+    this.miss = miss;
+    if (this.face.src !== miss.face) this.face.src = miss.face;
+    this.card.classList.toggle("gone", !miss.in_view);
+    clearTimeout(this.ending);
+    this.ending = setTimeout(() => {
+      this.remove();
+      cards.delete(miss.id);
+    }, 1000 * miss.seconds_left);
   }
 
   show(title, ...shown) {
     const hadFocus = this.card.contains(document.activeElement);
     this.title.textContent = title;
-    this.body.replaceChildren(...shown);
+    this.body.replaceChildren(...shown.filter(Boolean));
     if (hadFocus) this.title.focus({ preventScroll: true });
     countMisses();
   }
@@ -43,18 +49,22 @@ class MissCard {
       return made;
     };
     const people = element("div", { className: "closest" }, ...this.miss.closest.map(choice));
-    const other = element("input", { type: "search", placeholder: "Someone else's name", ariaLabel: "Someone else", autocomplete: "off", maxLength: 200 });
+    const other = element("input", { type: "search", placeholder: "Someone else", ariaLabel: "Someone else", autocomplete: "off", maxLength: 200 });
     onTyping([other], (typed) => (typed ? peopleLike(typed, 3) : this.miss.closest), (found) => (
       people.replaceChildren(...(found.length ? found.map(choice) : ["Nobody has such a name."]))));
-    this.isWaiting = true;
-    this.show(`Not recognised at ${this.place}`,
-      element("p", {}, "These look closest, but it may be none of them. Ask their name."),
+    this.isWaiting = Boolean(this.miss.face);
+    this.show(`Not recognised at ${this.miss.door ?? "the kiosk"}`,
+      element("p", {}, `${this.miss.closest.length ? "These look closest, but it may be none of them. " : ""}Ask their name.`),
       element("div", { className: "line-up" }, element("figure", {}, this.face, element("figcaption", {}, "The visitor")), people),
-      element("div", { className: "row" }, other, button("Dismiss", () => this.dismiss(), { className: "quiet" })));
+      element("div", { className: "row" }, other, button("Dismiss", () => this.remove(), { className: "quiet" })));
   }
 
   async checkIn(person) {
+    this.isTaken = true;
     const { body: entry, status } = await request("POST", `misses/${this.miss.id}/check-in`, { json: { person_id: person.id } });
+    // The kiosk may have found a better frame meanwhile. The one that would be stored is the one to show.
+    const miss = await call("GET", `misses/${this.miss.id}`).catch(() => null);
+    if (miss && this.card.isConnected) this.update(miss);
     const takeBack = async () => {
       await withdraw(entry);
       this.offerPeople();
@@ -62,13 +72,17 @@ class MissCard {
     // A 200 gives an earlier entry, which Undo must not take away.
     const undo = status === 201 ? takeBack : () => this.offerPeople();
     const title = `✓ ${fullNameOf(person)} checked ${entry.direction === "out" ? "out" : "in"}`;
+    if (!this.card.isConnected) announce(title);
     this.isWaiting = false;
+    const canBeAdded = Boolean(miss?.usable);
     this.show(title,
       element("div", { className: "compared" }, this.face, faceOf(person)),
-      element("p", {}, `Ask ${nameOf(person)}: may we keep this picture, so that the kiosk knows you next time?`),
+      element("p", {}, canBeAdded ? `Ask ${nameOf(person)}: may we keep this picture, so that the kiosk knows you next time? Otherwise it is forgotten within a minute.` : "This picture is too poor to add to their photos."),
+      caution(canBeAdded && !person.photos.length && `${nameOf(person)} has given no photo so far.`),
+      caution(person.expired && `${nameOf(person)} has expired, so the kiosk will not name them until you set a new last day.`),
       element("div", { className: "buttons" },
-        button("They agree: add it", () => this.addPhoto(person), { className: "main" }),
-        button("No", () => this.dismiss()),
+        canBeAdded && button("They agree: add it", () => this.addPhoto(person), { className: "main" }),
+        button(canBeAdded ? "No" : "Done", () => this.remove()),
         button("Wrong person", undo, { className: "quiet" })));
     loadCheckIns();
   }
@@ -95,18 +109,13 @@ class MissCard {
     this.remove();
   }
 
-  async dismiss() {
-    this.remove();
-    await call("DELETE", `misses/${this.miss.id}`).catch(() => {});
-  }
-
   remove() {
     if (!this.card.isConnected) return;
     if (this.card.contains(document.activeElement)) byId("check-ins-tab").focus({ preventScroll: true });
     this.question?.closest("dialog")?.close();
     this.card.remove();
     this.face.removeAttribute("src");
-    [this.miss.face, this.isWaiting] = ["", false];
+    [this.miss, this.isWaiting] = [{ ...this.miss, face: "" }, false];
     holdClicks();
     countMisses();
   }
@@ -132,9 +141,11 @@ export async function watchMisses() {
     const misses = await call("GET", "misses", { tries: 1, seconds: 5 }).catch(() => null);
     if (!misses) continue;
     for (const [id, card] of cards) {
-      if (misses.some((miss) => miss.id === id)) continue;
-      card.remove();
-      cards.delete(id);
+      const miss = misses.find((each) => each.id === id);
+      // The service no longer lists one who is checked in, but this desk has still to ask about their picture.
+      if (card.isTaken || !card.card.isConnected) continue;
+      if (miss) card.update(miss);
+      else card.remove();
     }
     for (const miss of misses.filter(({ id }) => !cards.has(id))) {
       cards.set(miss.id, new MissCard(miss));

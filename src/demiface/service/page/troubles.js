@@ -18,7 +18,7 @@ const WORDS = {
   no_such_person: "This person has been erased or merged meanwhile.",
   no_such_photo: "This photo has been erased meanwhile.",
   no_such_entry: "This entry has been withdrawn or confirmed meanwhile.",
-  no_such_visitor: "This visitor's picture has been forgotten, as each is within a minute.",
+  no_such_visitor: "The kiosk has recognised this visitor after all, or their minute is over. Look at who is in.",
   other_person: "This person has been renamed meanwhile, so nothing was changed. Look them up again.",
   bad_option: "The service could not use what was typed. Check it, and try again.",
   name_taken: "Someone else has this name or staff number.",

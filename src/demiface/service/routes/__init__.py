@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer
 
 from demiface.service import schema
-from demiface.service.routes import attendance, check_ins, people, searching, visits
+from demiface.service.routes import attendance, check_ins, misses, people, searching, visits
 
 router = APIRouter(
     # The guard has checked the token already. This only puts it in the description.
@@ -15,5 +15,5 @@ router = APIRouter(
     },
     generate_unique_id_function=lambda route: route.name,
 )
-for _part in searching, people, visits, check_ins, attendance:
+for _part in searching, people, visits, check_ins, attendance, misses:
     router.include_router(_part.router)

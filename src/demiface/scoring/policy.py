@@ -73,6 +73,10 @@ SEVERAL_FACES = _inconclusive(
 NAMED_TWICE = _inconclusive(
     "named_twice", "Another face in view has this person's name. Show one face at a time."
 )
+NOT_LIVE = _inconclusive(
+    "not_live",
+    "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",
+)
 EMPTY_GALLERY = _no_match("empty_gallery", "The gallery is empty. Enrol someone first.")
 ALL_EXPIRED = _no_match("empty_gallery", "Everyone in the gallery has expired, or lacks a usable photo.")
 EXPIRED = _no_match("expired", "This person's enrolment has expired.")

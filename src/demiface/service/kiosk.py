@@ -8,6 +8,7 @@ from demiface.errors import GalleryError
 from demiface.gallery import Gallery
 from demiface.io.sources import Source
 from demiface.results import PhotoResult, Result
+from demiface.scoring import policy
 from demiface.types import Outcome
 
 # These reasons follow from the photo alone.
@@ -35,9 +36,7 @@ def _unconfirmed(line: PhotoResult) -> PhotoResult:
     def told(face: Result) -> Result:
         reason = face.reason if face.reason and face.reason.code in _OF_THE_PHOTO else None
         if face.live is False:
-            from demiface.video.visit import NOT_LIVE
-
-            reason = reason or NOT_LIVE
+            reason = reason or policy.NOT_LIVE.reason
         outcome = Outcome.INCONCLUSIVE if reason else Outcome.NO_MATCH
         return Result(
             face.recipe,

@@ -14,13 +14,13 @@ from demiface.io.sources import Photo, Source
 from demiface.parallel.batch import MAX_FRAMES, Analysis, Plan, frames_of
 from demiface.parallel.clearance import why_not_clear
 from demiface.results import Attempt, Result
+from demiface.scoring import policy
 from demiface.types import Outcome, Problem
 from demiface.video.frames import INTERVAL, Frame
 from demiface.video.orientation import UprightDetector
 from demiface.video.samples import FaceSample
 from demiface.video.sources import files
 from demiface.video.tracker import Tracker
-from demiface.video.visit import NOT_LIVE
 
 NO_FACE = Problem("no_face", "No face was found. Use a clip in which it is larger and well lit.")
 
@@ -37,7 +37,7 @@ class LiveTest:
 
         def tested(face: Result) -> Result:
             if face.outcome is Outcome.MATCH and not self.is_live:
-                face = replace(face, outcome=Outcome.INCONCLUSIVE, person=None, label=None, reason=NOT_LIVE)
+                face = replace(face, person=None, label=None, **policy.NOT_LIVE._asdict())
             return replace(face, live=self.is_live)
 
         return Attempt((replace(attempt.line, faces=tuple(map(tested, attempt.line.faces))),))

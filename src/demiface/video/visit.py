@@ -14,6 +14,7 @@ from typing import Protocol
 
 from demiface.parallel.batch import DetectedFace
 from demiface.results import Result
+from demiface.scoring import policy
 from demiface.types import Face, Outcome, Problem
 from demiface.video.budget import Budget
 from demiface.video.evidence import FEWEST
@@ -38,10 +39,6 @@ PATIENCE = 5.0
 RENEWAL = 60.0
 """Seconds between the sightings of someone who stays, which keep their stay one entry of the log."""
 
-NOT_LIVE = Problem(
-    "not_live",
-    "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",
-)
 UNMATCHED = Problem("no_match", "The face fits nobody so far.")
 
 
@@ -139,7 +136,7 @@ class OpenVisit:
         line, hint = self._line if self.track.checked == now else None, None
         # The turn that was asked for may itself begin a provisional visit, which must not get other advice.
         if State.MATCHED in (self.state, self.continued and self.continued.state):
-            line, hint = None, NOT_LIVE
+            line, hint = None, policy.NOT_LIVE.reason
         elif self.state is not State.NAMED:
             hint = self.track.frames.kept[0].face.analysis.quality.reason
             if self.answer is not None:
@@ -298,7 +295,7 @@ class OpenVisit:
             answer, is_live = replace(self.answer, candidates=self.answer.candidates[:1]), self.is_live
         else:
             answer = _without_identity(self.answer, self.answer.reason)
-            is_live = self.track.presence.has_been_live and answer.reason is not NOT_LIVE
+            is_live = self.track.presence.has_been_live and answer.reason is not policy.NOT_LIVE.reason
         self._line = Visit(self.number, self.start, now, time, answer, is_live, self.person_id)
         return self._line
 

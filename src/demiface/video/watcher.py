@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 
 from demiface.detection.boxes import width_of
 from demiface.pipeline import Recipe
-from demiface.types import Face, Pixels, Problem
+from demiface.scoring import policy
+from demiface.types import Face, Pixels
 from demiface.video.results import Sighting, Unmatched, View, Visit
 from demiface.video.tracker import Tracker
-from demiface.video.visit import NOT_LIVE, Judge, OpenVisit, State
+from demiface.video.visit import Judge, OpenVisit, State
 
 LEAVING = 0.35
 """Seconds out of view after which a face gets its full look, although it may come back."""
@@ -18,8 +19,6 @@ LONGEST_GAP = 10.0
 """A longer pause between two frames ends every visit."""
 NEARER = 1.25
 """A face this many times as wide as another of the same person is nearer, and the other may be a mirror."""
-
-NAMED_TWICE = Problem("named_twice", "Another face in view has been given the same name.")
 
 
 class VisitWatcher:
@@ -91,7 +90,7 @@ class VisitWatcher:
             if sighting := visit.take_sighting(self._now, self._time(), visit in ending):
                 self.sightings.append(sighting)
             if visit.state is State.MATCHED and visit in ending:
-                visit.refuse_name(NOT_LIVE)
+                visit.refuse_name(policy.NOT_LIVE.reason)
             if visit.is_owed_a_line(self._now, visit in ending):
                 lines.append(visit.conclude_unnamed(self._now, self._time()))
         for visit in reversed(ending):
@@ -134,7 +133,7 @@ class VisitWatcher:
         holder = next((other for other in named if other.person_id == visit.person_id), None)
         if holder is not None:
             if not _is_more_surely_there(visit, holder):
-                visit.refuse_name(NAMED_TWICE)
+                visit.refuse_name(policy.NAMED_TWICE.reason)
                 return None if visit.has_line else visit.conclude_unnamed(self._now, self._time())
             holder.withdraw_name()
         return visit.grant_name(self._now, self._time())

@@ -61,7 +61,7 @@ POOR = {
     "out of focus, with noise": ("blurred", lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 5) + grain(4)),
     **{f"shaken at {turn}": ("blurred", smeared(16, turn)) for turn in (0, 35, 90, 120)},
     **{f"doubled at {turn}": ("blurred", smeared(12, turn, 2)) for turn in (0, 50, 90)},
-    "enlarged": ("too_small", enlarged(24, cv2.INTER_CUBIC)),
+    "enlarged": ("too_small", enlarged(21, cv2.INTER_CUBIC)),
     "in blocks": ("too_small", enlarged(26, cv2.INTER_NEAREST)),
     "nearly black": ("too_dark", lambda pixels: pixels * 0.06),
     "burnt out": ("too_bright", lambda pixels: pixels * 3.0),
@@ -196,7 +196,7 @@ def test_the_manuals_example_runs(sample, capsys):
     assert capsys.readouterr().out.startswith("True ()")
 
 
-@pytest.mark.parametrize("shade", [0.45, 0.55, 1])
+@pytest.mark.parametrize("shade", [0.45, 0.55, 1.0])
 def test_a_burnt_out_face_does_not_pass_the_photo_gate(recipe_name, shade):
     """A darker face keeps more of its detail, enough for a search but not for an ID photo."""
     for person in PEOPLE[:4]:

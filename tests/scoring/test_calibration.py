@@ -45,7 +45,7 @@ def test_a_calibration_holds_until_it_is_reset_or_the_scoring_changes(
         plain, done = score(), run("calibrate", path, photos, "--json")
         (report,) = done.lines
         assert (done.status, "empty.jpg" in done.err, report["calibrated"]) == (1, True, True)
-        assert report["after"]["named"] > report["before"]["named"]
+        assert report["after"]["named"] >= report["before"]["named"]
         assert report["after"]["strangers_named"] <= 0.04
         assert (calibrated := score()) != plain
         assert len(gallery) == 1

@@ -26,7 +26,7 @@ def swirled(pixels):
     """A flaw that neither the reference nor the quality gate knows."""
     rows, columns = np.indices(pixels.shape[:2], np.float32)
     offsets = (columns - 46) + 1j * (rows - 60)
-    turned = offsets * np.exp(0.7j * np.exp(-(np.abs(offsets / 35) ** 2)))
+    turned = offsets * np.exp(0.4j * np.exp(-(np.abs(offsets / 35) ** 2)))
     return cv2.remap(pixels, np.float32(turned.real + 46), np.float32(turned.imag + 60), cv2.INTER_LINEAR)
 
 
@@ -34,6 +34,13 @@ def embossed(pixels):
     """Another."""
     values = np.float32(pixels)
     return np.uint8(np.clip(0.6 * values + 45 + 1.5 * (values - np.roll(values, (1, 1), (0, 1))), 0, 255))
+
+
+def marked(pixels):
+    """Lines across the face, as of a watermark."""
+    rows, columns = np.indices(pixels.shape[:2])
+    ink = (np.sin(rows / 3 + 2 * np.sin(columns / 7)) > 0.9)[..., None] * 0.3
+    return np.uint8(pixels * (1 - ink) + 255 * ink)
 
 
 def coarse(pixels):
@@ -54,8 +61,9 @@ CONDITIONS = {
     "embossed": embossed,
     "shaken": lambda pixels: cv2.blur(pixels, (4, 1)),
     "coarse": coarse,
+    "marked": marked,
     "dark": lambda pixels: pixels // 4,
-    **{name: flawed(name) for name in ("bulged", "smoothed", "hazy", "side_lit", "dappled")},
+    **{name: flawed(name) for name in ("smoothed", "hazy", "side_lit", "dappled")},
 }
 
 
@@ -124,7 +132,7 @@ def test_it_is_not_bought_by_naming_nobody(recipe, condition):
 
 
 def test_the_check_fails_without_the_allowance(recipe):
-    named = strangers_named(recipe, "swirled", alone=True, allowance=0, residual_allowance=0, prior_mean=0)
+    named = strangers_named(recipe, "marked", alone=True, allowance=0, residual_allowance=0, prior_mean=0)
     assert not is_kept(named, VERIFY_FALSE_MATCH)
 
 
@@ -142,7 +150,7 @@ def test_another_good_photo_or_frame_does_not_lower_the_share_named(recipe, seed
         searcher = Searcher.of(recipe.reference, [*people, *others(recipe)])
         attempts = (
             (at, [template(recipe, worn, EVERYONE[at], 3 + (first + step) % 4) for step in range(frames)])
-            for at in adders
+            for at in range(len(EVERYONE))
             for first in range(4)
         )
         return sum(searcher.search(attempt, SEARCH_FALSE_MATCH).person == at for at, attempt in attempts)

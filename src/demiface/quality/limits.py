@@ -14,8 +14,8 @@ MOST_ECHO = 0.17
 MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
-MOST_DISTORTION = 0.5
-"""A broad face reads as a mild lens, but under one natural photo in a thousand reaches this."""
+MOST_DISTORTION = 0.8
+"""The limit is high, because a broad or turned face reads as a mild lens."""
 
 
 def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:

@@ -116,7 +116,7 @@ def service() -> None:
             port = urlsplit(server.stdout.readline().decode().strip()).port
             assert port, "the service did not start"
             connection = HTTPConnection("127.0.0.1", port, timeout=120)
-            for path in ("/", "/people", "/openapi.json", "/identify"):
+            for path in ("/", "/page/start.js", "/people", "/openapi.json", "/identify"):
                 upload = form if path == "/identify" else None
                 connection.request("POST" if upload else "GET", path, upload, headers)
                 response = connection.getresponse()

@@ -89,6 +89,7 @@ def test_a_queue_passes_two_kiosks_and_reception_checks_in_the_one_who_was_misse
         press(miss, "Check in Joan Clarke")
         expect(miss.get_by_role("heading")).to_have_text("✓ Joan Clarke checked in")
         expect(front.locator("#greetings b")).to_have_text("✓ Checked in")
+        expect(button(page, "Undo")).to_have_count(0)
         step_up(front)
         picture(page, "agreement")
         assert names_in(service)["Joan Clarke"] == 1

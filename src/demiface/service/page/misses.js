@@ -67,12 +67,14 @@ class MissCard {
     if (miss && this.card.isConnected) this.update(miss);
     const takeBack = async () => {
       await withdraw(entry);
+      // Its Undo would check the wrong person in again.
+      announce("");
       this.offerPeople();
     };
     // A 200 gives an earlier entry, which Undo must not take away.
     const undo = status === 201 ? takeBack : () => this.offerPeople();
     const title = `✓ ${fullNameOf(person)} checked ${entry.direction === "out" ? "out" : "in"}`;
-    if (!this.card.isConnected) announce(title);
+    announce(this.card.isConnected ? "" : title);
     this.isWaiting = false;
     const canBeAdded = Boolean(miss?.usable);
     this.show(title,

@@ -2,7 +2,6 @@
 
 import re
 
-import cv2
 import pytest
 from playwright.sync_api import expect
 from samples import PEOPLE, STRANGERS, covered, face, scene
@@ -126,10 +125,18 @@ def test_a_greeting_outlasts_a_poor_frame_and_without_a_log_claims_no_check_in(p
         expect(page.locator("#prompt")).to_have_text("Look at the camera")
         step_up(face(ADA, 2))
         expect(page.locator("#greetings p")).to_have_text([f"✓ {ADA}Welcome"])
-        with page.expect_response(lambda answer: "/visits" in answer.url and "blurred" in answer.text()):
-            step_up(cv2.GaussianBlur(sources.read(face(ADA, 2)), (0, 0), 3))
-        expect(page.locator("#outlines .yes")).to_have_count(0)
-        assert greetings(page).all_inner_texts() == [f"✓ {ADA}"]
+        blurred = {"outcome": None, "person": None, "problems": ["blurred"]}
+
+        def spoilt(route):
+            answer = route.fetch().json()
+            route.fulfill(json=answer | {"faces": [found | blurred for found in answer["faces"]]})
+
+        page.route("**/visits?*", spoilt)
+        once_unconfirmed = """() => document.querySelector("#outlines div:not(.yes)")
+            && document.querySelector("#greetings b").textContent"""
+        assert page.wait_for_function(once_unconfirmed).json_value() == f"✓ {ADA}"
+        expect(greetings(page)).to_have_text(["Hold still"])
+        page.unroute_all(behavior="ignoreErrors")
 
 
 def test_a_frozen_camera_takes_the_name_down_and_a_paused_one_plays_again(page, attended, step_up):

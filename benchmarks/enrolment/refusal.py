@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks import tables
 from benchmarks.enrolment.cases import Case
-from demiface.gallery import namesakes
-from demiface.gallery.namesakes import PackedFace, Pairing
+from demiface.gallery.enrol import namesakes
+from demiface.gallery.enrol.namesakes import PackedFace, Pairing
 from demiface.pipeline import Recipe
 from demiface.types import Template
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from demiface import geometry, pipeline
 from demiface.errors import UsageError
-from demiface.gallery.deciding import Question, decided, together
+from demiface.gallery.search import Question, decided, together
 from demiface.io.sources import Photo, gather, source_of
 from demiface.parallel import batch
 from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan

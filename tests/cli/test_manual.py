@@ -47,9 +47,14 @@ def test_every_code_is_explained():
         path.read_text()
         for room in rooms
         for path in PACKAGE.glob(room)
-        if path.name not in ("cluster.py", "watching.py")
+        if path.name not in ("cluster.py", "watcher.py")
     )
-    codes = set(re.findall(r'(?:Problem|PhotoError|GalleryError|ModelError|UsageError)\(\s*"(\w+)",', source))
+    codes = set(
+        re.findall(
+            r'(?:Problem|_inconclusive|_no_match|PhotoError|GalleryError|ModelError|UsageError)\(\s*"(\w+)",',
+            source,
+        )
+    )
     assert {"no_face", "too_close", "no_gallery"} < codes
     assert {code for code in codes if f"`{code}`" not in (DOCS / "commands.md").read_text()} == set()
 

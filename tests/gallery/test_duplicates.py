@@ -5,7 +5,7 @@ import pytest
 from samples import PEOPLE, STRANGERS, covered, face
 
 import demiface
-from demiface.gallery import pairs
+from demiface.gallery.enrol import pairs
 from demiface.methods.vectors import unit
 
 

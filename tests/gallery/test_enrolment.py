@@ -8,8 +8,8 @@ import pytest
 from samples import PEOPLE, covered, encoded, face, people_folder, scene
 
 import demiface
-from demiface.gallery import namesakes
-from demiface.gallery.enrolling import Batch
+from demiface.gallery.enrol import namesakes
+from demiface.gallery.enrol.batch import Batch
 
 ADA, BYSTANDER, STRANGER = "s22", "s11", "s35"
 

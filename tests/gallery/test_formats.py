@@ -12,7 +12,7 @@ from gallery_checks import cited, contents, refusal, trials
 from samples import face
 
 import demiface
-from demiface.gallery import rebuilding
+from demiface.gallery import rebuild
 from demiface.gallery.store import files, log_blocks, rows
 
 
@@ -199,8 +199,8 @@ def test_a_rebuild_keeps_a_photo_that_is_now_too_poor_and_list_says_so(run, own_
 
     for who in ("s5", "s6", "s11", "s12", "s22"):
         run("remove", own_staff, who)
-    template_of = rebuilding.template_of
-    monkeypatch.setattr(rebuilding, "template_of", darkened)
+    template_of = rebuild.template_of
+    monkeypatch.setattr(rebuild, "template_of", darkened)
     assert run("rebuild", own_staff).status == 0
     listed = run("list", own_staff)
     assert ("supports no match" in listed.out, listed.out.count("too dark")) == (True, 3)

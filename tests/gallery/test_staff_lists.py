@@ -11,9 +11,9 @@ from samples import blank, encoded, face, people_folder
 
 import demiface
 from demiface import results
-from demiface.gallery import list_checks
 from demiface.gallery.store import log_blocks, rows
 from demiface.gallery.store.database import Database
+from demiface.gallery.sync import list_checks
 
 HEADER = "person,label,expires,path"
 ADA, GRACE, ALAN = "004205,Ada,2999-01-01,ada.png", "004206,Grace,,grace.png", "17,Alan,,alan.png"

@@ -34,7 +34,7 @@ from webhook_receiver import SECRET, receiving
 
 import demiface
 from demiface import cli
-from demiface.gallery import rebuilding
+from demiface.gallery import rebuild
 from demiface.gallery.store import database
 from demiface.gallery.store.schema import PAGE_SIZE
 from demiface.parallel import batch
@@ -425,9 +425,7 @@ def main(kind, count, seed=0):
         "analyse",
         lambda plan, known, source: (plan, known.get(source.digest()) if known else None, source.name),
     )
-    remember(
-        rebuilding, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest())
-    )
+    remember(rebuild, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest()))
     with tempfile.TemporaryDirectory() as folder:
         print(
             json.dumps(

@@ -14,7 +14,7 @@ from video_clips import FPS, frames, names, walk
 import demiface
 from demiface import results
 from demiface.detection.aligner import Aligner
-from demiface.gallery import deciding
+from demiface.gallery import search
 from demiface.video.budget import Budget
 from demiface.video.samples import FaceSample
 from demiface.video.visit import OpenVisit
@@ -31,13 +31,13 @@ def fed(watcher, shown, start=0.0):
 @pytest.fixture
 def rates(monkeypatch):
     """The false-match rate of every search."""
-    asked, answer = [], deciding.answer
+    asked, answer = [], search.answer
 
     def noted(index, faces, plan, question):
         asked.append(question.false_match)
         return answer(index, faces, plan, question)
 
-    monkeypatch.setattr(deciding, "answer", noted)
+    monkeypatch.setattr(search, "answer", noted)
     return asked
 
 

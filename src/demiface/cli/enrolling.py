@@ -81,8 +81,8 @@ def enrol(
       demiface enrol staff.db ada1.jpg ada2.heic --name "Ada Lovelace"
       demiface enrol staff.db passport.jpg --name 004205 --require-clear --dry-run
     """
-    from demiface.gallery.listed import joined
     from demiface.gallery.store.names import tidy
+    from demiface.gallery.sync.entries import joined
     from demiface.io.dates import parse
     from demiface.io.sources import gather
     from demiface.io.staff_lists import read_list

@@ -1,11 +1,19 @@
 """Fits the scoring to one site, and measures the gain on people who were left out of that fit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from itertools import tee
 
 import numpy as np
 
+from demiface.gallery.store import names
+from demiface.io.sources import Photo, source_of
+from demiface.parallel import batch
+from demiface.parallel.batch import Job, Plan
+from demiface.results import PhotoResult
 from demiface.scoring import policy
 from demiface.scoring.policy import FEWEST_PEOPLE
 from demiface.scoring.reference import Reference
@@ -128,3 +136,21 @@ def _fitted(
     rate = min(0.02, TAIL_EVENTS / len(scores))
     excess = float(np.quantile(scores, 1 - rate)) - policy.threshold(rate, 1, reference.constants)
     return replace(sited, offset=max(0.0, excess))
+
+
+def templates_by_person(
+    pairs: Iterable[tuple[str, Photo]],
+    plan: Plan,
+    executor: Executor | None,
+    refused: Callable[[PhotoResult], None],
+) -> list[list[Template]]:
+    """A photo that stands twice counts once, since it would pass for a perfect mate."""
+    people: dict[str, dict[bytes, Template]] = defaultdict(dict)
+    for_names, for_jobs = tee(pairs)
+    jobs = (Job(source_of(photo), plan, known={}) for _, photo in for_jobs)
+    for analysis, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
+        if analysis.error:
+            refused(analysis.line(plan, ()))
+        else:
+            people[names.key(name)][analysis.digest] = analysis.faces[0].template
+    return [list(photos.values()) for photos in people.values()]

@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Any, BinaryIO, Final
 
 from demiface.errors import UsageError
-from demiface.gallery import exporting
+from demiface.gallery import export
 from demiface.gallery.check_ins import attendance, corrections, forwarding, queries, recording, retention
 from demiface.gallery.check_ins.attendance import Attendance
 from demiface.gallery.directory import Directory
@@ -206,7 +206,7 @@ class Register:
 
     def export(self, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
         """Write all that is stored about this person as a zip file."""
-        return exporting.export(self._session.store(), who, file)
+        return export.export(self._session.store(), who, file)
 
     def backup(self, file: str | os.PathLike[str]) -> None:
         """Write a verified copy. An existing file is replaced only if it is an earlier backup."""

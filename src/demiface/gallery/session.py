@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from demiface import pipeline
 from demiface.errors import GalleryError, ModelError
-from demiface.gallery import rebuilding
+from demiface.gallery import rebuild
 from demiface.gallery.index import IndexCache
 from demiface.gallery.store import template_versions
 from demiface.gallery.store.database import Database
@@ -121,10 +121,10 @@ class Session:
                 network=bool(network),
             ) from error
 
-    def rebuild(self, recipe: Recipe, progress: rebuilding.Progress = iter, stands_in: bool = False) -> None:
+    def rebuild(self, recipe: Recipe, progress: rebuild.Progress = iter, stands_in: bool = False) -> None:
         store = self.store()
         calibrated = store.state().version.calibration
-        rebuilding.rebuild(store, recipe, progress, stands_in)
+        rebuild.rebuild(store, recipe, progress, stands_in)
         self.wanted = self.network = None
         if calibrated and not store.state().version.calibration:
             log.warning("The rebuild has ended the gallery's calibration. Calibrate it again.")
@@ -154,7 +154,7 @@ class Session:
             return Database.open(self.path)
         recipe = self.recipe_for_new()
         stands_in = recipe.name == "classic" and self.wanted is None
-        return Database.create(self.path, rebuilding.version_of(recipe, stands_in))
+        return Database.create(self.path, rebuild.version_of(recipe, stands_in))
 
     def _require_wanted(self, store: Store) -> None:
         used = store.state().version

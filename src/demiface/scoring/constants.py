@@ -44,15 +44,15 @@ NETWORK = Constants(
     residual_allowance=0.25,
 )
 LOCAL_TEXTURE = Constants(
-    skew=0.4,
-    prior_mean=0.6,
+    skew=0.5,
+    prior_mean=0.8,
     prior_people=0.5,
-    prior_people_for_std=50,
-    warping_weight=0.6,
-    most_lowered=0.5,
+    prior_people_for_std=100,
+    warping_weight=0.8,
+    most_lowered=0.75,
     least_likeness=0.2,
-    allowance=12,
-    residual_allowance=0.75,
+    allowance=14,
+    residual_allowance=0.5,
     # LBP is already centred on photos from many cameras, and the reference has only one.
     reference_centring=0,
     needs_one_camera=True,

@@ -15,7 +15,7 @@ from demiface.service.visitors import Visitors
 from demiface.types import Pixels
 
 if TYPE_CHECKING:
-    from demiface.gallery.watching import Watcher
+    from demiface.gallery.watcher import Watcher
     from demiface.video.results import View
 
 MOST_CAMERAS = 32

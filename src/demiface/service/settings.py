@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from demiface.errors import UsageError
-from demiface.gallery.deciding import Question
+from demiface.gallery.search import Question
 from demiface.parallel.workers import cores
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 

@@ -25,6 +25,7 @@ const WORDS = {
   last_photo: "This is now their only photo, so it was kept. To erase it, erase the person.",
   empty_gallery: "Nobody is enrolled yet. Start on the Enrol tab.",
   too_close: "The face fits two people about equally. If they are one person, merge them on the People tab.",
+  other_camera: `This camera's pictures cannot be compared with the enrolled photos. ${ASK_FOR_HELP}`,
   unknown_camera: `The faces are alike, but the camera may be the cause. ${ASK_FOR_HELP}`,
   no_gallery: `The list of people cannot be found. ${ASK_FOR_HELP}`,
   gallery_damaged: `The list of people is damaged. ${ASK_FOR_HELP}`,

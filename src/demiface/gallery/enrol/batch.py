@@ -11,10 +11,10 @@ from pathlib import Path
 
 from demiface import pipeline
 from demiface.errors import GalleryError, UsageError
-from demiface.gallery import namesakes
+from demiface.gallery.enrol import namesakes
+from demiface.gallery.enrol.namesakes import PHOTOS_COMPARED, PackedFace
+from demiface.gallery.enrol.review import Lookalike, Reviewed, lookalike_in, review
 from demiface.gallery.index import Index
-from demiface.gallery.namesakes import PHOTOS_COMPARED, PackedFace
-from demiface.gallery.review import Lookalike, Reviewed, lookalike_in, review
 from demiface.gallery.session import Session
 from demiface.gallery.store import names, people, photos
 from demiface.gallery.store.photos import NewPhoto, StoredPhoto

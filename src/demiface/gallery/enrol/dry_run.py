@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from demiface.gallery import review
-from demiface.gallery.enrolling import Batch, Item
+from demiface.gallery.enrol import review
+from demiface.gallery.enrol.batch import Batch, Item
+from demiface.gallery.enrol.namesakes import PackedFace, searcher_of
+from demiface.gallery.enrol.review import FIRST_MADE_UP_ID, Lookalike, Reviewed
 from demiface.gallery.index import Index
-from demiface.gallery.namesakes import PackedFace, searcher_of
-from demiface.gallery.review import FIRST_MADE_UP_ID, Lookalike, Reviewed
 from demiface.gallery.store import names, people
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import State, Store

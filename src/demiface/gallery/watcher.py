@@ -11,10 +11,10 @@ from functools import partial
 
 from demiface import results
 from demiface.errors import PhotoError, UsageError, VideoError
-from demiface.gallery import deciding
+from demiface.gallery import search
 from demiface.gallery.check_ins import recording
-from demiface.gallery.deciding import Question
 from demiface.gallery.index import has_expired
+from demiface.gallery.search import Question
 from demiface.gallery.session import Session
 from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, State, Store
@@ -155,7 +155,7 @@ class Watcher:
             store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]
         ) -> tuple[Result, int | None]:
             index = self._session.indexes.current(store, recipe, state)
-            ask = partial(deciding.answer, index, analyses[0].faces, replace(plan, recipe=recipe.spec))
+            ask = partial(search.answer, index, analyses[0].faces, replace(plan, recipe=recipe.spec))
             result = ask(question)
             person_id = None if result.person is None else store.find(result.person)
             if result.person is not None and person_id is None:

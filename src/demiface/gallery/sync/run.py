@@ -9,17 +9,17 @@ from itertools import groupby
 
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.check_ins import retention
-from demiface.gallery.comparing import Allowed, Differences, compare
-from demiface.gallery.enrolling import Batch
-from demiface.gallery.listed import consistent
+from demiface.gallery.enrol.batch import Batch
 from demiface.gallery.session import Session
 from demiface.gallery.store import names, ownership, people
 from demiface.gallery.store.records import Store
+from demiface.gallery.sync.comparison import Allowed, Differences, compare
+from demiface.gallery.sync.entries import consistent
 from demiface.io.staff_lists import Entry, StaffList
 from demiface.results import Change
 
 
-def sync(
+def synchronise(
     session: Session,
     listed: StaffList,
     *,

@@ -13,16 +13,16 @@ from datetime import date, timedelta
 
 from demiface import results
 from demiface.errors import UsageError
-from demiface.gallery import list_checks, reused_names
-from demiface.gallery import listed as listing
 from demiface.gallery.check_ins import retention
-from demiface.gallery.differences import Differences, Member, path_of, refusal_of
-from demiface.gallery.enrolling import Batch
-from demiface.gallery.namesakes import is_same_file
+from demiface.gallery.enrol.batch import Batch
+from demiface.gallery.enrol.namesakes import is_same_file
 from demiface.gallery.store import names, people, photos
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import Store
 from demiface.gallery.store.rows import Damaged, PersonRow
+from demiface.gallery.sync import entries as listing
+from demiface.gallery.sync import list_checks, reused_names
+from demiface.gallery.sync.differences import Differences, Member, path_of, refusal_of
 from demiface.io.sources import Source, source_of
 from demiface.io.staff_lists import Entry, StaffList
 from demiface.parallel import workers

@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import pipeline
-from demiface.gallery import comparing, deciding, enrolling, syncing
-from demiface.gallery.calibrating import templates_by_person
-from demiface.gallery.deciding import Question
-from demiface.gallery.dry_run import DryRun
-from demiface.gallery.duplicates import duplicates_in
-from demiface.gallery.listed import consistent
-from demiface.gallery.rebuilding import Progress
+from demiface.gallery import search
+from demiface.gallery.calibration import CalibrationReport, calibrate, templates_by_person
+from demiface.gallery.enrol.batch import Batch
+from demiface.gallery.enrol.dry_run import DryRun
+from demiface.gallery.enrol.duplicates import duplicates_in
+from demiface.gallery.rebuild import Progress
 from demiface.gallery.register import Register
+from demiface.gallery.search import Question
 from demiface.gallery.session import Session, log
 from demiface.gallery.store import backups, names
 from demiface.gallery.store.files import path_of
 from demiface.gallery.store.people import stored_details
 from demiface.gallery.store.records import State, Store
+from demiface.gallery.sync import comparison
+from demiface.gallery.sync.entries import consistent
+from demiface.gallery.sync.run import synchronise
 from demiface.io.dates import Order
 from demiface.io.sources import Photo, gather, source_of
 from demiface.io.staff_lists import Entry, read_list
@@ -36,9 +39,8 @@ from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoi
 if TYPE_CHECKING:
     from threading import Event
 
-    from demiface.gallery.calibration import CalibrationReport
     from demiface.gallery.store.log_blocks import Direction
-    from demiface.gallery.watching import Watcher
+    from demiface.gallery.watcher import Watcher
     from demiface.video.results import View, Visit
     from demiface.video.sources import VideoSource
 
@@ -209,7 +211,7 @@ class Gallery(Register):
         session.store(create=True)
         plan = Plan(session.ready()[1].spec, face, one=True, purpose="enrol", require_clear=require_clear)
         entries = (pair if isinstance(pair, Entry) else Entry(*pair) for pair in pairs)
-        return (DryRun if dry_run else enrolling.Batch)(session, plan, self.executor, force).enrol(entries)
+        return (DryRun if dry_run else Batch)(session, plan, self.executor, force).enrol(entries)
 
     def sync(
         self,
@@ -232,14 +234,14 @@ class Gallery(Register):
         function of those erasures, gives true. What was added by hand stays, and so do listed people whose
         last day has passed, unless `erase_expired`. `force` takes the list's word for whose a photo is.
         """
-        return syncing.sync(
+        return synchronise(
             self._session,
             read_list(people, columns, dates),
             batch=lambda: replace(self._enrolment_batch(face), force=force),
             forget=self._forget,
             erase=erase,
             dry_run=dry_run,
-            allowed=comparing.Allowed(many_leavers, erase_expired, force),
+            allowed=comparison.Allowed(many_leavers, erase_expired, force),
             on_change=on_change,
             progress=progress,
         )
@@ -273,7 +275,7 @@ class Gallery(Register):
 
         def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> PhotoResult:
             index = self._session.indexes.current(store, recipe, state)
-            return deciding.each_face(index, analyses[0], replace(plan, recipe=recipe.spec), question)
+            return search.each_face(index, analyses[0], replace(plan, recipe=recipe.spec), question)
 
         analyses = batch.analyse_all(gather(photos), plan, self.executor)
         return (self._session.attempt([analysis], plan, work) for analysis in analyses)
@@ -402,7 +404,7 @@ class Gallery(Register):
         With `live`, a face gets its name only once it has shown itself live. With `log`, matches are recorded
         at this `door` and `direction`. They are check-ins if they were live, or if the camera is `attended`.
         """
-        from demiface.gallery.watching import Logging, Watcher
+        from demiface.gallery.watcher import Logging, Watcher
 
         logging = Logging(door, direction, attended)
         return Watcher(self._session, false_match, logging if log else None, explain, live)
@@ -429,8 +431,6 @@ class Gallery(Register):
         refused: Callable[[PhotoResult], None] = _log_problems,
     ) -> CalibrationReport:
         """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
-        from demiface.gallery.calibration import calibrate
-
         question = Question(false_match)
         store, recipe, state = self._session.ready()
         if isinstance(people, str | os.PathLike):
@@ -450,10 +450,8 @@ class Gallery(Register):
         store = self._session.store()
         store.set_calibration(store.state().version.id, None)
 
-    def _enrolment_batch(self, face: FaceChoice) -> enrolling.Batch:
-        return enrolling.Batch(
-            self._session, replace(self._plan(face, one=True), purpose="enrol"), self.executor
-        )
+    def _enrolment_batch(self, face: FaceChoice) -> Batch:
+        return Batch(self._session, replace(self._plan(face, one=True), purpose="enrol"), self.executor)
 
     def _refuse_stand_in(self) -> None:
         """A gate must not weaken by itself: raises ModelError if classic only stands in for deep."""
@@ -480,7 +478,7 @@ class Gallery(Register):
 
         def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> Attempt:
             index = self._session.indexes.current(store, recipe, state)
-            return deciding.one_attempt(index, analyses, replace(plan, recipe=recipe.spec), question)
+            return search.one_attempt(index, analyses, replace(plan, recipe=recipe.spec), question)
 
         if live:
             from demiface.video.attempt import live_test

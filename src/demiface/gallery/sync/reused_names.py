@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from demiface.gallery import namesakes
-from demiface.gallery.differences import Differences, Member, refusal_of
-from demiface.gallery.enrolling import Batch
+from demiface.gallery.enrol import namesakes
+from demiface.gallery.enrol.batch import Batch
 from demiface.gallery.store import names
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import State, Store
+from demiface.gallery.sync.differences import Differences, Member, refusal_of
 from demiface.io.sources import source_of
 from demiface.io.staff_lists import Entry
 from demiface.parallel.batch import Analysis, Job, run

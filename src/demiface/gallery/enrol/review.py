@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from demiface.gallery import namesakes
+from demiface.gallery.enrol import namesakes
+from demiface.gallery.enrol.namesakes import FEW_STRAYS, MOST_STRAYS, PackedFace
 from demiface.gallery.index import Index
-from demiface.gallery.namesakes import FEW_STRAYS, MOST_STRAYS, PackedFace
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.pipeline import Recipe
 from demiface.results import EnrolmentWarning

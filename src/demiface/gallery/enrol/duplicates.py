@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from demiface.gallery import pairs
+from demiface.gallery.enrol import pairs
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.parallel import workers
 from demiface.pipeline import Recipe

@@ -1,0 +1,1 @@
+"""Enrolment, and the checks that keep one person under one name."""

@@ -1,0 +1,1 @@
+"""Making a gallery match a staff list."""

@@ -31,7 +31,7 @@ def constants_of(*packages: str) -> list[tuple[str, object]]:
         (name, np.round(value.astype(float), 4).tolist() if isinstance(value, np.ndarray) else value)
         for module in modules
         for name, value in vars(module).items()
-        if name.isupper() and not name.startswith("_") and isinstance(value, _PLAIN)
+        if name.isupper() and not name.startswith("_") and type(value) in _PLAIN
     ]
 
 

@@ -84,8 +84,7 @@ class Scores(NamedTuple):
     std: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(NamedTuple):
     """`cosines` has one for each person. `stds` are the divisors of the listed people's cosines, and
     `warping_stds` those of DICW's similarities. `patches` is empty if DICW was not needed."""
 

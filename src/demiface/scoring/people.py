@@ -40,7 +40,8 @@ class PooledTemplates:
     """
 
     def __init__(self, length: int) -> None:
-        vectors = {f"{part}{cover}": kind for cover in Cover for part, kind in _vector(length).items()}
+        parts = {"values": (np.int8, (length,)), "steps": (np.float32, ())}
+        vectors = {f"{part}{cover}": kind for cover in Cover for part, kind in parts.items()}
         columns = {"conditions": (np.float16, (conditions.COUNT,)), **vectors}
         self._photos = _Table(earlier=(np.int32, ()), **columns)
         self._people = _Table(latest=(np.int32, ()), best=(np.float32, (conditions.UNUSABLE + 1,)), **columns)
@@ -80,8 +81,6 @@ class PooledTemplates:
 
     def clearest_photos(self, person: int, count: int) -> list[int]:
         photos = self.photos_of(person)
-        if len(photos) <= count:
-            return photos
         weights = conditions.weight_of(self._photos["conditions"][photos].astype(np.float32))
         return [photos[at] for at in np.argsort(-weights, kind="stable")[:count]]
 
@@ -107,10 +106,6 @@ class PooledTemplates:
         for cover in Cover:
             values, steps = quantised(np.add.reduceat(self.photo_directions(photos, cover) * weights, starts))
             self._people[f"values{cover}"][people], self._people[f"steps{cover}"][people] = values, steps
-
-
-def _vector(length: int) -> dict[str, tuple[type, tuple[int, ...]]]:
-    return {"values": (np.int8, (length,)), "steps": (np.float32, ())}
 
 
 def _directions(table: _Table, rows: Integers | list[int], cover: int) -> Floats:

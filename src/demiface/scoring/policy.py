@@ -1,6 +1,5 @@
 """Every outcome and its reason, for photos, bursts and visits: a name only when the evidence settles it."""
 
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -82,8 +81,7 @@ ALL_EXPIRED = _no_match("empty_gallery", "Everyone in the gallery has expired, o
 EXPIRED = _no_match("expired", "This person's enrolment has expired.")
 
 
-@dataclass(frozen=True, eq=False)
-class Standing:
+class Standing(NamedTuple):
     """The best or the claimed person, who has the `place` on the short list, after one attempt.
 
     `rival` is the next best score. `probe` and `enrolled` are the best conditions that each side offers.

@@ -59,9 +59,8 @@ class Reference:
         mean_axis, mean_share = unit(centres[:1]), np.array([constants.reference_centring], np.float32)
         centres *= constants.reference_centring
         flawed, before = embeddings[~sound], embeddings[originals[~sound]]
-        moves = damped(
-            flawed - np.einsum("ij,ij->i", flawed, before)[:, None] * before, mean_axis, mean_share
-        )
+        along = np.einsum("ij,ij->i", flawed, before)[:, None]
+        moves = damped(flawed - along * before, mean_axis, mean_share)
         count = min(NUISANCE_AXES, embeddings.shape[1] // 8) + 1
         _, sizes, axes = randomized_svd(moves - moves.mean(0), count, n_oversamples=3 * count, random_state=0)
         nuisance = np.concatenate([mean_axis, axes[:-1]])
@@ -74,17 +73,8 @@ class Reference:
             cosines = directions[these] @ directions[these].T
             stds.append(OTHER_CAMERAS * cosines[people[these, None] != people[these]].std())
         warping = rerank.fitted([patches[row] for row in np.flatnonzero(sound).tolist()], people[sound])
-        return cls(
-            embeddings,
-            own_conditions,
-            people,
-            constants,
-            centres,
-            nuisance,
-            damping,
-            np.array(stds, np.float32),
-            warping,
-        )
+        fitted = centres, nuisance, damping, np.array(stds, np.float32), warping
+        return cls(embeddings, own_conditions, people, constants, *fitted)
 
     def std_between(self, probe: Floats, enrolled: Floats) -> Floats:
         """The standard deviation of an impostor's cosine, from conditions. A shared cover widens it."""

@@ -16,13 +16,12 @@ from demiface.types import Floats, Integers
 class Space:
     """Embeddings are centred by cover, and lose what flaws add and what the whole gallery shares.
 
-    `means` (covers, length) are the gallery's mean directions, and `axes` the same at unit length.
-    `shares` (covers,) say how much of an embedding's part along each axis is taken away.
+    `means` (covers, length) are the gallery's mean directions.
+    `shares` (covers,) say how much of an embedding's part along each of those is taken away.
     """
 
     reference: Reference
     means: Floats
-    axes: Floats
     shares: Floats
 
     @classmethod
@@ -43,7 +42,7 @@ class Space:
         means = ((unit(people).sum(0) + site_people * site) / count).astype(np.float32)
         # James and Stein's shrinkage: chance alone gives the mean of n directions a squared length of 1/n.
         shares = np.maximum(1 - 1 / (count * np.square(means).sum(1) + np.float32(1e-9)), 0)
-        return cls(reference, means, unit(means), shares)
+        return cls(reference, means, shares)
 
     def probes(self, embeddings: Floats, covers: Integers) -> Floats:
         """Directions with shape (frames, length), not yet of unit length."""
@@ -58,7 +57,7 @@ class Space:
         return unit(self._damped(_whitened(self.reference, rows), slice(None)))
 
     def _damped(self, rows: Floats, covers: Integers | slice) -> Floats:
-        axes = self.axes[covers]
+        axes = unit(self.means[covers])
         return rows - ((rows * axes).sum(-1) * self.shares[covers])[..., None] * axes
 
 

@@ -89,7 +89,7 @@ def test_on_windows_a_closed_pipe_stops_only_a_command_that_changes_nothing(monk
 
 
 @pytest.mark.parametrize("asked", ["", "1"])
-@pytest.mark.parametrize("kind", [TypeError, OSError])
+@pytest.mark.parametrize("kind", [TypeError, OSError, EOFError])
 def test_an_unforeseen_error_is_one_line_without_a_password(monkeypatch, capsys, asked, kind):
     password = "top s@cret"
 

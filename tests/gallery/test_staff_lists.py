@@ -144,6 +144,56 @@ def test_a_row_that_may_be_someone_else_changes_nothing(run, office, lines):
     assert (done.status, {line["change"] for line in done.lines}, office.people()) == (1, {"refused"}, before)
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [["004205,Bob,,ada.png", GRACE], ["004205,Grace,2999-01-01,ada.png", "004206,Ada,,grace.png"]],
+    ids=["a reused number before its photo", "a column sorted by itself"],
+)
+def test_a_stored_face_gets_no_unrelated_label(run, office, lines):
+    before = office.people()
+    done = run("sync", "a.db", table(*lines, ALAN), "--yes", "--json")
+    assert {line["error"]["code"] for line in done.lines} == {"unrelated_label"}
+    assert (done.status, office.people()) == (1, before)
+    for line in done.lines:
+        assert run(*cited(line["error"]["message"])[0]).status == 0
+    assert run("sync", "a.db", "staff.csv").status == 0
+    assert office.person("004205").label == lines[0].split(",")[1]
+
+
+@pytest.mark.parametrize(
+    ("label", "force"), [("King; Ada", False), ("Adá", False), ("Adah", False), ("", False), ("Bob", True)]
+)
+def test_a_related_or_forced_label_is_a_plain_change(office, label, force):
+    (change,) = office.sync(table(ADA.replace("Ada", label), GRACE, ALAN), force=force)
+    assert (change.change, office.person("004205").label) == ("label", label or None)
+
+
+def test_someone_without_a_photo_is_told_so_and_can_get_one_from_the_list(office):
+    office.add_person("18")
+    assert "has no photo" in office.verify("18", "new.png").reason.message
+    done = office.sync(table(ADA, GRACE, ALAN, "18,Edsger,,new.png"))
+    assert ([change.change for change in done], named(office, "s12")) == (["label", "photo_added"], "18")
+
+
+@pytest.mark.parametrize(
+    ("who", "answer", "is_asked", "left"),
+    [("s12", "\n", True, 4), ("s12", "y\n", True, 3), ("s10", "", False, 3)],
+)
+def test_a_terminal_is_asked_before_two_faces_are_merged(
+    run, office, monkeypatch, who, answer, is_asked, left
+):
+    office.enrol("Other", face(who, 3))
+    keyboard = io.StringIO(answer)
+    keyboard.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", keyboard)
+    done = run("rename", "a.db", "Other", "004205", "--merge")
+    assert ("two people" in done.err, len(office), done.status) == (is_asked, left, 2 if left == 4 else 0)
+
+
+def test_a_merge_refuses_a_misspelt_keyword(office):
+    assert (refusal(office.merge, "17", "004205", dryrun=True).code, len(office)) == ("bad_option", 3)
+
+
 def test_an_earlier_last_day_does_not_wait_for_a_photo(office):
     office.sync(table("004205,Ada King,2998-01-01,gone.png", GRACE, ALAN))
     assert (office.person("004205").label, office.person("004205").expires) == ("Ada", date(2998, 1, 1))

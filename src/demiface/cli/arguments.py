@@ -9,6 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from demiface.cli import endings, output
 from demiface.errors import UsageError
 
 
@@ -27,6 +28,13 @@ class _StrictCommand(TyperCommand):
                 names = " or ".join([*option.opts, *option.secondary_opts])
                 raise UsageError("bad_option", f"{names} was given {times} times. Give it once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EOFError as error:  # Typer would take it for Ctrl-D, and only say "Aborted!"
+            endings.say_error(error)
+            raise typer.Exit(output.Status.FAILED) from None
 
 
 def _is_repeatable(option: TyperOption) -> bool:

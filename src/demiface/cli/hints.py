@@ -97,6 +97,9 @@ def _way_out_for(problem: Mapping[str, Any], line: Mapping[str, Any]) -> str:
     if problem["code"] == "different_faces" and "change" not in line:
         enrol = command("enrol", line["path"], options=(f"--name={line['person']}", "--force"))
         return f"If it is {line['person']} after all, run {enrol}."
+    if problem["code"] == "unrelated_label":
+        update = command("update", line["person"], options=(f"--label={line['label']}",))
+        return f"If it is the same person, run {update}."
     if problem.get("photo") is None:
         return ""
     erase = f"To erase it: {command('remove', line['person'], options=('--photo', problem['photo']))}."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -15,7 +14,7 @@ import demiface
 from demiface.cli import hints
 from demiface.cli.layouts import Layout, Record
 from demiface.cli.options import CsvOption, GalleryPath, JsonOption, PersonName
-from demiface.cli.output import Printer, counted, say
+from demiface.cli.output import Printer, agrees, can_ask, counted, say
 from demiface.errors import UsageError
 from demiface.results import shown_name, today
 
@@ -147,14 +146,13 @@ def restore(
 
 
 def _confirmed(warning: str) -> bool:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         raise UsageError(
             "later_changes",
             f"{warning} Nothing was changed. Allow it with --yes, or restore to a new file to keep both.",
         )
     say(warning)
-    print("Restore it anyway? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return agrees("Restore it anyway?")
 
 
 def moment_of(text: str | None) -> date | None:

@@ -24,8 +24,8 @@ from demiface.cli.options import (
     ScalingOption,
     network_of,
 )
-from demiface.cli.output import Printer, Status, Table, counted, progress, say, say_problems
-from demiface.errors import UsageError
+from demiface.cli.output import Printer, Status, Table, agrees, can_ask, counted, progress, say, say_problems
+from demiface.errors import ModelError, UsageError
 from demiface.results import DAMAGED, shown_name
 from demiface.types import SEARCH_FALSE_MATCH
 
@@ -73,14 +73,29 @@ def rename(
 ) -> None:
     """Rename a person, or join two.
 
+    At a terminal it asks before it joins two whose faces differ.
+
     \b
     Examples:
       demiface rename staff.db Ada "Ada Lovelace"
       demiface rename staff.db "A. Lovelace" "Ada Lovelace" --merge
     """
     with demiface.Gallery(gallery, create=False) as people:
+        if merge and can_ask() and new in people:
+            _confirm_merge(people, old, new)
         person = people.rename(old, new, merge=merge)
     say(f"{old} is now {shown_name(person.name, person.label)}.")
+
+
+def _confirm_merge(people: demiface.Gallery, old: str, new: str) -> None:
+    try:
+        if not people.faces_differ(old, new):
+            return
+        say(f"{old} and {new} seem to be two people. Once joined, both would be named {new}.")
+    except ModelError as error:
+        say(f"Their faces cannot be compared. {error}")
+    if not agrees("Join them for good?"):
+        raise UsageError("different_faces", "They were not joined, so nothing was changed.")
 
 
 def update(

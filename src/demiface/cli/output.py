@@ -48,6 +48,18 @@ def say(text: str) -> None:
         _silence(sys.stderr)
 
 
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def agrees(question: str) -> bool:
+    """Ask the user. Without a terminal the answer is no."""
+    if not can_ask():
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def is_closed_pipe(error: OSError) -> bool:
     """Windows reports a write to a pipe whose reader has gone as an invalid argument."""
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)

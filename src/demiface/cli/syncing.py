@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -21,7 +20,7 @@ from demiface.cli.options import (
     ScalingOption,
     network_of,
 )
-from demiface.cli.output import Printer, Status, counted, progress, say
+from demiface.cli.output import Printer, Status, agrees, counted, progress, say
 from demiface.errors import UsageError
 from demiface.results import Change, shown_name
 
@@ -123,10 +122,7 @@ def _confirmed(erasures: list[Change]) -> bool:
         say(f"  {reasons.get(change.change, f'the photo {change.path} of {who}, which is not on the list')}")
     if len(erasures) > _ERASURES_NAMED:
         say(f"  and {len(erasures) - _ERASURES_NAMED:,} more")
-    if not (sys.stdin and sys.stdin.isatty()):
-        return False
-    print("Erase them for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return agrees("Erase them for good?")
 
 
 def headings(columns: list[str] | None) -> dict[str, str]:

@@ -23,7 +23,7 @@ from demiface.gallery.session import Session, log
 from demiface.gallery.store import backups, names
 from demiface.gallery.store.files import path_of
 from demiface.gallery.store.people import stored_details
-from demiface.gallery.store.records import State, Store
+from demiface.gallery.store.records import State, Store, Who
 from demiface.gallery.sync import comparison
 from demiface.gallery.sync.entries import consistent
 from demiface.gallery.sync.run import synchronise
@@ -353,6 +353,17 @@ class Gallery(Register):
             return duplicates_in(store, recipe, state, question.false_match)
 
         return self._session.attempt([], self._plan(None), work)
+
+    def faces_differ(self, one: Who, other: Who) -> bool:
+        """Whether the clearest photo of `one` would be refused, or doubted, under the name of `other`."""
+        usable = [photo for photo in self.person(one).photos if not photo.problems]
+        if not usable:
+            return False
+        picture = self.picture(one, min(usable, key=lambda photo: len(photo.hidden)).id)
+        (line,) = self.enrol_all([(self.person(other).name, picture)], face="central", dry_run=True)
+        return any(
+            problem.code in ("different_faces", "unlike_others", "wrong_person") for problem in line.problems
+        )
 
     def watch(
         self,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from demiface.errors import UsageError
 from demiface.gallery.index import Index, has_expired
+from demiface.gallery.store import photos as stored_photos
 from demiface.gallery.store.records import Stale
 from demiface.gallery.store.rows import Damaged
 from demiface.parallel.batch import Analysis, DetectedFace, Plan
@@ -15,6 +16,10 @@ from demiface.results import Attempt, PhotoResult, Result
 from demiface.scoring import policy
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
+
+_NO_PHOTO = policy.POOR_ENROLMENT._replace(
+    reason=Problem("poor_enrolment", "This person has no photo to compare with. Enrol one first.")
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,8 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
         if (claimed := index.number(person.id)) is None:
             if index.store.state() != index.state:
                 raise Stale
-            return unnamed(result, policy.POOR_ENROLMENT)  # their only pictures are damaged
+            has_photos = stored_photos.of(index.store, person.id)  # which are then all damaged
+            return unnamed(result, policy.POOR_ENROLMENT if has_photos else _NO_PHOTO)
         verdict = index.searcher.verify(templates, claimed, question.false_match)
     elif len(expired := index.expired()) < len(index.people):
         verdict = index.searcher.search(templates, question.false_match, without=expired)

@@ -81,6 +81,8 @@ def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = Fal
 
 def merge(store: Store, one: Who, other: Who, changes: Mapping[str, Any], dry_run: bool = False) -> Person:
     """Join two entries of one person. `changes` overrule what would be kept, and may give a third name."""
+    if unknown := set(changes) - {"name", *DETAILS}:
+        raise UsageError("bad_option", f"A merge can set name, {', '.join(DETAILS)}, but not {min(unknown)}.")
     details = stored_details({key: changes[key] for key in DETAILS if key in changes})
     with (store.database.reading if dry_run else store.database.writing)() as connection:
         pair = store.require(other), store.require(one)

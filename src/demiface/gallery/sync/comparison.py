@@ -71,13 +71,15 @@ def compare(
     doubted_days = retention.doubted_days(store) if store else 0
     _compare_expired(expired, allowed.erase_expired, doubted_days, found)
     details = {member: _changed_details(member, listed.details) for member in current}
-    doubtful = {member for member in current if details[member] and (member.new or member.refused)}
+    doubtful = {one for one in current if details[one] and one.stored and (one.new or one.refused)}
     pairs = [(entry, member.stored) for member in current if member in doubtful for entry in member.new]
     faces = reused_names.compare_faces(batch(), pairs) if pairs else {}
     for member in current:
         holder = "same person"
         if member in doubtful:
             holder = reused_names.judge(member, details[member], faces, allowed.force, found)
+        elif not allowed.force:
+            holder = reused_names.judge_label(member, details[member], found)
         if holder == "new person":
             _compare_photos(Member(digests=member.digests), found)
         elif holder == "same person":

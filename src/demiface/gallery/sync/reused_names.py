@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal
 
+from demiface.gallery.directory import words_of
 from demiface.gallery.enrol import namesakes
 from demiface.gallery.enrol.batch import Batch
 from demiface.gallery.store import names
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import State, Store
+from demiface.gallery.store.rows import PersonRow
 from demiface.gallery.sync.differences import Differences, Member, refusal_of
 from demiface.io.sources import source_of
 from demiface.io.staff_lists import Entry
@@ -18,6 +21,9 @@ from demiface.parallel.batch import Analysis, Job, run
 from demiface.pipeline import Recipe
 from demiface.results import Change, shown_name
 from demiface.types import VERIFY_FALSE_MATCH, Outcome, Problem
+
+_SAME_SPELLING = 0.8
+"""Two labels that share this much of their letters, as Jon and John do, are spellings of one name."""
 
 
 def refuse_moved_photos(members: Iterable[Member], everyone: Iterable[Member]) -> None:
@@ -86,18 +92,46 @@ def judge(
             verb = "is not" if cause is Outcome.NO_MATCH else "may not be"
             message = f"This {verb} the face in their stored photos, so {kept}"
             found.refused.append(refusal_of(entry, Problem("different_faces", message)))
-    # An earlier last day can give nobody a wrong name, and may be urgent.
+    _apply_earlier_last_day(person, details, found)
+    return "refused"
+
+
+def judge_label(
+    member: Member, details: Sequence[Change], found: Differences
+) -> Literal["same person", "refused"]:
+    """For someone with no new face to compare.
+
+    An unrelated label is what a reused number looks like until its photo arrives, and so is a column that
+    was sorted by itself. Either would give the stored face and its log to someone else.
+    """
+    person = member.person
+    if person is None or not details or not _are_unrelated(person.label, details[0].label):
+        return "same person"
+    message = (
+        f"{details[0].label} seems to be someone else, so {shown_name(person.name, person.label)} keeps "
+        f"their details. If it is, give the row a new photo, or remove {person.name} first."
+    )
+    found.refused.append(refusal_of(member.first, Problem("unrelated_label", message)))
+    _apply_earlier_last_day(person, details, found)
+    return "refused"
+
+
+def _apply_earlier_last_day(person: PersonRow, details: Sequence[Change], found: Differences) -> None:
+    """It can give nobody a wrong name, and may be urgent."""
     found.details += [
         (person.id, Change("expires", person.name, person.label, before=change.before, after=change.after))
         for change in details
         if change.change == "expires" and change.after and (not change.before or change.after < change.before)
     ]
-    return "refused"
 
 
 def _are_unrelated(label: str | None, other: str | None) -> bool:
-    """Whether two labels share no word. A marriage or a corrected spelling leaves one in common."""
-    return bool(label and other and set(names.key(label).split()).isdisjoint(names.key(other).split()))
+    """Whether two labels share no word but initials, and are not spelt alike. A marriage leaves a word."""
+    if not label or not other:
+        return False
+    first, second = words_of(label), words_of(other)
+    is_spelt_alike = SequenceMatcher(None, "".join(first), "".join(second)).ratio() >= _SAME_SPELLING
+    return not is_spelt_alike and not any(len(word) > 1 and word in second for word in first)
 
 
 def _outcome(

@@ -181,7 +181,9 @@ def kills(folder, count, chance):
         earlier.enrol("Left", face("s11", 1))
         earlier.backup(backup)
     listed = [("Ada", "s10", 1), ("Ada", "s10", 5), ("004205", "s22", 1), ("New", "s12", 1)]
-    staff.write_text("person,label,path\n" + "".join(f"{name},X,{face(*photo)}\n" for name, *photo in listed))
+    staff.write_text(
+        "person,label,path\n" + "".join(f"{name},Dr X,{face(*photo)}\n" for name, *photo in listed)
+    )
     path = folder / "now" / "a.db"
     jobs = {
         "enrol": (None, ["enrol", path, people]),

@@ -196,3 +196,9 @@ def test_serve_forwards(gallery, receiver):
 def test_a_killed_forwarder_and_a_flaky_receiver_lose_nothing():
     report = trials("forwards", 40)
     assert report["delivered"] == 40 and report["kills"] > 0
+
+
+@pytest.mark.parametrize("password", ["1234#hunter", "1234/hunter", "1234?hunter", "p@1234/hunter"])
+def test_a_password_is_never_taken_for_the_host(gallery, password):
+    message = refusal(gallery.forwarder, f"https://ada:{password}@127.0.0.1/", SECRET).message
+    assert "%2F" in message and "1234" not in message

@@ -39,14 +39,16 @@ class Receiver:
                 (parts.path or "/") + f"?{parts.query}" * bool(parts.query), string.punctuation
             )
             login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}") if parts.username else None
-            is_valid = parts.scheme in ("http", "https") and bool(self._host)
+            # A raw /, ? or # in a password would make the text before it the host.
+            is_unclear = ":" in parts.netloc and "@" in parts.path + parts.query + parts.fragment
+            is_valid = parts.scheme in ("http", "https") and bool(self._host) and not is_unclear
         except (ValueError, http.client.InvalidURL):
             is_valid = False
         if not is_valid:
             raise UsageError(
                 "bad_option",
                 "The receiver's URL must be like https://hr.example.org/check-ins. "
-                "In a password, write / as %2F, ? as %3F and # as %23.",
+                "In a password, write / as %2F, ? as %3F and # as %23. After a port, write @ as %40.",
             )
         self.title = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         if not (self._is_tls or plain_http or _is_loopback(self._host)):

@@ -11,9 +11,6 @@ from demiface.results import PhotoResult, Result
 from demiface.scoring import policy
 from demiface.types import Outcome
 
-# These reasons follow from the photo alone.
-_OF_THE_PHOTO = ("poor_photo", "too_small", "too_covered", "several_faces")
-
 
 def without_candidates(line: PhotoResult) -> PhotoResult:
     return replace(line, faces=tuple(replace(face, candidates=()) for face in line.faces))
@@ -34,10 +31,7 @@ def verify(gallery: Gallery, name: str, frames: Sequence[Source], **options: Any
 
 def _unconfirmed(line: PhotoResult) -> PhotoResult:
     def told(face: Result) -> Result:
-        reason = face.reason if face.reason and face.reason.code in _OF_THE_PHOTO else None
-        if face.live is False:
-            reason = reason or policy.NOT_LIVE.reason
-        outcome = Outcome.INCONCLUSIVE if reason else Outcome.NO_MATCH
+        outcome, reason = _from_photo_alone(face)
         return Result(
             face.recipe,
             face.box,
@@ -49,3 +43,14 @@ def _unconfirmed(line: PhotoResult) -> PhotoResult:
         )
 
     return replace(line, faces=tuple(map(told, line.faces)))
+
+
+def _from_photo_alone(face: Result) -> policy.Decision:
+    """The search's own reason would tell an enrolled name from an unknown one, as when it has no photo."""
+    if face.reason == policy.SEVERAL_FACES.reason:
+        return policy.SEVERAL_FACES
+    if not face.quality.usable:
+        return policy.Decision(Outcome.INCONCLUSIVE, face.quality.reason)
+    if {"eyes", "nose", "mouth"} <= set(face.occlusion.parts):
+        return policy.TOO_COVERED
+    return policy.NOT_LIVE if face.live is False else policy.NO_MATCH

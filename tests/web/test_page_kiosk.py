@@ -113,6 +113,17 @@ def test_a_masked_miss_is_asked_to_lower_the_mask(page, service, step_up, width)
         assert page.evaluate(advice, reason) == "Lower your mask"
 
 
+def test_a_doubtful_answer_sends_the_visitor_to_reception(page, service):
+    visit(page, service)
+    advice = """async ([code, waited]) => {
+        const { adviceFor } = await import("./page/kiosk-advice.js");
+        return adviceFor({ outcome: null, reason: { code }, problems: [], covered: [] }, waited).detail;
+    }"""
+    for code in "other_camera", "unknown_camera", "too_close", "poor_enrolment":
+        told = [page.evaluate(advice, [code, waited]) for waited in (500, 3000)]
+        assert told == ["One moment…", "Please see reception"]
+
+
 def test_a_dark_face_is_told_of_the_light(page, service, step_up):
     visit(page, service, token=KIOSK_TOKEN)
     step_up(sources.read(face(ADA, 2)) // 9)

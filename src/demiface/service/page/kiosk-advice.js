@@ -4,6 +4,8 @@
 
 // Most faces match within this many milliseconds, and need no advice.
 const USUAL_WAIT = 900;
+// By then the best frames have been searched with, so that standing still does not change a doubtful answer.
+const FULL_SEARCH = 2500;
 const LONG_WAIT = 7000;
 const FLAWS = {
   too_small: ["Come closer"],
@@ -40,6 +42,8 @@ export function adviceFor({ outcome, reason, problems, covered }, waited) {
     return { tone: "doubt", headline: "Take off your sunglasses", detail: wayOut || "Just for a moment" };
   }
   if (outcome === "no_match") return { tone: "no", headline: "Not recognised", detail: "Please see reception" };
-  if (outcome || wayOut) return { tone: "no", headline: "Cannot tell", detail: "Please see reception" };
+  // Such as `other_camera` or `too_close`, which have no outcome until the visitor leaves.
+  const isDoubtful = waited > FULL_SEARCH && reason && !["no_match", "poor_photo", "too_small"].includes(reason.code);
+  if (outcome || wayOut || isDoubtful) return { tone: "no", headline: "Cannot tell", detail: "Please see reception" };
   return { tone: "", headline: "Look at the camera", detail: "One moment…" };
 }

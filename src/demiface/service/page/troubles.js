@@ -26,7 +26,7 @@ const WORDS = {
   empty_gallery: "Nobody is enrolled yet. Start on the Enrol tab.",
   too_close: "The face fits two people about equally. If they are one person, merge them on the People tab.",
   other_camera: `This camera's pictures cannot be compared with the enrolled photos. ${ASK_FOR_HELP}`,
-  unknown_camera: `The faces are alike, but the camera may be the cause. ${ASK_FOR_HELP}`,
+  unknown_camera: "The faces are alike, but a cover or a poor picture may be the cause. Try again uncovered, in good light.",
   no_gallery: `The list of people cannot be found. ${ASK_FOR_HELP}`,
   gallery_damaged: `The list of people is damaged. ${ASK_FOR_HELP}`,
   disk_full: `The service's disk is full. ${ASK_FOR_HELP}`,

@@ -14,6 +14,7 @@ def test_the_log_is_read_by_day_time_or_id(service, gallery):
     assert service.get("/log").json()[0] == entry.to_dict()
     assert ids(since=day, until=day) == [2]
     assert ids(until=f"{day}T00:00") == [3]
+    assert (ids(until="yesterday"), ids(since="today")) == ([3, 2, 1], [])
     assert ids(limit=1) == ids(after=0, limit=1) == [1]
     assert ids(after=1) == [2, 3]
     for odd in ({"after": -1}, {"until": "soon"}):

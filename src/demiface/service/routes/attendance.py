@@ -1,16 +1,16 @@
 """Attendance, who is in now, and listing someone who gives no photo."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-from demiface import results
 from demiface.gallery.check_ins.attendance import DayLine, present_as_csv
 from demiface.io import lines
 from demiface.service.desk import AtDesk
+from demiface.service.routes.check_ins import day_meant
 
 router = APIRouter()
 Day = date | Literal["today", "yesterday"] | None
@@ -42,7 +42,7 @@ async def read_attendance(desk: AtDesk, options: Annotated[PeriodOptions, Query(
     """Each person's first and last check-in of each day. A night shift is on the day when it began."""
 
     def work() -> Response:
-        since, until = _date(options.since), _date(options.until)
+        since, until = day_meant(options.since), day_meant(options.until)
         days = desk.gallery.attendance(since=since, until=until)
         if options.csv:
             period = dict.fromkeys(str(day) for day in (since, until) if day)
@@ -69,10 +69,6 @@ async def list_present(desk: AtDesk, options: Annotated[FormatOptions, Query()])
 async def add_person(new: NewPerson, desk: AtDesk) -> JSONResponse:
     """List someone who declines to give a photo, so that reception can check them in by name."""
     return await desk.run(lambda: JSONResponse(desk.gallery.add_person(**dict(new)).to_dict(), 201))
-
-
-def _date(day: Day) -> date | None:
-    return results.today() - timedelta(day == "yesterday") if isinstance(day, str) else day
 
 
 def _download(table: str, name: str) -> Response:

@@ -1,13 +1,14 @@
 """The log of check-ins, and what the page needs to know of the service."""
 
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_validator
 
+from demiface import results
 from demiface.gallery import Gallery
 from demiface.gallery.check_ins.queries import seconds_of
 from demiface.gallery.store.log_blocks import SECONDS_A_DAY
@@ -19,6 +20,11 @@ from demiface.service.refusals import Refusal
 router = APIRouter()
 SECONDS_AHEAD = 300
 """The clock at the desk may be so far ahead of the service's."""
+
+
+def day_meant(day: date | str | None) -> date | None:
+    """Text is `today` or `yesterday`."""
+    return results.today() - timedelta(day == "yesterday") if isinstance(day, str) else day
 
 
 class LogOptions(BaseModel):
@@ -34,6 +40,8 @@ class LogOptions(BaseModel):
     @classmethod
     def _day_or_moment(cls, given: object, _: object) -> date | None:
         """Left to itself, pydantic cannot tell a date from the midnight at which it begins."""
+        if given in ("today", "yesterday"):
+            return day_meant(str(given))
         with suppress(ValueError):
             return date.fromisoformat(str(given))
         return TypeAdapter(datetime | None).validate_python(given)

@@ -10,7 +10,7 @@ from demiface import demo
 from demiface.io import sources
 from demiface.service import Settings, visitors
 from demiface.service.cameras import Camera, Cameras
-from web.serving import KIOSK, post, refusal
+from web.serving import KIOSK, post, refusal, serving
 
 TURNING = demo.turning()
 KIOSK_CAMERA = Camera("front", True, True, "Front", "in")
@@ -43,6 +43,27 @@ def test_verify_takes_a_clip_or_frames(service, gallery, tmp_path):
     assert [entry.how for entry in gallery.log()] == ["live"]
     broken = post(service, "/verify?live=true", b"no clip", reference=photo)
     assert refusal(broken) == (422, "not_a_video") and broken.json()["error"]["upload"] == "photo"
+
+
+def test_a_failed_claim_does_not_tell_the_kiosk_token_who_is_listed(service, gallery):
+    gallery.add_person("Joan")
+    bare = sources.read(portrait(PEOPLE[1]))
+    for photo in bare, bare // 12, covered(covered(bare, "mask"), "sunglasses"):
+        told = [
+            post(service, "/verify", photo, name=name, headers=KIOSK).json()
+            for name in ("Nobody", "Joan", PEOPLE[0])
+        ]
+        assert told[0] == told[1] == told[2] and len(told[0]["faces"]) == 1
+
+
+@pytest.mark.parametrize(("attended", "how"), [(False, "seen"), (True, "attended")])
+def test_a_photo_is_a_check_in_only_where_someone_watches(own_staff, attended, how):
+    with serving(own_staff, log=True, attended=attended) as client:
+        post(client, "/identify", face(PEOPLE[0], 2), headers=KIOSK)
+        post(client, "/verify", face(PEOPLE[1], 2), name=PEOPLE[1], headers=KIOSK)
+        post(client, "/identify?log=false", face(PEOPLE[2], 2))
+        assert [entry["how"] for entry in client.get("/log").json()] == [how, how]
+        assert len(client.get("/attendance/now").json()) == 2 * attended
 
 
 @pytest.fixture
@@ -79,6 +100,17 @@ def test_a_missed_visitor_can_be_checked_in_and_enrolled(desk):
     assert desk.gallery.identify(masked)[0].person == "New"
 
 
+def test_the_next_in_the_queue_has_neither_the_check_in_nor_the_card_of_the_last(desk):
+    waiting, in_shadow = desk.cameras.visitors, sources.read(portrait(STRANGERS[1])) // 12
+    number = desk.feed(portrait(STRANGERS[0]), 6)[0].faces[0].visit
+    (first,) = waiting.waiting()
+    waiting.check_in(first.id)
+    view, vouched = desk.feed(in_shadow, 6)
+    assert (view.faces[0].visit, vouched) == (number, [])
+    (second,) = waiting.waiting()
+    assert second.id != first.id and waiting.get(first.id).crop is first.crop
+
+
 def test_a_visitors_face_is_forgotten_within_a_minute(desk):
     desk.feed(face(STRANGERS[0], 2), 6)
     (visitor,) = desk.cameras.visitors.waiting()
@@ -87,7 +119,7 @@ def test_a_visitors_face_is_forgotten_within_a_minute(desk):
     assert not desk.cameras.visitors.get(visitor.id).in_view
     desk.now = visitor.taken + visitors.HELD_SECONDS
     desk.cameras.forget_silent()
-    assert desk.cameras.visitors._by_visit == {}
+    assert desk.cameras.visitors._by_face == {}
 
 
 def test_whoever_matches_is_no_longer_waiting(desk):

@@ -39,8 +39,6 @@ class _Watched:
     watcher: Watcher
     last_heard: float
     turn: threading.Lock = field(default_factory=threading.Lock)
-    key: object = field(default_factory=object)
-    """A camera that comes back after a silence numbers its visits from 1 again, under another key."""
 
 
 class Cameras:
@@ -62,8 +60,8 @@ class Cameras:
         # The clock is read in turn, so that it never goes back for the watcher.
         with watched.turn:
             view = watched.watcher.feed(pixels, time.monotonic())
-            self.visitors.note(watched.key, camera.door, camera.direction, view, watched.watcher.unmatched())
-        return view, self.visitors.checked_in_at(watched.key)
+            self.visitors.note(camera, camera.door, camera.direction, view, watched.watcher.unmatched())
+        return view, self.visitors.checked_in_at(camera, view)
 
     def forget_silent(self) -> None:
         with self._lock:

@@ -52,7 +52,7 @@ class Visitor:
 
 class Visitors:
     def __init__(self) -> None:
-        self._by_visit: dict[tuple[Hashable, int], Visitor] = {}
+        self._by_face: dict[tuple[Hashable, object], Visitor] = {}
         self._lock = threading.RLock()
 
     def waiting(self) -> list[Visitor]:
@@ -64,15 +64,15 @@ class Visitors:
     def check_in(self, visitor_id: str) -> None:
         """Have their kiosk say that reception has checked them in. Their picture no longer changes."""
         with self._lock:
-            for key, visitor in self._by_visit.items():
+            for key, visitor in self._by_face.items():
                 if visitor.id == visitor_id:
-                    self._by_visit[key] = replace(visitor, is_checked_in=True)
+                    self._by_face[key] = replace(visitor, is_checked_in=True)
 
-    def checked_in_at(self, camera: Hashable) -> list[int]:
-        """The numbers of this camera's visits that reception has checked in."""
+    def checked_in_at(self, camera: Hashable, view: View) -> list[int]:
+        """The visit numbers of the faces in view that reception has checked in."""
         with self._lock:
-            held = self._by_visit.items()
-            return [visit for (place, visit), visitor in held if place == camera and visitor.is_checked_in]
+            held = ((face.visit, self._by_face.get((camera, face.face_key))) for face in view.faces)
+            return [visit for visit, visitor in held if visitor and visitor.is_checked_in]
 
     def note(
         self,
@@ -84,17 +84,17 @@ class Visitors:
     ) -> None:
         """Take in what a camera's latest frame has shown."""
         named = {visit.person for visit in view.decided if visit.person}
-        matched = {face.visit for face in view.faces if face.is_matched}
+        matched = {face.face_key for face in view.faces if face.is_matched}
         with self._lock:
-            for (place, visit), visitor in list(self._by_visit.items()):
+            for (place, key), visitor in list(self._by_face.items()):
                 # Someone who lowers their mask is often named as a new visit.
                 is_named = bool(visitor.closest) and visitor.closest[0].person in named
-                if place == camera and not visitor.is_checked_in and (visit in matched or is_named):
-                    del self._by_visit[place, visit]
+                if place == camera and not visitor.is_checked_in and (key in matched or is_named):
+                    del self._by_face[place, key]
             for one in unmatched:
-                known, face = self._by_visit.get((camera, one.visit)), one.face.analysis
+                known, face = self._by_face.get((camera, one.face_key)), one.face.analysis
                 if known is None or not known.is_checked_in:
-                    self._by_visit[camera, one.visit] = Visitor(
+                    self._by_face[camera, one.face_key] = Visitor(
                         known.id if known else secrets.token_hex(8),
                         door,
                         direction,
@@ -110,10 +110,10 @@ class Visitors:
     def forget_old(self) -> None:
         with self._lock:
             since = time.monotonic() - HELD_SECONDS
-            fresh = [(key, visitor) for key, visitor in self._by_visit.items() if visitor.taken > since]
-            self._by_visit = dict(fresh[-MOST_VISITORS:])
+            fresh = [(key, visitor) for key, visitor in self._by_face.items() if visitor.taken > since]
+            self._by_face = dict(fresh[-MOST_VISITORS:])
 
     def _held(self) -> list[Visitor]:
         with self._lock:
             self.forget_old()
-            return list(self._by_visit.values())
+            return list(self._by_face.values())

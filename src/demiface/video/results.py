@@ -85,6 +85,9 @@ class FaceInView:
 
     `hint` says why it has no name so far. `problems` are this frame's codes of poor quality, and `covered`
     the parts that are covered in it. A face `is_matched` also while its name waits for liveness.
+
+    A face that steps into another's place has that one's `visit` until they are told apart. Two faces have
+    the same `face_key` only if they look alike.
     """
 
     visit: int
@@ -94,6 +97,7 @@ class FaceInView:
     problems: tuple[str, ...] = ()
     covered: tuple[str, ...] = ()
     is_matched: bool = False
+    face_key: object = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> lines.FaceInView:
         decision = self.decision
@@ -114,7 +118,7 @@ class FaceInView:
 class Unmatched:
     """A visit in view that fits nobody so far: its best `face`, of those `seconds`, and whom it is like."""
 
-    visit: int
+    face_key: object
     seconds: float
     face: DetectedFace
     closest: tuple[Candidate, ...]

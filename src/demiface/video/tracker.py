@@ -17,8 +17,11 @@ from demiface.video.visit import OpenVisit
 
 GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""
-LONGEST_DOUBT = 60.0
-"""Seconds for which it may come back while a provisional face stands in its place, as if turned away."""
+LONGEST_DOUBT = 45.0
+"""Seconds for which it may come back while a provisional face stands in its place, as if turned away.
+
+With the time that the service gives a silent camera, a face that has left is still held for under a minute.
+"""
 POSITION_WEIGHT = 0.2
 
 

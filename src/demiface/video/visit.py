@@ -88,7 +88,7 @@ class OpenVisit:
         self._sighting: Sighting | None = None
         self._matched_at = self._sighted_at = -math.inf
         self._budget: Budget = predecessor._budget if predecessor else Budget()
-        self._numbers = numbers
+        self._numbers, self._face_key = numbers, object()
         self._line: Visit | None = None
         self._state_before_match = self.state
         self._differing_frames, self._was_alike = 0, False
@@ -100,6 +100,10 @@ class OpenVisit:
     def continued(self) -> OpenVisit | None:
         """The predecessor, if this is likely the same face: enough to share a line, but never a name."""
         return self.predecessor if self._was_alike else None
+
+    @property
+    def face_key(self) -> object:
+        return (self.continued or self)._face_key
 
     @property
     def has_line(self) -> bool:
@@ -151,6 +155,7 @@ class OpenVisit:
             latest.quality.problems,
             covered,
             self.person_id is not None,
+            self.face_key,
         )
 
     def as_unmatched(self, now: float) -> Unmatched | None:
@@ -164,7 +169,7 @@ class OpenVisit:
         ):
             return None
         best, closest = self.track.frames.kept[0], () if self.answer is None else self.answer.candidates
-        return Unmatched(self.number, best.seconds, best.face, closest)
+        return Unmatched(self.face_key, best.seconds, best.face, closest)
 
     # What the tracker reports.
 
@@ -256,12 +261,12 @@ class OpenVisit:
         self._sighting, self._sighted_at = sighting, now
         return sighting
 
-    def refuse_name(self, reason: Problem | None) -> None:
-        """From MATCHED back to the state before. With no reason, the match is simply forgotten."""
+    def refuse_name(self, decision: policy.Decision | None) -> None:
+        """From MATCHED back to the state before. With no decision, the match is simply forgotten."""
         assert self.answer is not None
         self._move(self._state_before_match)
         self._live_since = None
-        self.answer, self.person_id = _without_identity(self.answer, reason) if reason else None, None
+        self.answer, self.person_id = _without_identity(self.answer, *decision) if decision else None, None
 
     def conclude_unnamed(self, now: float, time: datetime | None) -> Visit | None:
         """→ UNNAMED. Gives the line, unless there is no answer or the same face has had its line."""
@@ -294,7 +299,7 @@ class OpenVisit:
         if state is State.NAMED:
             answer, is_live = replace(self.answer, candidates=self.answer.candidates[:1]), self.is_live
         else:
-            answer = _without_identity(self.answer, self.answer.reason)
+            answer = _without_identity(self.answer, self.answer.outcome, self.answer.reason)
             is_live = self.track.presence.has_been_live and answer.reason is not policy.NOT_LIVE.reason
         self._line = Visit(self.number, self.start, now, time, answer, is_live, self.person_id)
         return self._line
@@ -311,8 +316,8 @@ class OpenVisit:
         self.state = state
 
 
-def _without_identity(answer: Result, reason: Problem | None) -> Result:
+def _without_identity(answer: Result, outcome: Outcome | None, reason: Problem | None) -> Result:
     """The answer, without anything that shows the face or whom it is like."""
-    outcome = Outcome.INCONCLUSIVE if answer.outcome is Outcome.MATCH else answer.outcome
+    assert outcome is not Outcome.MATCH, "a match is granted or refused before its line"
     occlusion = replace(answer.occlusion, outline=answer.occlusion.outline[:0, :0].copy())
     return Result(answer.recipe, answer.box, occlusion, outcome, reason=reason, quality=answer.quality)

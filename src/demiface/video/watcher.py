@@ -90,7 +90,7 @@ class VisitWatcher:
             if sighting := visit.take_sighting(self._now, self._time(), visit in ending):
                 self.sightings.append(sighting)
             if visit.state is State.MATCHED and visit in ending:
-                visit.refuse_name(policy.NOT_LIVE.reason)
+                visit.refuse_name(policy.NOT_LIVE)
             if visit.is_owed_a_line(self._now, visit in ending):
                 lines.append(visit.conclude_unnamed(self._now, self._time()))
         for visit in reversed(ending):
@@ -133,7 +133,7 @@ class VisitWatcher:
         holder = next((other for other in named if other.person_id == visit.person_id), None)
         if holder is not None:
             if not _is_more_surely_there(visit, holder):
-                visit.refuse_name(policy.NAMED_TWICE.reason)
+                visit.refuse_name(policy.NAMED_TWICE)
                 return None if visit.has_line else visit.conclude_unnamed(self._now, self._time())
             holder.withdraw_name()
         return visit.grant_name(self._now, self._time())

@@ -97,7 +97,7 @@ async def merge(
         gallery, changes = desk.gallery, asked.model_dump(exclude_unset=True, exclude={"other"})
         meant = _meant(gallery, id, options.person)
         joined = gallery.merge(meant, asked.other, dry_run=options.dry_run, **changes).to_dict()
-        more = {"faces_differ": _faces_differ(gallery, meant, asked.other)} if options.dry_run else {}
+        more = {"faces_differ": gallery.faces_differ(meant, asked.other)} if options.dry_run else {}
         return JSONResponse({**joined, **more})
 
     return await desk.run(work)
@@ -126,18 +126,6 @@ async def erase(id: Id, desk: AtDesk, options: Annotated[schema.EraseOptions, Qu
         return JSONResponse(erasure.to_dict())
 
     return await desk.run(work)
-
-
-def _faces_differ(gallery: Gallery, one: int, other: int) -> bool:
-    """Whether the clearest photo of one would be refused under the other's name, or get a warning there."""
-    usable = [photo for photo in gallery.person(one).photos if not photo.problems]
-    if not usable:
-        return False
-    picture = gallery.picture(one, min(usable, key=lambda photo: len(photo.hidden)).id)
-    (line,) = gallery.enrol_all([(gallery.person(other).name, picture)], face="central", dry_run=True)
-    return any(
-        problem.code in ("different_faces", "unlike_others", "wrong_person") for problem in line.problems
-    )
 
 
 def _number(id: str) -> int:

@@ -24,6 +24,8 @@ CHOICES = {
     # Below these the allowance would fall on any two web photos, and become a second threshold.
     "least_likeness": (0.2, 0.3, 0.4, 0.5),
     "allowance": (0, 1, 2, 2.5, 3, 3.5, 4, 5, 6, 8, 9, 10, 11, 12, 14, 16),
+    # The worst flawed camera lifts a network's impostors by 4, and the headroom leaves that camera out.
+    "most_allowed": (3, 4, 6, 7, 8, 9, 10, 11, 12),
     "residual_allowance": (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3),
 }
 HEADROOM = {

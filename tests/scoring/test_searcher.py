@@ -222,6 +222,8 @@ def test_the_allowance_follows_its_equation():
 
     np.testing.assert_allclose(allowance([]), [0, 1.75, 3.5])
     np.testing.assert_allclose(allowance([0.2] * 200), [0, 1.75, 3.5], atol=1e-5)
+    chosen = replace(chosen, most_allowed=2)
+    np.testing.assert_allclose(allowance([]), [0, 1.75, 2.5])
     np.testing.assert_allclose(allowance([1] * 10), [0, 0.25, 2], atol=1e-5)
     np.testing.assert_allclose(allowance([1] * 40 + [0] * 100), [0, 0.25, 1.1], atol=1e-5)
 

@@ -17,10 +17,6 @@ from demiface.scoring import policy
 from demiface.scoring.searcher import Verdict
 from demiface.types import Candidate, Outcome, Problem
 
-_NO_PHOTO = policy.POOR_ENROLMENT._replace(
-    reason=Problem("poor_enrolment", "This person has no photo to compare with. Enrol one first.")
-)
-
 
 @dataclass(frozen=True)
 class Question:
@@ -97,7 +93,7 @@ def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Q
             if index.store.state() != index.state:
                 raise Stale
             has_photos = stored_photos.of(index.store, person.id)  # which are then all damaged
-            return unnamed(result, policy.POOR_ENROLMENT if has_photos else _NO_PHOTO)
+            return unnamed(result, policy.POOR_ENROLMENT if has_photos else policy.NO_PHOTO)
         verdict = index.searcher.verify(templates, claimed, question.false_match)
     elif len(expired := index.expired()) < len(index.people):
         verdict = index.searcher.search(templates, question.false_match, without=expired)

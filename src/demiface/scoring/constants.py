@@ -23,11 +23,12 @@ class Constants:
     """A capture likeness up to this is what photos from different cameras have."""
     allowance: float
     """What is taken from two photos that were captured identically, when nobody in the cohort was."""
+    most_allowed: float
+    """That part of the allowance stops here, because likeness beyond it comes from the person."""
     residual_allowance: float
     """What is taken from them in any case, because one camera makes look-alikes more alike."""
-    # The last two describe the embedder, and are not tuned.
     reference_centring: float = 1
-    """The share of the reference faces' mean that is taken from an embedding."""
+    """The share of the reference faces' mean that is taken from an embedding. It is not tuned."""
     needs_one_camera: bool = False
     """Whether a mate scores like a stranger when the two photos come from different cameras."""
 
@@ -41,6 +42,7 @@ NETWORK = Constants(
     most_lowered=0.75,
     least_likeness=0.2,
     allowance=3,
+    most_allowed=3,
     residual_allowance=0.25,
 )
 LOCAL_TEXTURE = Constants(
@@ -52,6 +54,7 @@ LOCAL_TEXTURE = Constants(
     most_lowered=0.75,
     least_likeness=0.2,
     allowance=14,
+    most_allowed=9,
     residual_allowance=0.5,
     # LBP is already centred on photos from many cameras, and the reference has only one.
     reference_centring=0,

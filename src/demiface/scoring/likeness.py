@@ -42,4 +42,5 @@ def allowance(own: Floats, cohort: Floats, cohort_size: Floats, constants: Const
 
     people = np.minimum(cohort_size, MOST_ALIKE) + constants.prior_people
     shared, usual = rescaled(own), rescaled(cohort).sum(-1, keepdims=True) / people
-    return constants.allowance * np.maximum(shared - usual, 0) + constants.residual_allowance * shared
+    beyond = np.clip(constants.allowance * (shared - usual), 0, constants.most_allowed)
+    return beyond + constants.residual_allowance * shared

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from demiface.scoring.constants import Constants
-from demiface.scoring.likeness import ALIKE
 from demiface.template.conditions import EYES, MOUTH, UNUSABLE
 from demiface.types import Floats, Mask, Outcome, Problem, Quality
 
@@ -18,8 +17,8 @@ HIDDEN = 0.6
 """A part of the face is out of view when this share of it is hidden."""
 TELLING_SHARE, DISSENT_SHARE = 0.75, 0.4
 """Shares of the best frame's weight and score. See `_are_mixed`."""
-LIKENESS_UNDER_COVER = 0.65
-"""A cover on one of two photos from one camera leaves about this share of their likeness."""
+ONE_CAMERA = 0.5, 0.4
+"""The likeness from which two photos count as one camera's: covered alike, and with a cover on only one."""
 
 
 class Decision(NamedTuple):
@@ -36,9 +35,7 @@ def _no_match(code: str, message: str) -> Decision:
 
 
 MATCH, NO_MATCH = Decision(Outcome.MATCH), Decision(Outcome.NO_MATCH)
-TOO_COVERED = _inconclusive(
-    "too_covered", "The eyes, nose and mouth are all hidden. Uncover the eyes or the mouth."
-)
+TOO_COVERED = _inconclusive("too_covered", "The eyes, nose and mouth are all hidden. Uncover one of them.")
 POOR_ENROLMENT = _inconclusive(
     "poor_enrolment",
     "The photo that this face is compared with is of poor quality, or hides the eyes, nose and mouth.",
@@ -62,9 +59,7 @@ OTHER_CAMERA = _inconclusive(
     "The photos seem to come from different cameras, which the classic recipe cannot compare.",
     "Use the deep recipe.",
 )
-MIXED_FRAMES = _inconclusive(
-    "mixed_frames", "The frames do not all seem to show one person. Try again, one at a time."
-)
+MIXED_FRAMES = _inconclusive("mixed_frames", "The frames seem to show several people. Come one at a time.")
 # The gallery and the video code know when these apply.
 SEVERAL_FACES = _inconclusive(
     "several_faces", "Some frames hold several faces, so it is not certain who is meant. Try again alone."
@@ -76,6 +71,7 @@ NOT_LIVE = _inconclusive(
     "not_live",
     "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",
 )
+NO_PHOTO = _inconclusive("poor_enrolment", "This person has no photo to compare with. Enrol one first.")
 EMPTY_GALLERY = _no_match("empty_gallery", "The gallery is empty. Enrol someone first.")
 ALL_EXPIRED = _no_match("empty_gallery", "Everyone in the gallery has expired, or lacks a usable photo.")
 EXPIRED = _no_match("expired", "This person's enrolment has expired.")
@@ -144,8 +140,7 @@ def leads(best: Floats | float, rival: Floats | float, needed: Floats | float) -
 def can_judge(likeness: float, probe: Floats, enrolled: Floats, constants: Constants) -> bool:
     """Whether a low score between photos of this capture likeness means that they show two people."""
     covers_differ = float(np.abs(probe[[EYES, MOUTH]] - enrolled[[EYES, MOUTH]]).max())
-    needed = ALIKE * (1 - covers_differ * (1 - LIKENESS_UNDER_COVER))
-    return not constants.needs_one_camera or likeness >= needed
+    return not constants.needs_one_camera or bool(likeness >= np.interp(covers_differ, (0, 1), ONE_CAMERA))
 
 
 def _are_mixed(standing: Standing) -> bool:

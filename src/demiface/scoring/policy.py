@@ -17,7 +17,7 @@ HIDDEN = 0.6
 """A part of the face is out of view when this share of it is hidden."""
 TELLING_SHARE, DISSENT_SHARE = 0.75, 0.4
 """Shares of the best frame's weight and score. See `_are_mixed`."""
-ONE_CAMERA = 0.5, 0.4
+ONE_CAMERA = 0.6, 0.4
 """The likeness from which two photos count as one camera's: covered alike, and with a cover on only one."""
 
 

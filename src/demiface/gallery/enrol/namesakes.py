@@ -16,13 +16,14 @@ from demiface.pipeline import Recipe
 from demiface.scoring import likeness, policy
 from demiface.scoring.searcher import Searcher, Verdict
 from demiface.template import conditions
-from demiface.types import Floats, Occlusion, Outcome, Template
+from demiface.types import Floats, Occlusion, Template
 
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
 # `python -m benchmarks.enrolment choose` gives them.
 REFUSAL_RATES = {"deep": (0.02, 0.05, 0.5), "classic": (0.1, 0.7, 0.01)}
 # A stored photo gets a warning if it fails one at this rate.
-UNLIKE_RATES = {"deep": 0.1, "classic": 0.5}
+UNLIKE_RATES = {"deep": 0.1, "classic": 0.02}
+ONE_CAMERA_SO_FAR = 0.1
 PHOTOS_COMPARED = 16
 PEOPLE_TRIED = 8
 """Among the photos of one new name. It bounds the work on a folder in which everyone is someone else."""
@@ -92,10 +93,17 @@ def _hidden(occlusion: Occlusion) -> frozenset[str]:
 
 
 def can_tell(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
-    """Classic scores a person's photos from two cameras like a stranger's, so it judges only within one."""
+    """Classic scores a person's photos from two cameras like a stranger's, so it judges only within one.
+
+    Less likeness is asked of the new photo if the person's photos so far are all from one camera.
+    """
     own, constants = template.conditions, recipe.reference.constants
-    theirs = (face.row[-conditions.COUNT :] for face in known)
-    return any(policy.can_judge(float(likeness.between(own, each)), own, each, constants) for each in theirs)
+    theirs = np.array([face.row[-conditions.COUNT :] for face in known]).reshape(-1, conditions.COUNT)
+    has_one_camera = len(known) > 1 and likeness.between(theirs, theirs).min() >= likeness.ALIKE
+    alike = likeness.between(own, theirs) + ONE_CAMERA_SO_FAR * has_one_camera
+    return any(
+        policy.can_judge(value, own, each, constants) for value, each in zip(alike, theirs, strict=True)
+    )
 
 
 def fits(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
@@ -114,8 +122,11 @@ def score_of(recipe: Recipe, verdict: Verdict) -> float:
 
 def resembles(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
     """A stored face that does not gets a warning. Where the photos cannot settle it, it does."""
-    rate = UNLIKE_RATES[recipe.name]
-    return not known or verdict_on(recipe, template, known, rate).outcome is not Outcome.NO_MATCH
+    if not known:
+        return True
+    verdict = verdict_on(recipe, template, known, UNLIKE_RATES[recipe.name])
+    is_unsettled = verdict.reason not in (None, policy.OTHER_CAMERA.reason, policy.SHARED_CAMERA.reason)
+    return is_unsettled or score_of(recipe, verdict) >= verdict.threshold
 
 
 def strangers_among(
@@ -136,6 +147,11 @@ def strangers_among(
             break
         before, left = left, _left_over(recipe, [], offered, left, test)
         largest = max(largest, set(before) - set(left), key=len)
+    # The first face met nobody, and where one photo alone could not tell, several may.
+    if len(largest) > 2:
+        first, *others = sorted(largest)
+        if not test(recipe, offered[first], [PackedFace.new(offered[place]) for place in others]):
+            largest.remove(first)
     return [place for place in everyone if place not in largest]
 
 

@@ -63,7 +63,7 @@ def test_a_face_that_fits_only_a_later_one_is_tried_again(monkeypatch):
     monkeypatch.setattr(namesakes.PackedFace, "new", lambda number: number)
 
     def follows(_, new, known):
-        return not known or new - 1 in known
+        return not known or any(abs(new - other) == 1 for other in known)
 
     assert namesakes.strangers_among(None, [1], [3, 9, 2], follows) == [1]
     assert namesakes.strangers_among(None, [], [9, 1, 3, 2], follows) == [0]

@@ -59,8 +59,8 @@ class Searcher:
         patches: PatchReader,
         calibration: Calibration | None = None,
     ) -> None:
-        beyond = np.flatnonzero(owners[:COHORT_PHOTOS] >= COHORT_PEOPLE)
-        first = int(beyond[0]) if len(beyond) else COHORT_PHOTOS
+        last = np.flatnonzero(owners[:COHORT_PHOTOS] == COHORT_PEOPLE - 1)
+        first = int(last[0]) + 1 if len(last) else COHORT_PHOTOS
         self.is_settled = len(owners) >= first
         site = (calibration.means, calibration.people) if calibration else ()
         self.space = Space.of(reference, owners[:first], rows[:first], *site)

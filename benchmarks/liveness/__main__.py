@@ -16,6 +16,7 @@ import cv2
 from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
+import demiface
 from benchmarks import tables
 from benchmarks.liveness import clips, recordings
 from benchmarks.liveness.people import IN_VIEW, Cast
@@ -86,16 +87,19 @@ def bona_fide_table(cast, folder, count):
 
 
 def given_table(data, work):
-    """The clips of `live/` as they are, split by whether the person was in view for the constants."""
+    """The clips of `live/` that `watch` names, split by whether the person was in view for the constants."""
+    gallery = demiface.Gallery(None)
+    gallery.enrol_folder(data / "live/people.csv", face="central")
     with (data / "live/clips.csv").open() as file:
         listed = list(csv.DictReader(file))
     in_view, kinds = sorted({row["person"] for row in listed})[:IN_VIEW], {}
     for row in listed:
         groups = kinds.setdefault(row["kind"], ([], []))
-        groups[row["person"] not in in_view].append(trial(data / "live" / row["clip"], work))
-    kinds["real-turn.mp4"] = [trial(data / "live/real-turn.mp4", work)], []
+        names = [visit.result.person for visit in gallery.watch(data / "live" / row["clip"], live=True)]
+        groups[row["person"] not in in_view].append(row["person"] in names)
+    kinds["real-turn.mp4"] = [trial(data / "live/real-turn.mp4", work).live_at is not None], []
     rows = [
-        [f"`{kind}`", *(f"{passed(each)} of {len(each)}" if each else "" for each in groups)]
+        [f"`{kind}`", *(f"{sum(each)} of {len(each)}" if each else "" for each in groups)]
         for kind, groups in kinds.items()
     ]
     return tables.markdown(["clips", "called live: people in view", "other people"], rows)

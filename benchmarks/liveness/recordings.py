@@ -9,6 +9,9 @@ import numpy as np
 from benchmarks.liveness import clips, rooms
 from benchmarks.liveness.people import frames_of
 from demiface import detection, geometry, occlusion, pipeline
+from demiface.video.frames import Pace
+from demiface.video.orientation import UprightDetector
+from demiface.video.presence import refined
 
 
 def record(path, kind, cast, seconds):
@@ -30,19 +33,19 @@ def record(path, kind, cast, seconds):
 
 
 def sightings(path, work):
-    """The time, pixels, largest face and occlusion map of each frame that shows a face."""
-    frames, kept = list(frames_of(path)), work / f"{path.parent.name}-{path.stem}.faces"
+    """The time, pixels, largest face and occlusion map of each frame in which `watch` would find a face."""
+    pace, kept = Pace(), work / f"{path.parent.name}-{path.stem}.found"
+    frames = [(seconds, pixels) for seconds, pixels in frames_of(path) if pace.takes(seconds)]
     if not kept.exists():
-        kept.write_bytes(pickle.dumps(list(_faces(pixels for _, pixels in frames))))
+        detector = UprightDetector(pipeline.load("deep").detector)
+        kept.write_bytes(pickle.dumps([_largest(pixels, detector(pixels)) for _, pixels in frames]))
     found = pickle.loads(kept.read_bytes())
     return [(*frame, *face) for frame, face in zip(frames, found, strict=True) if face]
 
 
-def _faces(frames):
-    finder, face = pipeline.load("deep").detector, None
-    for pixels in frames:
-        found = finder.in_frame(pixels, pixels.shape[0] / 8)
-        followed = finder.follow(pixels, face) if face and not found else None
-        if face := max(found, key=lambda each: each.box[2] - each.box[0], default=followed):
-            (cover,) = occlusion.map_occlusion(detection.align([geometry.cut(pixels, face)]))
-        yield face and (face, cover.hidden)
+def _largest(pixels, faces):
+    if not faces:
+        return None
+    (aligned,) = detection.align([geometry.cut(pixels, faces[0])])
+    (cover,) = occlusion.map_occlusion([aligned])
+    return refined(faces[0], aligned), cover.hidden

@@ -102,6 +102,14 @@ def test_a_bent_print_is_not_live_however_long_it_is_swung(bend, steps):
     assert len(steps) >= 10 and not liveness.is_on_screen
 
 
+def test_a_sheet_that_swings_is_given_a_wider_error_than_a_head_that_turns():
+    def error(*frames):
+        return depth.parallax(*(FaceView.of(each, found(each).landmarks, None) for each in frames)).error
+
+    swung = (held(picture(FRONT), (yaw, 5, 0), sheets.profile(crease=0.4)) for yaw in (5, 36))
+    assert error(*swung) > 1.5 * error(FRONT, TURN[3])
+
+
 def test_cuts_between_two_photos_of_one_person_are_not_live(steps):
     assert not any(answers(TURN[1:3] * 5))
     assert min(step.score for step in steps) > 2
@@ -157,6 +165,15 @@ def test_two_edges_are_a_screen_if_they_move_against_the_room(is_camera_moving):
         return SceneView.of(scene, found(FRONT).landmarks + np.array([160 + shift, 100]))
 
     assert is_on_screen(view(15), view(0)) is not is_camera_moving
+
+
+@pytest.mark.parametrize("runs_on", [False, True], ids=["screen", "counter"])
+def test_an_edge_that_leaves_the_view_on_one_side_is_judged_by_its_other_end(runs_on):
+    scene, landmarks = np.full((400, 520, 3), 200, np.uint8), 0.9 * geometry.FRAME_LANDMARKS + [80, 120]
+    scene[:, 14:20] = scene[:, 300:306] = 40
+    scene[270:, : 520 if runs_on else 306] = 90
+    view = SceneView.of(scene, landmarks)
+    assert is_on_screen(view, view) is not runs_on
 
 
 def test_black_bars_beside_an_upright_video_are_no_screen():

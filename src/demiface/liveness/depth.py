@@ -4,23 +4,33 @@ However a sheet is swung, twisted or curved, its picture moves by a nearly quadr
 the nose and lips run ahead of that flow and the eye sockets lag behind it.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from demiface.liveness.registration import FaceView, correlation, least_squares, nose_offset, register
+from demiface.liveness.registration import POINTS, FaceView, correlation, least_squares, nose_offset, register
 from demiface.types import Floats
 
 LEAST_VISIBLE = 400
 """In the view's pixels: about an eighth of the inner face."""
 DEGREES_PER_PIXEL = np.array([3.0, 6.0])
 """Of a turn and of a nod, for each pixel that the nose's landmark moves in the face frame."""
-MODEL_ERROR = 0.12
-"""The share of a turn that a sheet may show as parallax, since its flow is never exactly quadratic."""
+MODEL_ERROR = 1.7
+"""Degrees of parallax that a sheet may show for each pixel of distortion. Its flow is not quite quadratic.
+
+A sheet has little depth, so it must be swung far. That stretches and shears it more than a turn does a head.
+"""
+ROUNDEST, CREASE_ERROR = 2.0, 0.2
+"""A head's curvature seldom shows more than twice its turn. A share of the rest may be a crease's doing."""
+LEAST_ERROR = 1.0
 SIDES_BEHIND = 11.0
 """How far an average face curves back, 32 pixels from its middle, in the face frame's pixels."""
-SAME_FACE = 0.65
+SAME_FACE = 0.6
 """The least correlation of two frames of one face, once the flow is undone."""
+CHANCE = 34.0
+"""Two people's views that share n pixels seldom correlate by more than tanh(CHANCE / √n)."""
 _RULINGS = np.arange(8, dtype=np.float32) * np.pi / 8
 _CREASES = (-0.6, -0.3, 0.0, 0.3, 0.6)
 
@@ -52,11 +62,11 @@ def parallax(before: FaceView, after: FaceView) -> Parallax | None:
     across, down = end - start
     angle, relief = np.arctan2(down, across), _relief(first)
     fit = register(first, second, relief, np.array([np.cos(angle), np.sin(angle)]))
-    if not fit.correlation >= SAME_FACE:
+    if not fit.correlation >= _least_correlation(first, second):
         return None
 
     columns = np.column_stack(
-        [fit.target, np.column_stack([relief.sum(1), _folds(first)]) * fit.along[:, None]]
+        [fit.target, np.column_stack([relief.sum(1), _folds()[first.visible]]) * fit.along[:, None]]
     )
     columns -= fit.smooth @ least_squares(fit.smooth, columns)
     target, head, folds = columns[:, 0], columns[:, 1], columns[:, 2:]
@@ -65,12 +75,13 @@ def parallax(before: FaceView, after: FaceView) -> Parallax | None:
     # So the parallax is the mean of two estimates: without a fold, and beside the one that fits best.
     plain = least_squares(head[:, None], target)[0]
     folded = least_squares(np.column_stack([head, fold]), target)[0]
-    noise = np.degrees(np.sqrt(fit.variance / (head @ head + 1e-6)))
     # A head is also round, so relief counts only up to the turn that the face's curvature shows.
     degrees, curved = np.degrees([(plain + folded) / 2, fit.curvature / SIDES_BEHIND]).tolist()
-    noise, seeming = np.degrees(np.sqrt(fit.variance / (head @ head + 1e-6))), turn(start, end)
-    is_round = curved > seeming / 2
-    return Parallax(min(degrees, curved), float(np.hypot(noise, MODEL_ERROR * seeming)), is_round)
+    noise = np.degrees(np.sqrt(fit.variance / (head @ head + 1e-6)))
+    seeming = turn(start, end)
+    too_round = max(0.0, curved - ROUNDEST * seeming)
+    error = math.hypot(noise, MODEL_ERROR * fit.distortion, CREASE_ERROR * too_round)
+    return Parallax(min(degrees, curved), max(error, LEAST_ERROR), is_round=curved > seeming / 2)
 
 
 def turn(start: Floats, end: Floats) -> float:
@@ -79,8 +90,12 @@ def turn(start: Floats, end: Floats) -> float:
 
 
 def is_same_face(before: FaceView, after: FaceView) -> bool:
-    is_unchanged = correlation(before.detail, after.detail, before.visible & after.visible) >= SAME_FACE
-    return is_unchanged or parallax(before, after) is not None
+    likeness = correlation(before.detail, after.detail, before.visible & after.visible)
+    return likeness >= _least_correlation(before, after) or parallax(before, after) is not None
+
+
+def _least_correlation(one: FaceView, other: FaceView) -> float:
+    return max(SAME_FACE, float(np.tanh(CHANCE / np.sqrt(1 + (one.visible & other.visible).sum()))))
 
 
 def _relief(view: FaceView) -> Floats:
@@ -93,16 +108,19 @@ def _relief(view: FaceView) -> Floats:
     def bump(centre: Floats, right: float, down: float, width: float, height: float) -> Floats:
         return np.exp(-(((x - centre[0] - right) / width) ** 2 + ((y - centre[1] - down) / height) ** 2) / 2)
 
-    lips_aside = 0.4 * nose_offset(view.landmarks)[0]
-    snout = 8 * bump(nose, 0, 1, 7, 7.5) + 3 * bump(np.mean(corners, 0), lips_aside, -2, 12, 8)
-    sockets = -5 * (bump(left_eye, 3, 1, 10, 5.5) + bump(right_eye, -3, 1, 10, 5.5))
+    aside = 0.4 * nose_offset(view.landmarks)[0]
+    lips = bump(np.mean(corners, 0), aside, -2, 12, 8)
+    bridge = bump((left_eye + right_eye) / 2, aside, 4, 5, 9)
+    snout = 5.5 * bump(nose, 0, 1, 7, 7.5) + 2 * bump(nose, 0, -2, 4, 5) + 1.5 * bridge + 3 * lips
+    sockets = -7 * (bump(left_eye, 3, 1, 10, 5.5) + bump(right_eye, -3, 1, 10, 5.5))
     return np.column_stack([snout, sockets]).astype(np.float32)
 
 
-def _folds(view: FaceView) -> Floats:
-    """(visible pixels, count): the depth of a sheet with one crease or ripple, at any angle."""
-    x, y = view.points
-    across = (np.outer(x - 56, np.cos(_RULINGS)) + np.outer(y - 61, np.sin(_RULINGS))) / 30
-    return 10 * np.hstack(
+@cache
+def _folds() -> Floats:
+    """(rows, columns, count), over a view: the depth of a sheet with one crease or ripple, at any angle."""
+    x, y = (grid[..., None] for grid in POINTS)
+    across = ((x - 56) * np.cos(_RULINGS) + (y - 61) * np.sin(_RULINGS)) / 30
+    return 10 * np.dstack(
         [*(np.abs(across - at) for at in _CREASES), across * across * across, np.cos(3 * across)]
     )

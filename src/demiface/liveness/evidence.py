@@ -12,15 +12,15 @@ from demiface.liveness.registration import FaceView, nose_offset
 from demiface.liveness.surroundings import SceneView, is_on_screen
 from demiface.types import Face, Floats, Pixels
 
-STEP = 8.0
+STEP = 6.0
 """Degrees by which the landmarks must seem to have turned before parallax is measured."""
 SHORTEST_GAP, LONGEST_GAP = 0.09, 1.5
 """Seconds between two keyframes. The first bounds the work, and an attacker's tries, at any frame rate."""
-TOLL, MOST, ENOUGH = 1.0, 4.0, 4.0
-"""A step earns its score, up to MOST, less TOLL. So a sheet's total falls, and one step is never ENOUGH."""
+TOLL, MOST, ENOUGH = 1.0, 6.0, 3.0
+"""A step earns its score, up to MOST, less TOLL. So a sheet's total falls, as far as -TOLL."""
 FREE_STEPS = 8
 """Each step is another try for a print, so from here on every doubling of the steps adds 1 to ENOUGH."""
-MOST_ON_SCREEN = 0.2
+MOST_ON_SCREEN = 0.15
 """The share of the examined keyframes that may seem to be on a screen."""
 
 
@@ -84,7 +84,7 @@ class Liveness:
                 self._start_again()
             else:
                 self._count(step, pose)
-        elif last and self._total and not depth.is_same_face(last.face, view):
+        elif last and self._total > 0 and not depth.is_same_face(last.face, view):
             self._start_again()
         scene = SceneView.of(pixels, face.landmarks)
         self._keyframes.append(_Keyframe(seconds, view, scene, step))
@@ -101,13 +101,11 @@ class Liveness:
 
     def _count(self, step: depth.Parallax, pose: Floats) -> None:
         self._steps += 1
-        self._total = max(0.0, self._total + min(step.score, MOST) - TOLL)
+        self._total = max(-TOLL, self._total + min(step.score, MOST) - TOLL)
         last = self._keyframes[-1]
         # A cut between two photos of one person has parallax too, but passes through no pose between them.
         if last.step and (pose - last.pose) @ (last.pose - self._keyframes[-2].pose) > 0:
-            weaker, stronger = sorted((last.step, step), key=lambda each: each.score)
-            completes = weaker.is_round and weaker.score > 0 and stronger.score >= MOST
-            self._has_swept |= weaker.score > TOLL or completes
+            self._has_swept |= all(each.is_round and each.score > -TOLL for each in (last.step, step))
         self._has_swept &= self._total > 0
 
     def _is_in_the_room(self) -> bool:
@@ -121,4 +119,4 @@ class Liveness:
 
     def _start_again(self) -> None:
         self._keyframes.clear()
-        self._total, self._has_swept = 0.0, False
+        self._total, self._has_swept = min(self._total, 0.0), False

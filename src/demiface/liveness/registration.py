@@ -19,10 +19,11 @@ NOISE = 25.0
 ITERATIONS = 4
 _RIDGE = 0.01
 _ROWS, _COLUMNS = np.mgrid[:SIDE, :SIDE].astype(np.float32)
-_X, _Y = (
+POINTS = _X, _Y = tuple(
     SCALE * grid + np.float32(shift)
     for grid, shift in zip((_COLUMNS, _ROWS), VIEW_TO_FRAME[:, 2], strict=True)
 )
+"""x and y of each of a view's pixels, in the face frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,8 @@ class Registration:
     `smooth` (pixels, 12) are the columns of a quadratic flow. A flow of f frame pixels in the given direction
     has the column `along * f`. `target` is what the columns must add up to, and `variance` what a row misses
     it by. `correlation` is that of the two views once the flow is undone. `curvature` is how far the face's
-    sides, 32 pixels from its middle, lag behind that middle.
+    sides, 32 pixels from its middle, lag behind that middle. `distortion` is the root mean square of what
+    the quadratic flow does besides that and besides shifting, rolling and scaling, in the frame's pixels.
     """
 
     smooth: Floats
@@ -79,6 +81,7 @@ class Registration:
     variance: float
     correlation: float
     curvature: float
+    distortion: float
 
 
 def nose_offset(landmarks: Floats) -> Floats:
@@ -123,15 +126,23 @@ def register(first: FaceView, second: FaceView, shapes: Floats, direction: Float
     pair = np.zeros((SIDE, SIDE, 2), np.float32)
     pair[inside] = np.column_stack([fixed[:, 0], moved[:, 0]]) * moved[:, 3:]
     one, other = _blurred(pair, 0.8)[inside].T
+    likeness = correlation(one, other, moved[:, 3])
     curvature = -SCALE * float(amounts[[3, 9]] @ direction)
-    return Registration(
-        columns[:, :12], along, target, variance, correlation(one, other, moved[:, 3]), curvature
-    )
+    distortion = SCALE * _distortion(quadratic @ amounts[:12].reshape(2, 6).T, x - 56, y - 61, direction)
+    return Registration(columns[:, :12], along, target, variance, likeness, curvature, distortion)
 
 
 def least_squares(columns: Floats, target: Floats) -> Floats:
     normal = columns.T @ columns + _RIDGE * np.eye(columns.shape[1])
     return np.linalg.solve(normal, columns.T @ target).astype(np.float32)
+
+
+def _distortion(flow: Floats, x: Floats, y: Floats, direction: Floats) -> float:
+    """The root mean square of a flow (pixels, 2), less the similarity and the bulge that fit it best."""
+    ones, zeros = np.ones_like(x), np.zeros_like(x)
+    plain = np.array([[ones, zeros], [zeros, ones], [x, y], [-y, x], np.outer(direction, x * x)])
+    columns, target = plain.reshape(len(plain), -1).T, flow.T.ravel()
+    return float(np.linalg.norm(target - columns @ least_squares(columns, target)) / np.sqrt(len(x)))
 
 
 def _rough_flow(first: FaceView, second: FaceView, basis: Floats) -> Floats:

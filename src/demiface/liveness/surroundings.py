@@ -20,8 +20,10 @@ UNIT, SIDE = 14, 280
 ABOVE = 5
 """The view reaches this far above the eyes."""
 CROWN, HAIR, CHIN, CHEEK = -3.0, -1.5, 2.0, 0.7
-SHOULDERS, SHOULDER_WIDTH = 4.0, 5.5
-"""At the first depth below the eyes, even narrow shoulders are wider than the second."""
+SHOULDERS = 4.0
+"""This far below the eyes, the shoulders have their full width."""
+SHOULDER_WIDTHS = 0.0, 5.5, 6.5
+"""Two sides must be closer than this to cut shoulders off, if the body reaches none, one or both of them."""
 CONTRAST = 3.0
 """Grey levels a pixel, across an edge."""
 UNBROKEN = 0.9
@@ -32,6 +34,8 @@ OTHER_COLOUR = 20
 """Grey levels by which a shoulder differs from what is behind it."""
 NOISE = 4.0
 """The mean squared difference of two frames of one still scene."""
+ALIKE = 0.2
+"""The share by which two parts of one room may differ in their shift."""
 MOST_SLOPE, MOST_LINES = 0.5, 12
 _REACH = 24
 """How far a strip is searched for in the other view, in half pixels."""
@@ -134,18 +138,20 @@ def _cut_below(edges: _Edges, left: Floats, right: Floats, below: Floats) -> boo
         corners = _crossings(sides, below)
         middle = _at(below, 0)
         is_closed = edges.is_unbroken(_at(sides, 0)[:, None], corners) & edges.is_unbroken(middle, corners)
-        runs_on = edges.support(corners + 0.5 * sign * outwards, corners + 1.5 * sign * outwards)[1] > 0.7
-        ends.append((is_closed.any(0), (is_closed & ~runs_on).any(0)))
-    (meets_left, ends_left), (meets_right, ends_right) = ends
-    return bool((meets_left & meets_right & (ends_left | ends_right)).any())
+        seen, edge = edges.support(corners + 0.5 * sign * outwards, corners + 1.5 * sign * outwards)
+        may_end = is_closed & (edge <= 0.7)
+        ends.append([is_closed.any(0), may_end.any(0), (may_end & (seen > 0.3)).any(0)])
+    # Where an edge leaves the view, the other corner must tell whether it runs on.
+    meets, may_end, is_seen_to_end = np.swapaxes(ends, 0, 1)
+    return bool((meets.all(0) & (may_end.all(0) | is_seen_to_end.any(0))).any())
 
 
 def _cut_shoulders(view: SceneView, edges: _Edges, left: Floats, right: Floats) -> bool:
-    """Whether two sides run on, closer together than shoulders are wide, where the body reaches both."""
+    """Whether two sides run on, closer together than shoulders are wide, where the body reaches them."""
     foot = min(SHOULDERS, (view.inside[:, SIDE // 2].nonzero()[0].max(initial=0) - _EYES[1]) / UNIT - 0.2)
     if foot < CHIN + 0.5:
         return False
-    soft, places = cv2.blur(view.pixels, (3, 3)).astype(np.float32), []
+    soft, places, reached = cv2.blur(view.pixels, (3, 3)).astype(np.float32), [], []
 
     def colour(points: Floats) -> Floats:
         x, y = (_EYES + UNIT * points).astype(int).clip(0, SIDE - 1).T
@@ -154,8 +160,10 @@ def _cut_shoulders(view: SceneView, edges: _Edges, left: Floats, right: Floats) 
     for sides, inwards in ((left, [BEZEL, 0]), (right, [-BEZEL, 0])):
         sides = sides[edges.is_unbroken(_at(sides, CHIN), _at(sides, foot))]
         change = np.abs(colour(_at(sides, foot) + inwards) - colour(_at(sides, 1) + inwards)).max(-1)
-        places.append(_at(sides, foot)[(change > OTHER_COLOUR) | (foot == SHOULDERS), 0])
-    return bool((places[1] - places[0][:, None] < SHOULDER_WIDTH).any())
+        places.append(_at(sides, foot)[:, 0])
+        reached.append((change > OTHER_COLOUR) | (foot == SHOULDERS))
+    widths, count = places[1] - places[0][:, None], reached[0][:, None].astype(int) + reached[1]
+    return bool((widths < np.array(SHOULDER_WIDTHS)[count]).any())
 
 
 def _moved(view: SceneView, other: SceneView, left: Floats, right: Floats) -> bool:
@@ -170,7 +178,11 @@ def _moved(view: SceneView, other: SceneView, left: Floats, right: Floats) -> bo
             if edge is None or edge[_REACH] <= 2 * edge.min() + NOISE:
                 continue
             moved.append(sign)
-            if room is not None and room[edge <= 1.5 * edge.min()].min() > 2 * room.min() + NOISE:
+            shift = int(edge.argmin()) - _REACH
+            # A moving camera also rolls and comes closer, so the room need not shift by quite as much.
+            is_alike = np.abs(np.arange(-_REACH, _REACH + 1) - shift) <= max(1, ALIKE * abs(shift))
+            is_alike |= edge <= 1.5 * edge.min()
+            if room is not None and 2 * room.min() + NOISE < room[is_alike].min() < np.inf:
                 alone.append(sign)
     return len(set(moved)) == 2 and bool(alone)
 

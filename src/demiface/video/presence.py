@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from demiface import geometry
 from demiface.liveness import Liveness
-from demiface.types import Face, Floats, Pixels
+from demiface.types import AlignedFace, Face, Floats, Pixels
 from demiface.video.samples import DIFFERENT, FaceSample
 
 WITNESSES = 5
@@ -46,10 +48,11 @@ class Presence:
 
     def examine(self, pixels: Pixels, face: Face, seconds: float, sample: FaceSample | None) -> None:
         """Add a frame to the evidence. It has no `sample` if it was too like the last to be embedded."""
+        hidden = None
         if sample:
             self._recent.append(sample)
+            face, hidden = refined(face, sample.face.analysis.aligned), sample.face.analysis.map.hidden
         was_live = self._liveness.is_live
-        hidden = sample.face.analysis.map.hidden if sample else None
         if self._liveness.add(seconds, pixels, face, hidden) and not was_live:
             self._witnesses = list(self._recent)
 
@@ -61,6 +64,12 @@ class Presence:
 
     def start_again(self) -> None:
         self._liveness, self._witnesses = Liveness(), []
+
+
+def refined(face: Face, aligned: AlignedFace) -> Face:
+    """The face with its final landmarks, which tell a covered face's turn better than the detector's do."""
+    to_photo = geometry.compose(aligned.to_crop, aligned.crop.to_photo)
+    return replace(face, landmarks=geometry.transform_points(aligned.landmarks, to_photo))
 
 
 def _are_all_linked(witnesses: Sequence[FaceSample], frames: Sequence[FaceSample]) -> bool:

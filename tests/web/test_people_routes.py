@@ -236,9 +236,9 @@ def test_matches_are_logged_only_with_the_log_on(service, own_staff):
 
 def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, monkeypatch):
     def decided():
-        return [
-            visit.person for _ in range(8) for visit in (time.sleep(0.1) or seen.feed("door", pixels).decided)
-        ]
+        door = cameras.Camera("door", is_kiosk=False, live=False, door=None, direction=None)
+        views = [time.sleep(0.1) or seen.feed(door, pixels)[0] for _ in range(8)]
+        return [visit.person for view in views for visit in view.decided]
 
     seen, pixels = cameras.Cameras(gallery, Settings("token", log=True)), np.asarray(portrait(ADA, scale=3))
     assert decided() == [ADA]

@@ -38,8 +38,10 @@ HEADROOM = {
     "a second photo, under cover": (0.6, 1.0),
     "one camera among web photos": (0.5, 1.75),
     "pairs from one camera": (0.85, 1.25),
-    "a shared flaw": (0.5, 1.25),
-    "pairs with a shared flaw": (0.5, 0.5),
+    "one camera, different covers": (0.85, 1.75),
+    "pairs in different covers": (0.85, 1.75),
+    "a shared flaw": (1.85, 1.25),
+    "pairs with a shared flaw": (1.25, 0.5),
 }
 """For a network and for local texture: how far below the threshold a family's strangers must stay at the
 promised rate. It is a judgement of how much more alike real cameras make strangers than these do."""

@@ -166,6 +166,16 @@ def _studios(faces: Faces, web: list[Shot]) -> Iterator[Trial]:
         again = [shots[1] if seed % 2 else shots[0].then("another_sitting") for shots in own]
         covers = (("sunglasses", "scarf"), ("mask", "sunglasses"), ("scarf", "hand"))[seed // 2]
         yield from _one_camera(f"studio {seed}", enrolled, _all(again, "studio", seed), covers, seed, web)
+        if seed % 2 == 0:
+            # Different covers hide the shared camera from the capture embedding, but not from the embedder.
+            gallery, searches = (
+                _wearing(each, covers[0]) for each in (enrolled, _all(again, "studio", seed))
+            )
+            site = f"studio {seed}: each their own {covers[0]}"
+            yield Trial("one camera, different covers", site, gallery[:2], searches)
+            yield Trial("one camera, different covers", site, gallery[2:8], searches, bystanders=web[:40])
+            for shot in gallery[8:48]:
+                yield Trial("pairs in different covers", site, [shot], searches, True)
     enrolled, probes = (_all((own[at] for own in turners[:100]), "studio", 0) for at in (0, -1))
     passers = [own[0] for own in people if len(own) == 1 and faces.yaw[own[0]] > TURNED]
     probes += _all(passers[:150], "studio", 0)

@@ -267,3 +267,23 @@ def test_classic_cannot_say_no_match_across_two_cameras(recipe):
     for verdict in (searcher.verify([elsewhere], 0, 0.001), searcher.search([elsewhere], 0.01)):
         wanted = policy.OTHER_CAMERA if recipe.name == "classic" else policy.NO_MATCH
         assert (verdict.outcome, verdict.reason) == wanted
+
+
+def test_a_shared_warp_counts_as_likeness_and_so_do_two_covers_for_lbp(deep):
+    probe, other = (each.conditions for each in made_up(deep, 2))
+
+    def alike(column, own, theirs, chosen):
+        first, second = probe.copy(), other.copy()
+        first[column], second[column] = own, theirs
+        return likeness.to_probe(first, second[None], chosen).item()
+
+    assert alike(conditions.DISTORTION, 0.3, 0.6, constants.NETWORK) == pytest.approx(0.75)
+    assert alike(conditions.DISTORTION, 0, 0.6, constants.NETWORK) < 0.3
+    assert alike(conditions.EYES, 1, 1, constants.LOCAL_TEXTURE) == pytest.approx(0.7)
+    assert (
+        max(
+            alike(conditions.EYES, 1, 0, constants.LOCAL_TEXTURE),
+            alike(conditions.EYES, 1, 1, constants.NETWORK),
+        )
+        < 0.3
+    )

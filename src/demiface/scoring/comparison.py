@@ -105,7 +105,7 @@ def compare(
     claimed: int | None,
     without: Sequence[int],
 ) -> Comparison:
-    cosines = probe.cosines(people)
+    cosines, constants = probe.cosines(people), space.reference.constants
     cosines[list(without)] = -np.inf
     listed = _short_list(cosines, claimed)
     # The closest person may be the searched one, and so is left out of the cohort and of the peers.
@@ -114,7 +114,7 @@ def compare(
     everyone, count = np.concatenate([listed, cohort]), len(listed)
     theirs = people.conditions(everyone)
     stds = space.reference.std_between(probe.conditions, theirs) * (site.std if site else 1)
-    similarity, alike = cosines[everyone] / stds, likeness.between(probe.conditions, theirs)
+    similarity, alike = cosines[everyone] / stds, likeness.to_probe(probe.conditions, theirs, constants)
     if site:
         alike = np.append(alike, [likeness.between(probe.conditions, site.conditions)] * site.people)
 

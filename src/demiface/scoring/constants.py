@@ -35,14 +35,14 @@ class Constants:
 
 NETWORK = Constants(
     skew=0.1,
-    prior_mean=1,
+    prior_mean=0.8,
     prior_people=10,
     prior_people_for_std=400,
     warping_weight=0.6,
     most_lowered=0.75,
     least_likeness=0.2,
-    allowance=3,
-    most_allowed=3,
+    allowance=4,
+    most_allowed=4,
     residual_allowance=0.25,
 )
 LOCAL_TEXTURE = Constants(
@@ -50,7 +50,7 @@ LOCAL_TEXTURE = Constants(
     prior_mean=0.8,
     prior_people=0.5,
     prior_people_for_std=100,
-    warping_weight=0.8,
+    warping_weight=0.6,
     most_lowered=0.75,
     least_likeness=0.2,
     allowance=14,

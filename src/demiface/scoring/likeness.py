@@ -1,23 +1,29 @@
-"""Capture likeness: the cosine between two capture embeddings, and the allowance that is made for it.
-
-Two impostors score higher for everything that their photos share, such as a camera, a flaw or a cover.
-"""
+"""Capture likeness: the cosine between two capture embeddings, and the allowance that is made for it."""
 
 import numpy as np
 
 from demiface.scoring.constants import Constants
-from demiface.template.conditions import CAPTURE
+from demiface.template.conditions import CAPTURE, DISTORTION, EYES, MOUTH
 from demiface.types import Floats
 
 MOST_ALIKE = 40
 """The allowance compares a person with this many people of the cohort: those captured most like the probe."""
 MAYBE_ALIKE, ALIKE = 0.45, 0.6
 """Two photos count as captured alike from the second likeness up, and not at all below the first."""
+UNDER_TWO_COVERS, WHOLLY_WARPED = 0.7, 0.4
+"""The least likeness under two covers, and the distortion from which two faces count as captured alike."""
 
 
 def between(first: Floats, second: Floats) -> Floats:
     """The likeness of each pair, from conditions. A person's conditions give the mean over their photos."""
     return first[..., CAPTURE] @ second[..., CAPTURE].T
+
+
+def to_probe(probe: Floats, people: Floats, constants: Constants) -> Floats:
+    """The capture embedding misses a shared warp, and for LBP a camera behind two different covers."""
+    both = np.minimum(probe[: CAPTURE.start], people[:, : CAPTURE.start])
+    covered = UNDER_TWO_COVERS * both[:, [EYES, MOUTH]].max(1) * constants.needs_one_camera
+    return np.max([between(probe, people), covered, np.minimum(both[:, DISTORTION] / WHOLLY_WARPED, 1)], 0)
 
 
 def highest(likenesses: Floats) -> Floats:

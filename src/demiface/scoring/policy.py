@@ -61,12 +61,8 @@ OTHER_CAMERA = _inconclusive(
 )
 MIXED_FRAMES = _inconclusive("mixed_frames", "The frames seem to show several people. Come one at a time.")
 # The gallery and the video code know when these apply.
-SEVERAL_FACES = _inconclusive(
-    "several_faces", "Some frames hold several faces, so it is not certain who is meant. Try again alone."
-)
-NAMED_TWICE = _inconclusive(
-    "named_twice", "Another face in view has this person's name. Show one face at a time."
-)
+SEVERAL_FACES = _inconclusive("several_faces", "Some frames hold several faces. Try again alone.")
+NAMED_TWICE = _inconclusive("named_twice", "Another face in view has this name. Show one face at a time.")
 NOT_LIVE = _inconclusive(
     "not_live",
     "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",

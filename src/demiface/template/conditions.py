@@ -6,9 +6,9 @@ import numpy as np
 
 from demiface.types import FaceAnalysis, Floats, Integers, Template
 
-FOREHEAD, EYES, NOSE, MOUTH, UNUSABLE = range(5)
-COUNT = 101
-CAPTURE = slice(5, COUNT)
+FOREHEAD, EYES, NOSE, MOUTH, UNUSABLE, DISTORTION = range(6)
+COUNT = 102
+CAPTURE = slice(6, COUNT)
 COVERED_SHARE = 0.4
 """The eyes or the mouth count as a face's cover when this share of them is hidden. One eye is enough."""
 DRAWN_SHARES = np.array([0, 1 / 3, 1 / 3], np.float32)
@@ -22,8 +22,8 @@ class Cover(IntEnum):
 
 
 def of(face: FaceAnalysis, capture: Floats) -> Floats:
-    """Shape (COUNT,): each part's hidden share, whether the quality gate failed, and `capture`."""
-    measured = [*face.map.shares, not face.quality.usable]
+    """Shape (COUNT,): each part's hidden share, a failed quality gate, the distortion, and `capture`."""
+    measured = [*face.map.shares, not face.quality.usable, face.quality.measures["distortion"]]
     return np.concatenate([measured, capture], dtype=np.float32)
 
 

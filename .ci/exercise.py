@@ -50,7 +50,7 @@ def demo() -> None:
 
 def clip() -> None:
     """The demo has watched its clip as MP4. MPEG differs in that it declares its streams late."""
-    (video,) = Path("sample").rglob("*.mp4")
+    video = Path("sample/door.mp4")
     with av.open(video) as source, av.open("clip.mpg", "w") as copy:
         stream = copy.add_stream("mpeg1video", rate=25, bit_rate=4_000_000)
         given, made = source.streams.video[0].codec_context, stream.codec_context

@@ -12,13 +12,14 @@ import numpy as np
 
 import demiface
 from demiface import pipeline
+from demiface.executors import batch
 from demiface.gallery.store import codecs, names, rows
 from demiface.gallery.store.database import Database
 from demiface.gallery.store.records import Store, touch
 from demiface.gallery.store.rows import CropRow, PatchesRow, PersonRow, PhotoRow, TemplateRow
 from demiface.io.sources import gather
 from demiface.methods.vectors import unit
-from demiface.parallel import batch
+from demiface.pipeline.photo import Plan
 from demiface.template import conditions
 from demiface.types import Floats, Template
 
@@ -46,7 +47,7 @@ def generate(path: Path, people: int, recipe: str, photos: Path) -> None:
         sys.exit(f"{path} is from another release. Delete it.")
     if state.people >= people:
         return
-    plan = batch.Plan(chosen.spec, "central", purpose="enrol")
+    plan = Plan(chosen.spec, "central", purpose="enrol")
     found = [face.template for analysis in batch.analyse_all(sources, plan) for face in analysis.faces]
     real = [template for template in found if template.face.quality.usable]
     findings = [codecs.encode_findings(template.face) for template in real]

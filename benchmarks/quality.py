@@ -16,8 +16,8 @@ import numpy as np
 import demiface
 from benchmarks import peer, tables
 from demiface import geometry, pipeline
+from demiface.executors import workers
 from demiface.io import sources
-from demiface.parallel import workers
 from demiface.types import CROP_SIDE, Pixels
 
 CROP_SCALE = geometry.scale_of(geometry.FRAME_TO_CROP)

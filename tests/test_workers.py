@@ -8,7 +8,7 @@ import pytest
 from samples import face
 
 import demiface
-from demiface.parallel import workers
+from demiface.executors import workers
 from demiface.types import Problem
 
 

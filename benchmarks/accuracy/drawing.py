@@ -12,8 +12,8 @@ from PIL import Image
 
 from demiface import geometry, pipeline
 from demiface.evaluation.protocols import Sample
+from demiface.executors import workers
 from demiface.io import sources
-from demiface.parallel import workers
 from demiface.synthetic import covers, flaws
 from demiface.types import Face, Pixels
 

@@ -13,7 +13,7 @@ from demiface.evaluation.metrics import Searches
 from demiface.evaluation.protocols import Fold, Protocol, Sample
 from demiface.evaluation.scores import NOBODY, Trial
 from demiface.evaluation.setup import Setup
-from demiface.parallel import workers
+from demiface.executors import workers
 from demiface.scoring import Searcher
 from demiface.types import SEARCH_FALSE_MATCH, Template
 

@@ -12,8 +12,8 @@ from benchmarks.constants import cameras
 from demiface import pipeline
 from demiface.errors import PhotoError
 from demiface.io.sources import source_of
-from demiface.parallel import batch
 from demiface.pipeline import reference_faces
+from demiface.pipeline.photo import Plan, crops_of
 from demiface.types import Crop
 
 STUDIOS, SITTERS, FLAWED_CAMERAS = 6, 60, 76
@@ -51,12 +51,12 @@ class Faces:
     """The web photos of a folder of people, and the ORL photos that come with the package."""
 
     def __init__(self, folder: Path) -> None:
-        plan = batch.Plan(pipeline.load("deep").spec, "central")
+        plan = Plan(pipeline.load("deep").spec, "central")
         self.crops: dict[Shot, Crop] = {}
         for person in sorted(folder.iterdir()):
             for number, file in enumerate(sorted(person.iterdir())):
                 try:
-                    self.crops[Shot(person.name, number)] = batch.crops_of(plan, source_of(file))[0]
+                    self.crops[Shot(person.name, number)] = crops_of(plan, source_of(file))[0]
                 except PhotoError:
                     continue
         self.web = list(self.crops)

@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from demiface.evaluation.searching import is_enrolled, without_pixels
+from demiface.executors import workers
 from demiface.io.sources import source_of
-from demiface.parallel import batch, workers
 from demiface.pipeline import Recipe, steps
+from demiface.pipeline.photo import Plan, analyse_photo
 from demiface.types import Template
 
 SAVED_EVERY = 100
@@ -33,7 +34,7 @@ def templates_of(
 
 def _template(recipe: Recipe, wanted: tuple[Path, bool]) -> Template | None:
     path, with_covers = wanted
-    photo = batch.analyse(batch.Plan(recipe.spec, "central", purpose="check"), None, source_of(path))
+    photo = analyse_photo(Plan(recipe.spec, "central", purpose="check"), None, source_of(path))
     if photo.error:
         return None
     face = photo.faces[0].analysis

@@ -9,7 +9,6 @@ from demiface.results import (
     Change,
     CheckIn,
     Clearance,
-    Drawable,
     Duplicate,
     Enrolment,
     Erasure,
@@ -61,9 +60,6 @@ __all__ = [
     "verify",
     "verify_together",
 ]
-
-
-Drawable.draw = lambda result: import_module("demiface.explain").html(result)
 
 
 def __getattr__(name: str) -> object:

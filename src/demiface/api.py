@@ -12,12 +12,13 @@ import numpy as np
 
 from demiface import geometry, pipeline
 from demiface.errors import UsageError
-from demiface.gallery.search import Question, decided, together
+from demiface.executors import batch
+from demiface.executors.batch import Job
 from demiface.io.sources import Photo, gather, source_of
-from demiface.parallel import batch
-from demiface.parallel.batch import Analysis, DetectedFace, Job, Plan
-from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import reference_faces, steps
+from demiface.pipeline.answers import Question, decided, together
+from demiface.pipeline.clearance import why_not_clear
+from demiface.pipeline.photo import Analysis, DetectedFace, Plan
 from demiface.results import Attempt, Clearance, PhotoResult, Result, Results, Support
 from demiface.scoring import Searcher, rerank
 from demiface.types import (
@@ -98,7 +99,7 @@ def _compare(known: Analysis, photos: Sequence[Analysis], plan: Plan, question: 
     chosen = pipeline.load(plan.recipe)
     if known.error:
         error = Problem(known.error.code, f"The photo to compare with, {known.name}: {known.error.message}")
-        return Attempt(tuple(replace(photo.line(plan, ()), error=error) for photo in photos))
+        return Attempt(tuple(replace(photo.photo_result(plan, ()), error=error) for photo in photos))
     enrolled = known.faces[0]
 
     def answer(faces: Sequence[DetectedFace]) -> Result:
@@ -130,7 +131,7 @@ def embed(
     plan = Plan(pipeline.choose(recipe, models, network, fall_back=False).spec, face, explain=True)
     (found,) = batch.analyse_all([source_of(photo)], plan)
     faces = (replace(each.result(plan), embedding=each.template.embeddings[0]) for each in found.faces)
-    return found.line(plan, faces).results()
+    return found.photo_result(plan, faces).results()
 
 
 def prepare(*, recipe: str | None = None, models: Folder = None, network: NetworkChoice = None) -> None:
@@ -189,7 +190,7 @@ def check_all(
     def line(photo: Analysis) -> PhotoResult:
         faces = tuple(face.result(plan) for face in photo.faces)
         if not require_clear:
-            return photo.line(plan, faces)
+            return photo.photo_result(plan, faces)
         reason = photo.error or why_not_clear([face.analysis for face in photo.faces])
         return Clearance(photo.name, chosen.name, photo.error, faces, reason, preview=photo.preview)
 

@@ -7,7 +7,7 @@ Every map is a 2×3 affine matrix.
 import cv2
 import numpy as np
 
-from demiface.types import CROP_SIDE, Crop, Face, Floats, Mask, Pixels
+from demiface.types import CROP_SIDE, Box, Crop, Face, Floats, Mask, Pixels
 
 FRAME_SIDE = 112
 FRAME_LANDMARKS = np.array(
@@ -156,3 +156,13 @@ def paint(canvas: Pixels, crop: Crop, outline: Mask) -> None:
     """Set 255 on a one-channel image of the photo's size, wherever a mask over the crop is true."""
     smooth = cv2.warpAffine(outline.astype(np.uint8) * 255, crop.to_photo, crop.photo_size)
     canvas[smooth > 127] = 255
+
+
+def overlap(first: Box, second: Box) -> float:
+    """The intersection of two boxes over their union."""
+
+    def area(left: int, top: int, right: int, bottom: int) -> int:
+        return max(0, right - left) * max(0, bottom - top)
+
+    shared = area(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
+    return shared / max(1, area(*first) + area(*second) - shared)

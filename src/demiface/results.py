@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NoReturn, Self, cast
+from typing import Any, Literal, NoReturn, Self, cast
 
 from demiface.errors import PhotoError
 from demiface.io import lines
@@ -33,11 +33,12 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 class Drawable:
-    draw: ClassVar[Callable[[Any], str]]
-    """Set by the package, since the code that draws stands above this file."""
+    """A notebook shows it as a card."""
 
     def _repr_html_(self) -> str:
-        return Drawable.draw(self)
+        from demiface import explain  # the one import that points up, made only when a notebook asks
+
+        return explain.html(self)  # type: ignore[arg-type]
 
 
 class _NeitherTrueNorFalse:

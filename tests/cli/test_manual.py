@@ -42,12 +42,12 @@ def test_the_python_runs(sample, capsys):
 
 
 def test_every_code_is_explained():
-    rooms = ("*.py", "gallery/**/*.py", "io/*.py", "scoring/*.py", "pipeline/*.py", "parallel/*.py")
+    rooms = ("*.py", "gallery/**/*.py", "io/*.py", "scoring/*.py", "pipeline/*.py", "executors/*.py")
     source = "".join(
         path.read_text()
         for room in rooms
         for path in PACKAGE.glob(room)
-        if path.name not in ("cluster.py", "watcher.py")
+        if path.name not in ("dask_cluster.py", "watcher.py")
     )
     codes = set(
         re.findall(

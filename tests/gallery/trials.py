@@ -34,10 +34,10 @@ from webhook_receiver import SECRET, receiving
 
 import demiface
 from demiface import cli
+from demiface.executors import batch
 from demiface.gallery import rebuild
 from demiface.gallery.store import database
 from demiface.gallery.store.schema import PAGE_SIZE
-from demiface.parallel import batch
 
 FORMAT_1 = Path(__file__).with_name("format-1.gallery")
 OWNERS = {"s10": "Ada", "s22": "004205", "s6": "Grace"}

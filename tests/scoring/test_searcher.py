@@ -12,7 +12,7 @@ import demiface
 from demiface import pipeline
 from demiface.io.sources import source_of
 from demiface.methods import vectors
-from demiface.parallel import batch
+from demiface.pipeline.photo import Plan, analyse_photo
 from demiface.scoring import Searcher, constants, likeness, normalise, policy, rerank, searcher
 from demiface.template import conditions, patches
 from demiface.types import Outcome, Quality
@@ -23,8 +23,8 @@ EVERYONE = (*PEOPLE, *STRANGERS)
 @cache
 def template(recipe, person, number, kind=None):
     photo = covered(face(person, number), kind) if kind else face(person, number)
-    plan = batch.Plan(recipe.spec, "central", purpose="enrol")
-    return batch.analyse(plan, None, source_of(photo)).faces[0].template
+    plan = Plan(recipe.spec, "central", purpose="enrol")
+    return analyse_photo(plan, None, source_of(photo)).faces[0].template
 
 
 def staff(recipe, *kinds):

@@ -89,14 +89,10 @@ def executor_at(
     recipe: str | None,
     models: Path | None,
     network: FaceNetwork | None = None,
-    photos: int = 0,
 ) -> Iterator[Executor | None]:
-    """The cluster that --cluster names, processes for so many photos, or None for threads."""
+    """The cluster that --cluster names, or None for threads."""
     if address is None:
-        from demiface.parallel.forked import processes_for
-
-        with processes_for(photos) as processes:
-            yield processes
+        yield None
         return
     from demiface.cluster import Cluster
 

@@ -73,7 +73,7 @@ def identify(
     drawings = Drawings("identify", pictures, report, gallery=gallery, false_match=false_match)
     sources = drawings.photos_in(photos)
     people, status = _people_at(gallery, recipe, models, network_of(network, scaling), face)
-    with people, executor_at(cluster, people.recipe, models, people.network, len(sources)) as people.executor:
+    with people, executor_at(cluster, people.recipe, models, people.network) as people.executor:
         if not len(people):
             say(f"{gallery} is empty. Enrol someone first.")
         options = {"face": face, "top": top, "false_match": false_match, "explain": drawings.wanted}
@@ -81,7 +81,7 @@ def identify(
         if together:
             lines = people.identify_together(sources, **options).lines  # type: ignore[arg-type]
         else:
-            lines = progress(people.identify_all(sources, **options), "Identifying", len(sources))  # type: ignore[arg-type]
+            lines = progress(people.identify_all(sources, **options), "Identifying")  # type: ignore[arg-type]
         raise typer.Exit(max(status, present(lines, sources, printer, drawings)))
 
 
@@ -200,7 +200,7 @@ def check(
     drawings = Drawings("check", pictures, report, masks)
     sources = drawings.photos_in(photos, every_file=require_clear)
     chosen = choose(recipe, models, network_of(network, scaling), fall_back=not require_clear).spec
-    with executor_at(cluster, chosen.name, models, chosen.network, len(sources)) as executor:
+    with executor_at(cluster, chosen.name, models, chosen.network) as executor:
         lines = demiface.check_all(
             sources,
             recipe=chosen.name,
@@ -211,7 +211,7 @@ def check(
             explain=drawings.wanted,
             executor=executor,
         )
-        raise typer.Exit(present(progress(lines, "Checking", len(sources)), sources, printer, drawings))
+        raise typer.Exit(present(progress(lines, "Checking"), sources, printer, drawings))
 
 
 def _people_at(

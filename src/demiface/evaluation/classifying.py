@@ -17,8 +17,8 @@ from demiface.evaluation.estimators import Method
 from demiface.evaluation.protocols import Fold
 from demiface.evaluation.scores import Trial
 from demiface.evaluation.setup import Setup
+from demiface.executors import workers
 from demiface.io.outputs import WORKING_FILE
-from demiface.parallel import workers
 from demiface.types import Floats, Integers, Pixels, Problem
 
 

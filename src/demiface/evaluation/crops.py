@@ -18,7 +18,7 @@ from demiface.evaluation.setup import Setup
 from demiface.io.sources import Source, source_of
 from demiface.methods import texture
 from demiface.methods._resizing import resized
-from demiface.parallel import batch
+from demiface.pipeline.photo import Plan, crops_of
 from demiface.types import Floats, Pixels, Problem
 
 T = TypeVar("T")
@@ -106,8 +106,8 @@ def _whole(size: tuple[int, int] | None, source: Source) -> GreyCrop:
     return _at(size, GreyCrop(grey, decoded.size, geometry.resizing(decoded.reduction)))
 
 
-def _face(size: tuple[int, int] | None, plan: batch.Plan, source: Source) -> GreyCrop:
-    (crop,) = batch.crops_of(plan, source)
+def _face(size: tuple[int, int] | None, plan: Plan, source: Source) -> GreyCrop:
+    (crop,) = crops_of(plan, source)
     to_frame = geometry.compose(PAPER_TO_CROP, geometry.inverse(geometry.frame_on(crop.landmarks)))
     to_photo = geometry.compose(PAPER_TO_CROP, crop.to_photo)
     return _at(

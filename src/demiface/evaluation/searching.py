@@ -14,8 +14,9 @@ from demiface.evaluation.crops import sorted_out
 from demiface.evaluation.protocols import Fold, Protocol
 from demiface.evaluation.scores import NOBODY, Trial
 from demiface.evaluation.setup import Setup
+from demiface.executors import workers
 from demiface.io.sources import Source, source_of
-from demiface.parallel import batch, workers
+from demiface.pipeline.photo import Plan, analyse_photo
 from demiface.scoring import Searcher, policy
 from demiface.scoring.reference import Reference
 from demiface.types import SEARCH_FALSE_MATCH, Problem, Template
@@ -65,8 +66,8 @@ def trial_of(
     return Trial.of(name, fold, scores, failures, named)
 
 
-def _template(plan: batch.Plan, source: Source) -> Template:
-    analysis = batch.analyse(plan, None, source)
+def _template(plan: Plan, source: Source) -> Template:
+    analysis = analyse_photo(plan, None, source)
     if analysis.error:
         raise PhotoError(analysis.error.code, analysis.error.message)
     return without_pixels(analysis.faces[0].template)

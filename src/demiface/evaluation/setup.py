@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from demiface import pipeline
 from demiface.errors import UsageError
-from demiface.parallel import batch, workers
+from demiface.executors import workers
+from demiface.pipeline.photo import Plan
 from demiface.types import FaceChoice, NetworkChoice, Problem
 
 Item = TypeVar("Item")
@@ -48,8 +49,8 @@ class Setup:
     def recipe(self, name: str | None) -> pipeline.Recipe:
         return pipeline.choose(name, self.models, None if name == "classic" else self.network)
 
-    def plan(self, recipe: str) -> batch.Plan:
-        return batch.Plan(self.recipe(recipe).spec, self.face, one=True)
+    def plan(self, recipe: str) -> Plan:
+        return Plan(self.recipe(recipe).spec, self.face, one=True)
 
     def each(
         self, function: Callable[[Item], T], items: Iterable[Item], label: str, total: int

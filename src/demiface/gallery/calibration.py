@@ -9,10 +9,11 @@ from itertools import tee
 
 import numpy as np
 
+from demiface.executors import batch
+from demiface.executors.batch import Job
 from demiface.gallery.store import names
 from demiface.io.sources import Photo, source_of
-from demiface.parallel import batch
-from demiface.parallel.batch import Job, Plan
+from demiface.pipeline.photo import Plan
 from demiface.results import PhotoResult
 from demiface.scoring import policy
 from demiface.scoring.policy import FEWEST_PEOPLE
@@ -150,7 +151,7 @@ def templates_by_person(
     jobs = (Job(source_of(photo), plan, known={}) for _, photo in for_jobs)
     for analysis, (name, _) in zip(batch.run(jobs, executor), for_names, strict=True):
         if analysis.error:
-            refused(analysis.line(plan, ()))
+            refused(analysis.photo_result(plan, ()))
         else:
             people[names.key(name)][analysis.digest] = analysis.faces[0].template
     return [list(photos.values()) for photos in people.values()]

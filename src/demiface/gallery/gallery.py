@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from demiface import pipeline
+from demiface.executors import batch
 from demiface.gallery import search
 from demiface.gallery.calibration import CalibrationReport, calibrate, templates_by_person
 from demiface.gallery.enrol.batch import Batch
@@ -18,7 +19,6 @@ from demiface.gallery.enrol.dry_run import DryRun
 from demiface.gallery.enrol.duplicates import duplicates_in
 from demiface.gallery.rebuild import Progress
 from demiface.gallery.register import Register
-from demiface.gallery.search import Question
 from demiface.gallery.session import Session, log
 from demiface.gallery.store import backups, names
 from demiface.gallery.store.files import path_of
@@ -30,9 +30,9 @@ from demiface.gallery.sync.run import synchronise
 from demiface.io.dates import Order
 from demiface.io.sources import Photo, gather, source_of
 from demiface.io.staff_lists import Entry, read_list
-from demiface.parallel import batch
-from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
+from demiface.pipeline.answers import Question
+from demiface.pipeline.photo import Analysis, Plan
 from demiface.results import Attempt, Change, Duplicate, Enrolment, PhotoResult, Result, Results
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, Box, FaceChoice, FaceNetwork, NetworkChoice
 

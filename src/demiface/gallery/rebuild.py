@@ -10,11 +10,11 @@ from itertools import islice
 from typing import TypeAlias
 
 from demiface import pipeline
+from demiface.executors import workers
 from demiface.gallery.store import codecs, template_versions
 from demiface.gallery.store.records import Stale, Store
 from demiface.gallery.store.rows import Damaged
 from demiface.gallery.store.schema import NewVersion
-from demiface.parallel import workers
 from demiface.pipeline import Recipe
 from demiface.types import Crop, Template
 

@@ -22,9 +22,8 @@ from demiface.gallery.store.files import is_blank
 from demiface.gallery.store.records import Stale, State, Store, TemplateVersion
 from demiface.gallery.store.rows import Damaged
 from demiface.models import weights
-from demiface.parallel import batch
-from demiface.parallel.batch import Analysis, Plan
 from demiface.pipeline import Recipe, RecipeSpec
+from demiface.pipeline.photo import Analysis, Plan, detected_faces
 from demiface.pipeline.recipes import CLASSIC_NOTICE
 from demiface.scoring.site import Calibration
 from demiface.types import FaceNetwork, NetworkChoice
@@ -207,4 +206,4 @@ def _title(version: TemplateVersion) -> str:
 
 def _embedded_again(plan: Plan, photo: Analysis) -> Analysis:
     boxes, faces = [face.box for face in photo.faces], [face.analysis for face in photo.faces]
-    return replace(photo, faces=batch.detected_faces(plan, boxes, faces))
+    return replace(photo, faces=detected_faces(plan, boxes, faces))

@@ -11,18 +11,18 @@ from functools import partial
 
 from demiface import results
 from demiface.errors import PhotoError, UsageError, VideoError
+from demiface.executors import workers
 from demiface.gallery import search
 from demiface.gallery.check_ins import recording
 from demiface.gallery.index import has_expired
-from demiface.gallery.search import Question
 from demiface.gallery.session import Session
 from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
-from demiface.parallel import workers
-from demiface.parallel.batch import Analysis, DetectedFace, Plan
 from demiface.pipeline import Recipe
+from demiface.pipeline.answers import Question
+from demiface.pipeline.photo import Analysis, DetectedFace, Plan
 from demiface.results import Result
 from demiface.types import Face, Pixels
 from demiface.video.frames import INTERVAL, Frame

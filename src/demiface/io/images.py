@@ -30,7 +30,7 @@ EXTENSIONS = frozenset(
     | {".pgm", ".ppm", ".pnm", ".webp", ".avif", ".tif", ".tiff", ".jp2"}
 )
 # One at a time, or many cores would each hold a gigabyte.
-huge_decoding = threading.Lock()
+_huge_decoding = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def from_file(file: BinaryIO, reduction: Reduction = None) -> Decoded:
         size, drafted = image.size, 1
         if reduction > 1 and image.draft(None, (max(1, size[0] // reduction), max(1, size[1] // reduction))):
             drafted = round(max(size) / max(image.size))
-        with huge_decoding if image.width * image.height > 4 * WORKING_PIXELS else nullcontext():
+        with _huge_decoding if image.width * image.height > 4 * WORKING_PIXELS else nullcontext():
             image.load()
             # Read after loading, since the TIFF reader turns the image itself and then drops the tag.
             orientation = conversion.orientation_of(image)

@@ -12,12 +12,12 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from demiface.errors import DemifaceError
+from demiface.executors import workers
 from demiface.gallery import Gallery
-from demiface.parallel import workers
 from demiface.service import memory, page_files, schema
 from demiface.service.bodies import Bodies
 from demiface.service.cameras import Cameras
-from demiface.service.desk import Desk
+from demiface.service.desk import ServiceState
 from demiface.service.guard import Guard
 from demiface.service.refusals import Refusal
 from demiface.service.routes import router
@@ -37,7 +37,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         # Requests have threads of their own, because a burst waits for its frames on the library's.
         with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
             cameras = Cameras(gallery, settings)
-            app.state.desk = Desk(gallery, settings, threads, cameras)
+            app.state.desk = ServiceState(gallery, settings, threads, cameras)
             tidying = asyncio.create_task(_tidy_up(cameras))
             yield
             tidying.cancel()

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Desk:
+class ServiceState:
     gallery: Gallery
     settings: Settings
     threads: Executor
@@ -26,8 +26,8 @@ class Desk:
         return await asyncio.wrap_future(self.threads.submit(work))
 
 
-async def _desk(request: Request) -> Desk:
+async def _desk(request: Request) -> ServiceState:
     return request.app.state.desk
 
 
-AtDesk = Annotated[Desk, Depends(_desk)]
+AtDesk = Annotated[ServiceState, Depends(_desk)]

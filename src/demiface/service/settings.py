@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from demiface.errors import UsageError
-from demiface.gallery.search import Question
-from demiface.parallel.workers import cores
+from demiface.executors.workers import cores
+from demiface.pipeline.answers import Question
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from demiface import pipeline
 from demiface.errors import PhotoError, VideoError
+from demiface.executors.batch import MAX_FRAMES, frames_of
 from demiface.io.sources import Photo, Source
-from demiface.parallel.batch import MAX_FRAMES, Analysis, Plan, frames_of
-from demiface.parallel.clearance import why_not_clear
+from demiface.pipeline.clearance import why_not_clear
+from demiface.pipeline.photo import Analysis, Plan
 from demiface.results import Attempt, Result
 from demiface.scoring import policy
 from demiface.types import Outcome, Problem

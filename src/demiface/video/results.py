@@ -12,7 +12,7 @@ from demiface.results import Result, problem_line
 from demiface.types import Box, Candidate, Occlusion, Outcome, Problem
 
 if TYPE_CHECKING:
-    from demiface.parallel.batch import DetectedFace
+    from demiface.pipeline.photo import DetectedFace
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 
 from demiface import geometry, pipeline
 from demiface.methods.vectors import unit
-from demiface.parallel.batch import DetectedFace
 from demiface.pipeline import Recipe
+from demiface.pipeline.photo import DetectedFace
 from demiface.template import conditions
 from demiface.types import Face, Floats, Pixels, Template
 

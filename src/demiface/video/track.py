@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from demiface.detection.aligner import CERTAIN
-from demiface.detection.boxes import area
+from demiface.geometry import overlap
 from demiface.types import Box, Face, Pixels
 from demiface.video.evidence import FEWEST, KEPT, BestFrames
 from demiface.video.presence import Presence
@@ -97,11 +97,3 @@ class Track:
         if later.presence.has_been_live:
             self.presence = later.presence
         self._anchors = [*later.frames.pooled(), *self._anchors][: 2 * KEPT]
-
-
-def overlap(one: Box, other: Box) -> float:
-    """Intersection over union."""
-    common = area(
-        (max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3]))
-    )
-    return common / max(1, area(one) + area(other) - common)

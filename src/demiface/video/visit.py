@@ -12,7 +12,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Protocol
 
-from demiface.parallel.batch import DetectedFace
+from demiface.pipeline.photo import DetectedFace
 from demiface.results import Result
 from demiface.scoring import policy
 from demiface.types import Face, Outcome, Problem

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from demiface import pipeline
 from demiface.errors import GalleryError, UsageError
+from demiface.executors import batch
+from demiface.executors.batch import Job
 from demiface.gallery.enrol import namesakes
 from demiface.gallery.enrol.namesakes import PHOTOS_COMPARED, PackedFace
 from demiface.gallery.enrol.review import Lookalike, Reviewed, lookalike_in, review
@@ -20,12 +22,12 @@ from demiface.gallery.store import names, people, photos
 from demiface.gallery.store.photos import NewPhoto, StoredPhoto
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.gallery.store.rows import PersonRow
+from demiface.geometry import overlap
 from demiface.io.sources import Source, source_of
 from demiface.io.staff_lists import Entry
-from demiface.parallel import batch
-from demiface.parallel.batch import LEAST_OVERLAP, Analysis, Job, Plan, overlap
-from demiface.parallel.clearance import why_not_clear
 from demiface.pipeline import Recipe
+from demiface.pipeline.clearance import why_not_clear
+from demiface.pipeline.photo import LEAST_OVERLAP, Analysis, Plan, detected_faces
 from demiface.results import Enrolment, EnrolmentWarning, Result
 from demiface.scoring import policy
 from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
@@ -150,7 +152,7 @@ class Batch:
         except Stale:  # erased meanwhile
             item.stored = None
         else:
-            item.analysis = replace(item.analysis, faces=batch.detected_faces(self.plan, [stored.box], faces))
+            item.analysis = replace(item.analysis, faces=detected_faces(self.plan, [stored.box], faces))
 
     def _finished(self, group: list[Item]) -> Iterator[Enrolment]:
         if not self.force:
@@ -336,7 +338,7 @@ def _with_face_at(box: Box, photo: Analysis, plan: Plan) -> Analysis:
         return Analysis(photo.name, Problem("no_face", "There is no face at the chosen place in the photo."))
     if plan.require_clear and (problem := why_not_clear([face.analysis])):
         return Analysis(photo.name, problem)
-    return replace(photo, faces=batch.detected_faces(plan, [face.box], [face.analysis]))
+    return replace(photo, faces=detected_faces(plan, [face.box], [face.analysis]))
 
 
 def _stranger(item: Item) -> Problem:

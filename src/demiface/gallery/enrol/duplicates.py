@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from demiface.executors import workers
 from demiface.gallery.enrol import pairs
 from demiface.gallery.store.records import Stale, State, Store
-from demiface.parallel import workers
 from demiface.pipeline import Recipe
 from demiface.results import Duplicate
 

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 from demiface.gallery.store import codecs, names, rows
 from demiface.gallery.store.records import Stale, Store, state_row, template_row, touch
 from demiface.gallery.store.rows import CropRow, Damaged, PatchesRow, PersonRow, PhotoRow, TemplateRow
-from demiface.parallel.batch import LEAST_OVERLAP, overlap
+from demiface.geometry import overlap
+from demiface.pipeline.photo import LEAST_OVERLAP
 from demiface.results import DAMAGED, EnrolledPhoto
 from demiface.template import conditions
 from demiface.types import PARTS, Box, Occlusion, Quality, Template

@@ -13,6 +13,7 @@ from datetime import date, timedelta
 
 from demiface import results
 from demiface.errors import UsageError
+from demiface.executors import workers
 from demiface.gallery.check_ins import retention
 from demiface.gallery.enrol.batch import Batch
 from demiface.gallery.enrol.namesakes import is_same_file
@@ -25,7 +26,6 @@ from demiface.gallery.sync import list_checks, reused_names
 from demiface.gallery.sync.differences import Differences, Member, path_of, refusal_of
 from demiface.io.sources import Source, source_of
 from demiface.io.staff_lists import Entry, StaffList
-from demiface.parallel import workers
 from demiface.results import Change
 from demiface.types import Problem
 

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal
 
+from demiface.executors.batch import Job, run
 from demiface.gallery.directory import words_of
 from demiface.gallery.enrol import namesakes
 from demiface.gallery.enrol.batch import Batch
@@ -17,8 +18,8 @@ from demiface.gallery.store.rows import PersonRow
 from demiface.gallery.sync.differences import Differences, Member, refusal_of
 from demiface.io.sources import source_of
 from demiface.io.staff_lists import Entry
-from demiface.parallel.batch import Analysis, Job, run
 from demiface.pipeline import Recipe
+from demiface.pipeline.photo import Analysis
 from demiface.results import Change, shown_name
 from demiface.types import VERIFY_FALSE_MATCH, Outcome, Problem
 

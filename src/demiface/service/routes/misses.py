@@ -14,7 +14,7 @@ from demiface.explain.markup import data_url
 from demiface.gallery import Gallery
 from demiface.io import lines
 from demiface.io.sources import Source
-from demiface.service.desk import AtDesk, Desk
+from demiface.service.desk import AtDesk, ServiceState
 from demiface.service.refusals import Refusal, line_response
 from demiface.service.routes.check_ins import NewCheckIn, add_check_in
 from demiface.service.visitors import HELD_SECONDS, Visitor
@@ -95,7 +95,7 @@ async def add_picture_of_miss(id: str, said: Agreement, desk: AtDesk) -> JSONRes
     return await desk.run(work)
 
 
-def _visitor(desk: Desk, id: str) -> Visitor:
+def _visitor(desk: ServiceState, id: str) -> Visitor:
     if visitor := desk.cameras.visitors.get(id):
         return visitor
     raise Refusal(404, "no_such_visitor", "This visitor has been recognised, or is forgotten after a minute.")

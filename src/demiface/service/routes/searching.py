@@ -17,7 +17,7 @@ from demiface.gallery.store.log_blocks import How
 from demiface.io.sources import Source
 from demiface.results import Attempt, Clearance, PhotoResult
 from demiface.service import kiosk, schema
-from demiface.service.desk import AtDesk, Desk
+from demiface.service.desk import AtDesk, ServiceState
 from demiface.service.refusals import Refusal, line_response
 from demiface.service.uploads import Form, read_form
 from demiface.types import FaceChoice
@@ -105,7 +105,7 @@ async def check(
 
 
 async def _run(
-    request: Request, desk: Desk, options: schema.SearchOptions, work: Callable[[], JSONResponse]
+    request: Request, desk: ServiceState, options: schema.SearchOptions, work: Callable[[], JSONResponse]
 ) -> JSONResponse:
     if request.state.kiosk and options.explain:
         raise Refusal(403, "kiosk", "An explanation shows enrolled people, so the kiosk token gets none.")
@@ -124,7 +124,7 @@ def _answer(
     return line_response(line, upload=upload, **more)
 
 
-def _record(desk: Desk, line: PhotoResult, options: schema.NamingOptions) -> None:
+def _record(desk: ServiceState, line: PhotoResult, options: schema.NamingOptions) -> None:
     if desk.settings.log and options.log:
         for face in line.faces:
             if face.person:

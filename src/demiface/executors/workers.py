@@ -16,8 +16,8 @@ import cv2
 from threadpoolctl import ThreadpoolController
 
 from demiface.errors import PhotoError
+from demiface.executors import memory
 from demiface.io.sources import Source
-from demiface.parallel import memory
 from demiface.types import Problem
 
 T = TypeVar("T")
@@ -120,8 +120,7 @@ def _submit(task: Task[Item, T], executor: Executor | None) -> Future[T]:
     done: Future[T] = Future()
     try:
         if executor is not None:
-            is_here = isinstance(executor, ThreadPoolExecutor) or getattr(executor, "shares_files", False)
-            if isinstance(item, Source) and not is_here:
+            if isinstance(item, Source) and not isinstance(executor, ThreadPoolExecutor):
                 item = cast(Item, item.portable())
             return executor.submit(function, item)
         done.set_result(function(item))

@@ -1,13 +1,10 @@
-"""From photos to analysed faces, on any executor."""
+"""From one photo to its analysed faces."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Literal
 
 import cv2
@@ -17,15 +14,13 @@ from demiface import geometry, pipeline
 from demiface.detection.boxes import moved, width_of
 from demiface.errors import PhotoError, UsageError
 from demiface.io.images import AtLeast, Decoded
-from demiface.io.sources import Photo, Source, gather
-from demiface.parallel import workers
-from demiface.parallel.clearance import why_not_clear
+from demiface.io.sources import Source
 from demiface.pipeline import RecipeSpec
+from demiface.pipeline.clearance import why_not_clear
 from demiface.results import PhotoResult, Result
 from demiface.types import Box, Crop, Face, FaceAnalysis, FaceChoice, Pixels, Problem, Template
 
 MAX_FACES = 100
-MAX_FRAMES = 300
 PREVIEW_SIDE = 640
 FIRST_LOOK = AtLeast(900)
 """For one chosen face. A second decoding costs as much as the first, and at this size few faces need it."""
@@ -53,18 +48,6 @@ class Plan:
     def __post_init__(self) -> None:
         if self.face not in (None, "central", "largest"):
             raise UsageError("bad_option", f"The face to use is central or largest, not {self.face!r}.")
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """`known` has the hash of each photo that is stored already, and the box of the face that was taken.
-
-    Such a photo gives its hash and no faces, unless the plan chooses another face in it.
-    """
-
-    source: Source
-    plan: Plan
-    known: Mapping[bytes, Box] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,28 +90,8 @@ class Analysis:
     digest: bytes = b""
     preview: Pixels | None = field(default=None, repr=False)
 
-    def line(self, plan: Plan, faces: Iterable[Result]) -> PhotoResult:
+    def photo_result(self, plan: Plan, faces: Iterable[Result]) -> PhotoResult:
         return PhotoResult(self.name, plan.recipe.name, self.error, tuple(faces), preview=self.preview)
-
-
-def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:
-    """The frames of one attempt, which are all held in memory at once."""
-    frames = list(itertools.islice(gather(photos, every_file), MAX_FRAMES + 1))
-    if not 0 < len(frames) <= MAX_FRAMES:
-        raise UsageError("bad_option", f"One attempt takes from 1 to {MAX_FRAMES} frames.")
-    return frames
-
-
-def analyse_all(
-    sources: Iterable[Source], plan: Plan, executor: Executor | None = None
-) -> Iterator[Analysis]:
-    return run((Job(source, plan) for source in sources), executor)
-
-
-def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Analysis]:
-    tasks = ((job.source, partial(analyse, job.plan, job.known)) for job in jobs)
-    for source, done in workers.in_order(tasks, executor):
-        yield Analysis(source.name, done) if isinstance(done, Problem) else done
 
 
 @contextmanager
@@ -144,7 +107,7 @@ def _memory_errors() -> Iterator[None]:
 
 
 @_memory_errors()
-def analyse(plan: Plan, known: Mapping[bytes, Box] | None, source: Source) -> Analysis:
+def analyse_photo(plan: Plan, known: Mapping[bytes, Box] | None, source: Source) -> Analysis:
     """One photo's whole work. It changes nothing, so a cluster may run it twice."""
     digest = b"" if known is None else source.digest()
     stored_box = known.get(digest) if known else None
@@ -156,22 +119,12 @@ def analyse(plan: Plan, known: Mapping[bytes, Box] | None, source: Source) -> An
         boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
     except PhotoError as error:
         return Analysis(source.name, Problem(error.code, error.message), preview=preview)
-    if stored_box and overlap(stored_box, boxes[0]) >= LEAST_OVERLAP:
+    if stored_box and geometry.overlap(stored_box, boxes[0]) >= LEAST_OVERLAP:
         return Analysis(source.name, digest=digest)
     faces = pipeline.analyse(crops)
     if plan.require_clear and (problem := why_not_clear(faces)):
         return Analysis(source.name, problem, preview=preview)
     return Analysis(source.name, None, detected_faces(plan, boxes, faces), digest, preview)
-
-
-def overlap(first: Box, second: Box) -> float:
-    """The intersection over the union."""
-
-    def area(left: int, top: int, right: int, bottom: int) -> int:
-        return max(0, right - left) * max(0, bottom - top)
-
-    shared = area(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
-    return shared / max(1, area(*first) + area(*second) - shared)
 
 
 def detected_faces(

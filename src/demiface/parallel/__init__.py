@@ -1,1 +1,0 @@
-"""Batches of photos, on threads or on any executor."""

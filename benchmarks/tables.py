@@ -18,7 +18,7 @@ def publish(name: str, text: str, write: bool, root: Path = ROOT) -> None:
     if not write:
         return
     place = re.compile(rf"(<!-- table: {re.escape(name)} -->\n).*?(<!-- /table -->)", re.DOTALL)
-    pages = {page: page.read_text("utf-8") for page in (root / "README.md", *root.glob("docs/*.md"))}
+    pages = {page: page.read_text("utf-8") for page in (root / "README.md", *root.glob("docs/**/*.md"))}
     holding = [page for page, content in pages.items() if place.search(content)]
     for page in holding:
         page.write_text(place.sub(lambda found: f"{found[1]}{text}{found[2]}", pages[page]), "utf-8")

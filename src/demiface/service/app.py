@@ -17,11 +17,11 @@ from demiface.gallery import Gallery
 from demiface.service import memory, page_files, schema
 from demiface.service.bodies import Bodies
 from demiface.service.cameras import Cameras
-from demiface.service.desk import ServiceState
 from demiface.service.guard import Guard
 from demiface.service.refusals import Refusal
 from demiface.service.routes import router
 from demiface.service.settings import Settings
+from demiface.service.state import ServiceState
 
 TIDY_SECONDS = 2.0
 
@@ -37,7 +37,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         # Requests have threads of their own, because a burst waits for its frames on the library's.
         with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
             cameras = Cameras(gallery, settings)
-            app.state.desk = ServiceState(gallery, settings, threads, cameras)
+            app.state.service = ServiceState(gallery, settings, threads, cameras)
             tidying = asyncio.create_task(_tidy_up(cameras))
             yield
             tidying.cancel()

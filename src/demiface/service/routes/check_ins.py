@@ -14,8 +14,8 @@ from demiface.gallery.check_ins.queries import seconds_of
 from demiface.gallery.store.log_blocks import SECONDS_A_DAY
 from demiface.io import lines
 from demiface.service import schema
-from demiface.service.desk import AtDesk
 from demiface.service.refusals import Refusal
+from demiface.service.state import Service
 
 router = APIRouter()
 SECONDS_AHEAD = 300
@@ -58,14 +58,14 @@ class NewCheckIn(BaseModel):
 
 
 @router.get("/log", response_model=list[lines.CheckIn])
-async def read_log(desk: AtDesk, options: Annotated[LogOptions, Query()]) -> JSONResponse:
+async def read_log(service: Service, options: Annotated[LogOptions, Query()]) -> JSONResponse:
     """Who was recognised, when and where, the oldest first. An entry whose `how` is seen is no check-in."""
 
     def work() -> JSONResponse:
-        found = desk.gallery.log(**dict(options))
+        found = service.gallery.log(**dict(options))
         return JSONResponse([check_in.to_dict() for check_in in found])
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.post(
@@ -74,11 +74,11 @@ async def read_log(desk: AtDesk, options: Annotated[LogOptions, Query()]) -> JSO
     response_model=lines.CheckIn,
     responses={200: {"model": lines.CheckIn, "description": "It joined an entry under five minutes away."}},
 )
-async def add_check_in(new: NewCheckIn, desk: AtDesk) -> JSONResponse:
+async def add_check_in(new: NewCheckIn, service: Service) -> JSONResponse:
     """Reception vouches that someone is here, or was at `time`."""
 
     def work() -> JSONResponse:
-        gallery, now = desk.gallery, datetime.now(UTC)
+        gallery, now = service.gallery, datetime.now(UTC)
         person = _meant(gallery, new)
         if (
             not -SECONDS_AHEAD
@@ -94,19 +94,19 @@ async def add_check_in(new: NewCheckIn, desk: AtDesk) -> JSONResponse:
             raise Refusal(404, "no_such_person", "This person has just been erased.")
         return JSONResponse(entry.to_dict(), 200 if entry.id in earlier else 201)
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.post("/log/{id}/confirm", response_model=lines.CheckIn)
-async def confirm_sighting(id: int, desk: AtDesk) -> JSONResponse:
+async def confirm_sighting(id: int, service: Service) -> JSONResponse:
     """Make a `seen` entry a check-in, at its own time and door. The check-in has a new id."""
-    return await desk.run(lambda: JSONResponse(desk.gallery.confirm(id).to_dict()))
+    return await service.run(lambda: JSONResponse(service.gallery.confirm(id).to_dict()))
 
 
 @router.delete("/log/{id}", response_model=lines.CheckIn)
-async def withdraw_entry(id: int, desk: AtDesk) -> JSONResponse:
+async def withdraw_entry(id: int, service: Service) -> JSONResponse:
     """Erase a wrong entry. Says what it was."""
-    return await desk.run(lambda: JSONResponse(desk.gallery.withdraw(id).to_dict()))
+    return await service.run(lambda: JSONResponse(service.gallery.withdraw(id).to_dict()))
 
 
 def _meant(gallery: Gallery, new: NewCheckIn) -> int:
@@ -121,9 +121,9 @@ def _meant(gallery: Gallery, new: NewCheckIn) -> int:
 
 
 @router.get("/session")
-async def describe_session(request: Request, desk: AtDesk) -> schema.TokenAnswer:
+async def describe_session(request: Request, service: Service) -> schema.TokenAnswer:
     """What this token is, and how the service is set up."""
-    kiosk, settings = request.state.kiosk, desk.settings
+    kiosk, settings = request.state.kiosk, service.settings
     return schema.TokenAnswer(
         kiosk=kiosk, kiosk_token=settings.token_for_kiosk, log=settings.log, most_bytes=settings.most_bytes
     )

@@ -14,9 +14,9 @@ from demiface.explain.markup import data_url
 from demiface.gallery import Gallery
 from demiface.io import lines
 from demiface.io.sources import Source
-from demiface.service.desk import AtDesk, ServiceState
 from demiface.service.refusals import Refusal, line_response
 from demiface.service.routes.check_ins import NewCheckIn, add_check_in
+from demiface.service.state import Service, ServiceState
 from demiface.service.visitors import HELD_SECONDS, Visitor
 
 router = APIRouter(prefix="/misses")
@@ -46,17 +46,17 @@ class Agreement(Recognition):
 
 
 @router.get("")
-async def list_misses(desk: AtDesk) -> list[Miss]:
+async def list_misses(service: Service) -> list[Miss]:
     """Those of the last minute who are not checked in, the oldest first."""
-    waiting = desk.cameras.visitors.waiting()
+    waiting = service.cameras.visitors.waiting()
     # Every open page asks each second, so an empty answer does not wait for a thread.
-    return await desk.run(lambda: [_described(desk.gallery, one) for one in waiting]) if waiting else []
+    return await service.run(lambda: [_described(service.gallery, one) for one in waiting]) if waiting else []
 
 
 @router.get("/{id}")
-async def show_miss(id: str, desk: AtDesk) -> Miss:
+async def show_miss(id: str, service: Service) -> Miss:
     """Once the visitor is checked in, `face` no longer changes."""
-    return await desk.run(lambda: _described(desk.gallery, _visitor(desk, id)))
+    return await service.run(lambda: _described(service.gallery, _visitor(service, id)))
 
 
 @router.post(
@@ -65,12 +65,12 @@ async def show_miss(id: str, desk: AtDesk) -> Miss:
     response_model=lines.CheckIn,
     responses={200: {"model": lines.CheckIn, "description": "It joined an entry under five minutes away."}},
 )
-async def check_in_miss(id: str, said: Recognition, desk: AtDesk) -> JSONResponse:
+async def check_in_miss(id: str, said: Recognition, service: Service) -> JSONResponse:
     """Check the visitor in at their kiosk's door. The kiosk tells them so. No picture is stored."""
-    visitor = _visitor(desk, id)
+    visitor = _visitor(service, id)
     entry = NewCheckIn.model_validate({**dict(said), "door": visitor.door, "direction": visitor.direction})
-    answer = await add_check_in(entry, desk)
-    desk.cameras.visitors.check_in(id)
+    answer = await add_check_in(entry, service)
+    service.cameras.visitors.check_in(id)
     return answer
 
 
@@ -80,23 +80,23 @@ async def check_in_miss(id: str, said: Recognition, desk: AtDesk) -> JSONRespons
     response_model=lines.Enrolment,
     responses={200: {"model": lines.Enrolment, "description": "This picture was there already."}},
 )
-async def add_picture_of_miss(id: str, said: Agreement, desk: AtDesk) -> JSONResponse:
+async def add_picture_of_miss(id: str, said: Agreement, service: Service) -> JSONResponse:
     """With their agreement, add the picture of a visitor who has been checked in to that person's photos."""
-    visitor = _visitor(desk, id)
+    visitor = _visitor(service, id)
     if not visitor.is_checked_in:
         raise Refusal(409, "not_checked_in", "Check the visitor in first. Until then their picture changes.")
 
     def work() -> JSONResponse:
         photo = Source(f"kiosk {datetime.now().astimezone():%Y-%m-%d %H.%M.%S}.png", visitor.picture())
-        name = desk.gallery.person(said.person_id).name
-        (line,) = desk.gallery.enrol_all([(name, photo)], face="central", force=said.force)
+        name = service.gallery.person(said.person_id).name
+        (line,) = service.gallery.enrol_all([(name, photo)], face="central", force=said.force)
         return line_response(line, 201 if line.added else 200)
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
-def _visitor(desk: ServiceState, id: str) -> Visitor:
-    if visitor := desk.cameras.visitors.get(id):
+def _visitor(service: ServiceState, id: str) -> Visitor:
+    if visitor := service.cameras.visitors.get(id):
         return visitor
     raise Refusal(404, "no_such_visitor", "This visitor has been recognised, or is forgotten after a minute.")
 

@@ -9,8 +9,8 @@ from demiface import Entry
 from demiface.gallery import Gallery
 from demiface.io import lines
 from demiface.service import schema
-from demiface.service.desk import AtDesk
 from demiface.service.refusals import Refusal, line_response
+from demiface.service.state import Service
 from demiface.service.uploads import read_form
 
 router = APIRouter(prefix="/people")
@@ -19,19 +19,19 @@ _DETAILS = ("label", "consent", "expires")
 
 
 @router.get("", response_model=list[lines.Person])
-async def list_people(desk: AtDesk, options: Annotated[schema.ListOptions, Query()]) -> JSONResponse:
+async def list_people(service: Service, options: Annotated[schema.ListOptions, Query()]) -> JSONResponse:
     """Everyone who is enrolled, in order of name, or a page of them. `X-Total-Count` counts all who fit."""
 
     def work() -> JSONResponse:
         if options.person is not None:
-            people = [desk.gallery.person(options.person)] if options.person in desk.gallery else []
+            people = [service.gallery.person(options.person)] if options.person in service.gallery else []
             total = len(people)
         else:
-            page = desk.gallery.find_people(options.search, offset=options.offset, limit=options.limit)
+            page = service.gallery.find_people(options.search, offset=options.offset, limit=options.limit)
             people, total = list(page.people), page.total
         return JSONResponse([person.to_dict() for person in people], headers={"X-Total-Count": str(total)})
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.post(
@@ -44,7 +44,7 @@ async def list_people(desk: AtDesk, options: Annotated[schema.ListOptions, Query
     openapi_extra=schema.upload("name", *_DETAILS, required=("name",), several=False),
 )
 async def enrol(
-    request: Request, desk: AtDesk, options: Annotated[schema.EnrolOptions, Query()]
+    request: Request, service: Service, options: Annotated[schema.EnrolOptions, Query()]
 ) -> JSONResponse:
     """Enrol one photo, of a new person or a known one. It is on disk when the answer comes."""
     form = await read_form(request, "name", *_DETAILS)
@@ -54,15 +54,15 @@ async def enrol(
     )
 
     def work() -> JSONResponse:
-        (line,) = desk.gallery.enrol_all([entry], **options.model_dump(exclude={"box", "must_match"}))
+        (line,) = service.gallery.enrol_all([entry], **options.model_dump(exclude={"box", "must_match"}))
         return line_response(line, 201 if line.added and not options.dry_run else 200)
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.get("/{id}", response_model=lines.Person)
-async def show_person(id: Id, desk: AtDesk) -> JSONResponse:
-    return await desk.run(lambda: JSONResponse(desk.gallery.person(_number(id)).to_dict()))
+async def show_person(id: Id, service: Service) -> JSONResponse:
+    return await service.run(lambda: JSONResponse(service.gallery.person(_number(id)).to_dict()))
 
 
 @router.get(
@@ -70,62 +70,64 @@ async def show_person(id: Id, desk: AtDesk) -> JSONResponse:
     response_class=Response,
     responses={200: {"content": {"image/png": {}}, "description": "The face, as it is stored."}},
 )
-async def show_photo(id: Id, photo: int, desk: AtDesk) -> Response:
-    return await desk.run(lambda: Response(desk.gallery.picture(_number(id), photo), media_type="image/png"))
+async def show_photo(id: Id, photo: int, service: Service) -> Response:
+    return await service.run(
+        lambda: Response(service.gallery.picture(_number(id), photo), media_type="image/png")
+    )
 
 
 @router.patch("/{id}", response_model=lines.Person)
 async def correct(
-    id: Id, changes: schema.Changes, desk: AtDesk, options: Annotated[schema.PersonOptions, Query()]
+    id: Id, changes: schema.Changes, service: Service, options: Annotated[schema.PersonOptions, Query()]
 ) -> JSONResponse:
     """Rename, label or merge. Fields that are left out stay as they are, and null clears one."""
 
     def work() -> JSONResponse:
-        meant = _meant(desk.gallery, id, options.person)
-        return JSONResponse(desk.gallery.update(meant, **changes.model_dump(exclude_unset=True)).to_dict())
+        meant = _meant(service.gallery, id, options.person)
+        return JSONResponse(service.gallery.update(meant, **changes.model_dump(exclude_unset=True)).to_dict())
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.post("/{id}/merge", response_model=schema.Merged)
 async def merge(
-    id: Id, asked: schema.Merge, desk: AtDesk, options: Annotated[schema.MergeOptions, Query()]
+    id: Id, asked: schema.Merge, service: Service, options: Annotated[schema.MergeOptions, Query()]
 ) -> JSONResponse:
     """Join two entries of one person. A staff number is kept, unless the fields sent say otherwise."""
 
     def work() -> JSONResponse:
-        gallery, changes = desk.gallery, asked.model_dump(exclude_unset=True, exclude={"other"})
+        gallery, changes = service.gallery, asked.model_dump(exclude_unset=True, exclude={"other"})
         meant = _meant(gallery, id, options.person)
         joined = gallery.merge(meant, asked.other, dry_run=options.dry_run, **changes).to_dict()
         more = {"faces_differ": gallery.faces_differ(meant, asked.other)} if options.dry_run else {}
         return JSONResponse({**joined, **more})
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.post("/{id}/undo", response_model=lines.Erasure)
 async def undo_enrolment(
-    id: Id, undo: schema.Undo, desk: AtDesk, options: Annotated[schema.PersonOptions, Query()]
+    id: Id, undo: schema.Undo, service: Service, options: Annotated[schema.PersonOptions, Query()]
 ) -> JSONResponse:
     """Take an enrolment back: its photo, and the label and dates that came with it."""
 
     def work() -> JSONResponse:
-        meant = _meant(desk.gallery, id, options.person)
-        return JSONResponse(desk.gallery.undo_enrolment(meant, **dict(undo)).to_dict())
+        meant = _meant(service.gallery, id, options.person)
+        return JSONResponse(service.gallery.undo_enrolment(meant, **dict(undo)).to_dict())
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 @router.delete("/{id}", response_model=lines.Erasure)
-async def erase(id: Id, desk: AtDesk, options: Annotated[schema.EraseOptions, Query()]) -> JSONResponse:
+async def erase(id: Id, service: Service, options: Annotated[schema.EraseOptions, Query()]) -> JSONResponse:
     """Erase a person, or one of their photos, leaving no trace in the gallery's file. Says whom it erased."""
 
     def work() -> JSONResponse:
-        meant = _meant(desk.gallery, id, options.person)
-        erasure = desk.gallery.remove(meant, photo=options.photo, keep_person=options.keep_person)
+        meant = _meant(service.gallery, id, options.person)
+        erasure = service.gallery.remove(meant, photo=options.photo, keep_person=options.keep_person)
         return JSONResponse(erasure.to_dict())
 
-    return await desk.run(work)
+    return await service.run(work)
 
 
 def _number(id: str) -> int:

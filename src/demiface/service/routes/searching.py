@@ -17,8 +17,8 @@ from demiface.gallery.store.log_blocks import How
 from demiface.io.sources import Source
 from demiface.results import Attempt, Clearance, PhotoResult
 from demiface.service import kiosk, schema
-from demiface.service.desk import AtDesk, ServiceState
 from demiface.service.refusals import Refusal, line_response
+from demiface.service.state import Service, ServiceState
 from demiface.service.uploads import Form, read_form
 from demiface.types import FaceChoice
 
@@ -31,26 +31,29 @@ class LiveVerifyOptions(schema.VerifyOptions):
 
 @router.post("/identify", response_model=schema.Search, openapi_extra=schema.upload())
 async def identify(
-    request: Request, desk: AtDesk, options: Annotated[schema.IdentifyOptions, Query()]
+    request: Request, service: Service, options: Annotated[schema.IdentifyOptions, Query()]
 ) -> JSONResponse:
     """Who is in the photo? Several uploads are frames of one attempt, and get one decision."""
     photos = (await read_form(request)).photos
-    asked: dict[str, Any] = {**options.model_dump(exclude={"log"}), "false_match": desk.settings.false_match}
+    asked: dict[str, Any] = {
+        **options.model_dump(exclude={"log"}),
+        "false_match": service.settings.false_match,
+    }
 
     def work() -> JSONResponse:
         if len(photos) > 1:
-            line = desk.gallery.identify_together(photos, **asked).line
+            line = service.gallery.identify_together(photos, **asked).line
         else:
-            (line,) = desk.gallery.identify_all(photos, **asked)
-        _record(desk, line, options)
+            (line,) = service.gallery.identify_all(photos, **asked)
+        _record(service, line, options)
         return _answer(request, line, options.explain)
 
-    return await _run(request, desk, options, work)
+    return await _run(request, service, options, work)
 
 
 @router.post("/verify", response_model=schema.Search, openapi_extra=schema.upload("name", "reference"))
 async def verify(
-    request: Request, desk: AtDesk, options: Annotated[LiveVerifyOptions, Query()]
+    request: Request, service: Service, options: Annotated[LiveVerifyOptions, Query()]
 ) -> JSONResponse:
     """Is this the person enrolled as `name`, or else the one in `reference`, of which nothing is stored?
 
@@ -60,7 +63,7 @@ async def verify(
     if form.reference and "name" in form.fields:
         raise Refusal(422, "unknown_field", "Send a name or a reference photo, not both.")
     name = None if form.reference else form.name
-    asked: dict[str, Any] = {"face": options.face, "false_match": desk.settings.verify_false_match}
+    asked: dict[str, Any] = {"face": options.face, "false_match": service.settings.verify_false_match}
     if options.live:
         asked |= {"live": True, "require_clear": options.require_clear}
 
@@ -68,25 +71,25 @@ async def verify(
         if (
             options.require_clear
             and not options.live
-            and (failed := _first_not_clear(desk.gallery, form, options.face))
+            and (failed := _first_not_clear(service.gallery, form, options.face))
         ):
             return _answer(request, failed[0], upload=failed[1])
         if name is None:
-            line, upload = _compared(form, **asked, **_recipe_of(desk.gallery))
+            line, upload = _compared(form, **asked, **_recipe_of(service.gallery))
             return _answer(request, line, options.explain, upload)
         if request.state.kiosk:
-            line = kiosk.verify(desk.gallery, name, form.photos, **asked)
+            line = kiosk.verify(service.gallery, name, form.photos, **asked)
         else:
-            line = desk.gallery.verify_together(name, form.photos, explain=options.explain, **asked).line
-        _record(desk, line, options)
+            line = service.gallery.verify_together(name, form.photos, explain=options.explain, **asked).line
+        _record(service, line, options)
         return _answer(request, line, options.explain, "photo")
 
-    return await _run(request, desk, options, work)
+    return await _run(request, service, options, work)
 
 
 @router.post("/check", response_model=schema.Check, openapi_extra=schema.upload())
 async def check(
-    request: Request, desk: AtDesk, options: Annotated[schema.CheckOptions, Query()]
+    request: Request, service: Service, options: Annotated[schema.CheckOptions, Query()]
 ) -> JSONResponse:
     """Which parts of each face are covered? Of several frames, the last with a face gives the answer.
 
@@ -96,22 +99,22 @@ async def check(
 
     def work() -> JSONResponse:
         drawn = options.explain or options.preview
-        lines = _checked(desk.gallery, photos, options.face, options.require_clear, drawn)
+        lines = _checked(service.gallery, photos, options.face, options.require_clear, drawn)
         failed = (line for line in lines if isinstance(line, Clearance) and not line.passed)
         line = next(failed, Attempt(lines).line)
         return _answer(request, line, options.explain, **(_preview(line) if options.preview else {}))
 
-    return await _run(request, desk, options, work)
+    return await _run(request, service, options, work)
 
 
 async def _run(
-    request: Request, desk: ServiceState, options: schema.SearchOptions, work: Callable[[], JSONResponse]
+    request: Request, service: ServiceState, options: schema.SearchOptions, work: Callable[[], JSONResponse]
 ) -> JSONResponse:
     if request.state.kiosk and options.explain:
         raise Refusal(403, "kiosk", "An explanation shows enrolled people, so the kiosk token gets none.")
     if request.state.kiosk and isinstance(options, schema.NamingOptions) and not options.log:
         raise Refusal(403, "kiosk", "The kiosk token cannot keep a match out of the log.")
-    return await desk.run(work)
+    return await service.run(work)
 
 
 def _answer(
@@ -124,13 +127,13 @@ def _answer(
     return line_response(line, upload=upload, **more)
 
 
-def _record(desk: ServiceState, line: PhotoResult, options: schema.NamingOptions) -> None:
-    if desk.settings.log and options.log:
+def _record(service: ServiceState, line: PhotoResult, options: schema.NamingOptions) -> None:
+    if service.settings.log and options.log:
         for face in line.faces:
             if face.person:
                 # A still photo does not show that they were there.
-                how: How = "live" if face.live else "attended" if desk.settings.attended else "seen"
-                desk.gallery.record(face.person, how=how)
+                how: How = "live" if face.live else "attended" if service.settings.attended else "seen"
+                service.gallery.record(face.person, how=how)
 
 
 def _recipe_of(gallery: Gallery) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 from demiface.io import lines
 from demiface.service import schema
 from demiface.service.cameras import Camera
-from demiface.service.desk import AtDesk
 from demiface.service.refusals import Refusal
+from demiface.service.state import Service
 from demiface.service.uploads import read_form
 
 router = APIRouter()
@@ -40,20 +40,20 @@ class CameraAnswer(TypedDict):
 
 @router.post("/visits", response_model=CameraAnswer, openapi_extra=schema.upload(several=False))
 async def follow_visits(
-    request: Request, desk: AtDesk, options: Annotated[CameraOptions, Query()]
+    request: Request, service: Service, options: Annotated[CameraOptions, Query()]
 ) -> JSONResponse:
     """The next frame of a camera. Send five or more a second, each when the last is answered."""
     photo = (await read_form(request)).only_photo
     is_kiosk = request.state.kiosk
-    live = options.live or (is_kiosk and not desk.settings.attended)
+    live = options.live or (is_kiosk and not service.settings.attended)
     camera = Camera(options.camera, is_kiosk, live, options.door, options.direction)
 
     def work() -> JSONResponse:
         frame = photo.decode()
         if frame.reduction > 1:
             raise Refusal(413, "too_large", "This is too large for a camera's frame. Reduce it.")
-        view, vouched = desk.cameras.feed(camera, frame.pixels)
+        view, vouched = service.cameras.feed(camera, frame.pixels)
         faces, decided = ([each.to_dict() for each in group] for group in (view.faces, view.decided))
         return JSONResponse({"faces": faces, "decided": decided, "vouched": vouched})
 
-    return await desk.run(work)
+    return await service.run(work)

@@ -1,4 +1,4 @@
-"""What the routes work with."""
+"""The gallery, settings, threads and cameras that all routes share."""
 
 import asyncio
 from collections.abc import Callable
@@ -23,11 +23,13 @@ class ServiceState:
     cameras: Cameras
 
     async def run(self, work: Callable[[], T]) -> T:
+        """Run blocking work on a request thread, so that the event loop stays free."""
         return await asyncio.wrap_future(self.threads.submit(work))
 
 
-async def _desk(request: Request) -> ServiceState:
-    return request.app.state.desk
+async def _state_of(request: Request) -> ServiceState:
+    return request.app.state.service
 
 
-AtDesk = Annotated[ServiceState, Depends(_desk)]
+Service = Annotated[ServiceState, Depends(_state_of)]
+"""The annotation by which a route asks FastAPI for the state."""

@@ -62,5 +62,5 @@ def test_every_code_is_explained():
 def test_the_models_hashes_are_the_ones_that_are_checked():
     for model in (weights.YUNET, weights.SFACE):
         assert re.search(
-            f"{model.name}.*{model.repository}.*{model.sha256}", (DOCS / "gallery.md").read_text()
+            f"{model.name}.*{model.repository}.*{model.sha256}", (DOCS / "networks.md").read_text()
         )

@@ -4,7 +4,7 @@ import pytest
 from manual import blocks
 
 
-@pytest.mark.parametrize("page", ["log.md", "backup.md", "attendance.md"])
+@pytest.mark.parametrize("page", ["log.md", "gallery.md"])
 def test_the_examples_run(sample, run, page):
     for block in blocks(page, "sh"):
         for line in block.splitlines():

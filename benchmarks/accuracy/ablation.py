@@ -15,8 +15,7 @@ from benchmarks.accuracy.splits import Folds, Splits
 from benchmarks.accuracy.systems import Recipe
 from demiface.evaluation.metrics import Searches
 from demiface.pipeline import steps
-from demiface.scoring import normalise, policy
-from demiface.scoring.space import Space
+from demiface.scoring import normalise, policy, space
 from demiface.template import conditions
 from demiface.types import SEARCH_FALSE_MATCH, AlignedFace, Occlusion, OcclusionMap
 
@@ -56,7 +55,11 @@ def _variants(whole: Recipe, splits: Splits) -> Iterator[tuple[str, Recipe, Abst
     yield "Drawn covers at enrolment", changed(bare), undrawn
     is_mean = np.arange(len(reference.damping)) == 0
     yield "Nuisance projection", changed(damping=reference.damping * is_mean), nullcontext()
-    yield "The gallery's mean", changed(), mock.patch.object(Space, "_damped", lambda _, rows, covers: rows)
+    yield (
+        "The gallery's mean",
+        changed(),
+        mock.patch.object(space, "_shrinkage", lambda means, _: 0 * means[:, 0]),
+    )
     yield "The widening by a shared cover", changed(stds=reference.stds[[0, 0, 0]]), nullcontext()
     priors = np.array([reference.constants.prior_mean]), np.ones(1)
     yield "The cohort", changed(), mock.patch.object(normalise, "mean_and_std", lambda *_: priors)

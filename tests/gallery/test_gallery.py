@@ -1,5 +1,4 @@
 import dataclasses
-import gc
 import hashlib
 import pickle
 import shutil
@@ -7,7 +6,6 @@ import sqlite3
 import stat
 import subprocess
 import sys
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
@@ -19,7 +17,6 @@ from samples import PEOPLE, STRANGERS, blank, covered, face, scene
 
 import demiface
 from demiface.gallery.store import rows
-from demiface.scoring import searcher
 
 
 def named(gallery, who, number=2):
@@ -296,32 +293,6 @@ def test_a_backup_moved_into_place_is_noticed(own_staff, tmp_path):
         assert named(gallery, "s22") is None
         backup.replace(own_staff)
         assert named(gallery, "s22") == "s22"
-
-
-def index_of(gallery):
-    return gallery._session.indexes.current(*gallery._session.ready())
-
-
-def test_a_large_gallery_is_not_read_again_for_an_enrolment_or_a_label(own_staff, monkeypatch):
-    monkeypatch.setattr(searcher, "COHORT_PEOPLE", 6)
-    with demiface.Gallery(own_staff) as gallery, demiface.Gallery(own_staff) as other:
-        loaded = index_of(gallery)
-        other.enrol("s35", face("s35", 1))
-        other.enrol("s16", face("s16", 1), expires="2001-01-01")
-        other.update("s22", expires="2001-01-01")
-        other.rename("s10", "Ada")
-        assert [named(gallery, who) for who in ("s35", "s16", "s22", "s10")] == ["s35", None, None, "Ada"]
-        assert index_of(gallery) is loaded
-
-
-def test_an_erased_persons_templates_leave_memory(own_staff):
-    with demiface.Gallery(own_staff) as gallery:
-        loaded = weakref.ref(index_of(gallery))
-        named(gallery, "s22")
-        assert loaded() is index_of(gallery)
-        gallery.remove("s22")
-        gc.collect()
-        assert loaded() is None
 
 
 def test_a_folder_serves_as_a_gallery_on_any_executor(tmp_path, models):

@@ -13,7 +13,7 @@ from demiface import pipeline
 from demiface.io.sources import source_of
 from demiface.methods import vectors
 from demiface.pipeline.photo import Plan, analyse_photo
-from demiface.scoring import Searcher, constants, likeness, normalise, policy, rerank, searcher
+from demiface.scoring import Searcher, constants, likeness, normalise, policy, rerank
 from demiface.template import conditions, patches
 from demiface.types import Outcome, Quality
 
@@ -56,26 +56,6 @@ def test_the_first_pass_agrees_with_plain_products(length):
     for probe in rows[:2]:
         np.testing.assert_allclose(
             vectors.dot_products(*vectors.quantised(rows), probe), rows @ probe, atol=0.01
-        )
-
-
-def test_adding_photos_gives_the_searcher_that_all_at_once_would(deep):
-    people = made_up(deep, searcher.COHORT_PEOPLE + 40)
-    owners = np.r_[np.arange(len(people) - 5), 3, 3, 520, 540, 7]
-    rows = np.array([conditions.packed(one) for one in people])
-
-    def of(count):
-        return Searcher(
-            deep.reference, owners[:count], rows[:count], lambda these: [people[0].patches] * len(these)
-        )
-
-    grown = of(520)
-    assert grown.is_settled and not of(100).is_settled
-    for photo in range(520, len(people)):
-        grown.add(owners[photo : photo + 1], rows[photo : photo + 1])
-    for probe in (people[3], people[530], people[-1]):
-        np.testing.assert_allclose(
-            grown.search([probe], 0.01).scores, of(None).search([probe], 0.01).scores, atol=0.02
         )
 
 

@@ -20,7 +20,7 @@ from demiface.scoring.policy import FEWEST_PEOPLE
 from demiface.scoring.reference import Reference
 from demiface.scoring.searcher import Searcher, Verdict
 from demiface.scoring.site import Calibration
-from demiface.scoring.space import Space
+from demiface.scoring.space import Space, whitened
 from demiface.template import conditions
 from demiface.types import Template
 
@@ -126,7 +126,7 @@ def _fitted(
     reference: Reference, fingerprint: str, people: Sequence[Photos], false_match: float
 ) -> Calibration:
     rows = np.array([conditions.packed(photos[0]) for photos in people])
-    space, each = Space.of(reference, np.arange(len(rows)), rows), conditions.unpacked(rows)[1]
+    space, each = Space.of(reference, whitened(reference, rows)), conditions.unpacked(rows)[1]
     directions = space.enrolled(rows)[:, conditions.Cover.NONE]
     similarities = directions @ directions.T / [reference.std_between(one, each) for one in each]
     std = float(similarities[~np.eye(len(people), dtype=bool)].std())

@@ -214,6 +214,6 @@ class Register:
 
     def _forget(self) -> None:
         """What was erased leaves this process's memory too."""
-        self._session.indexes.forget()
+        self._session.indexes.drop_erased()
         with self._session.store().database.reading():
             self._directory.forget()

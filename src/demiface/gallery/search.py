@@ -28,12 +28,17 @@ def one_attempt(index: Index, photos: Sequence[Analysis], plan: Plan, question: 
 
 def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Question) -> Result:
     """One decision on these frames of one face, as the last frame's result."""
+    with index.lock:
+        return _answer(index, frames, plan, question)
+
+
+def _answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Question) -> Result:
     result, templates = frames[-1].result(plan), [frame.template for frame in frames]
     if question.claim is not None:
         result, person = replace(result, claimed=True), index.store.require(question.claim)
         if has_expired(person):
             return unnamed(result, policy.EXPIRED)
-        if (claimed := index.number(person.id)) is None:
+        if (claimed := index.people.number_of(person.id)) is None:
             if index.store.state() != index.state:
                 raise Stale
             has_photos = stored_photos.of(index.store, person.id)  # which are then all damaged

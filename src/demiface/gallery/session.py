@@ -146,7 +146,8 @@ class Session:
                 photos = [_embedded_again(plan, photo) for photo in photos]
             with suppress(Stale):
                 return work(store, recipe, state, photos)
-            self.indexes.forget()
+            if tries[state.revision] > 1:  # no write explains it, so the index may be at fault
+                self.indexes.forget()
 
     def _open(self, create: bool) -> Database:
         if self.path and (self.exists() or not create):

@@ -10,14 +10,14 @@ import numpy as np
 
 from demiface.scoring import likeness, normalise, rerank
 from demiface.scoring.constants import Constants
-from demiface.scoring.people import PooledTemplates
 from demiface.scoring.site import Calibration
 from demiface.scoring.space import Space
 from demiface.template import conditions
+from demiface.template.pooled import PooledTemplates
 from demiface.types import Floats, Integers, Template
 
 PatchReader = Callable[[list[int]], list[bytes]]
-"""Gives `Template.patches` of the photos with these numbers."""
+"""Gives `Template.patches` of the photos with these ids."""
 
 SHORT_LIST, COHORT = 12, 256
 """How many of the closest people are scored in full, and the most people in the cohort."""
@@ -127,7 +127,7 @@ def compare(
     warping: Floats = np.zeros(count)
     warping_stds: Floats = np.ones(count)
     if share.any():
-        photos = [people.clearest_photos(person, rerank.MOST_PHOTOS) for person in listed.tolist()]
+        photos = [people.clearest_photos(person) for person in listed.tolist()]
         read = iter(read_patches([photo for own in photos for photo in own]))
         patches = [[next(read) for _ in own] for own in photos]
         warped = rerank.similarities(space.reference.warping, probe.patches, patches)

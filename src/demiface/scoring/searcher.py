@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from demiface.embedding import Embedder
+from demiface.methods.vectors import unit
 from demiface.scoring import policy
 from demiface.scoring.comparison import Comparison, PatchReader, Probe, Scores, compare, scored
 from demiface.scoring.evidence import ScoreTerms
-from demiface.scoring.people import PooledTemplates
 from demiface.scoring.reference import Reference
 from demiface.scoring.site import Calibration
-from demiface.scoring.space import Space
+from demiface.scoring.space import Space, pooled
 from demiface.template import conditions
-from demiface.types import Evidence, Floats, Integers, Outcome, Problem, Template
+from demiface.template.pooled import PooledTemplates
+from demiface.types import Evidence, Floats, Outcome, Problem, Template
 
-COHORT_PEOPLE, COHORT_PHOTOS = 512, 2048
+COHORT_PEOPLE = 512
 """The gallery's mean is that of its first people, so a later enrolment changes nobody's direction."""
 
 
@@ -45,29 +45,18 @@ class Verdict:
 
 
 class Searcher:
-    """People are numbered from zero, in the order of their first photos. Threads may share one.
-
-    `rows` are packed templates, and `owners` their people. Give the first COHORT_PHOTOS here. Once that
-    `is_settled`, `add` gives the very searcher that all the photos at once would.
-    """
+    """Searches `people`, and gives each by their number there. Threads may share one."""
 
     def __init__(
         self,
         reference: Reference,
-        owners: Integers,
-        rows: Floats,
+        people: PooledTemplates,
         patches: PatchReader,
         calibration: Calibration | None = None,
     ) -> None:
-        last = np.flatnonzero(owners[:COHORT_PHOTOS] == COHORT_PEOPLE - 1)
-        first = int(last[0]) + 1 if len(last) else COHORT_PHOTOS
-        self.is_settled = len(owners) >= first
-        site = (calibration.means, calibration.people) if calibration else ()
-        self.space = Space.of(reference, owners[:first], rows[:first], *site)
-        self.people = PooledTemplates(reference.embeddings.shape[1])
-        self._patches, self._calibration, self._constants = patches, calibration, reference.constants
-        self._lock = threading.Lock()
-        self.add(owners, rows)
+        self.people, self._reference, self._constants = people, reference, reference.constants
+        self._patches, self._calibration = patches, calibration
+        self.centre()
 
     @classmethod
     def of(
@@ -80,12 +69,14 @@ class Searcher:
         photos = [photo for own in people for photo in own]
         owners = np.repeat(np.arange(len(people)), [len(own) for own in people])
         rows = np.array([conditions.packed(photo) for photo in photos])
-        return cls(reference, owners, rows, lambda these: [photos[one].patches for one in these], calibration)
+        table = PooledTemplates([pooled(reference, np.arange(len(rows)), owners, rows)])
+        return cls(reference, table, lambda these: [photos[one].patches for one in these], calibration)
 
-    def add(self, owners: Integers, rows: Floats) -> None:
-        directions = self.space.enrolled(rows)
-        with self._lock:
-            self.people.add(owners, directions, conditions.unpacked(rows)[1])
+    def centre(self) -> None:
+        """Find the gallery's mean, and take it from everyone. Call it again when `people` has changed."""
+        site = (self._calibration.means, self._calibration.people) if self._calibration else ()
+        self.space = Space.of(self._reference, self.people.first_directions(COHORT_PEOPLE), *site)
+        self.people.damp(unit(self.space.means), self.space.shares)
 
     def search(self, frames: Sequence[Template], false_match: float, without: Sequence[int] = ()) -> Verdict:
         """Who is in these frames of one attempt? Some people, but not all, may be left out, at -inf."""
@@ -96,16 +87,13 @@ class Searcher:
         """Is this that person? The others are only the cohort."""
         return self._verdict(frames, policy.threshold(false_match, 1, self._constants), person, ())
 
-    def closest_photo(self, frame: Template, person: int) -> int:
+    def closest_photo(self, frame: Template, rows: Floats) -> int:
+        """Which of these packed templates is most like the frame."""
         probe = Probe.of([frame], self.space)
-        with self._lock:
-            photos = self.people.photos_of(person)
-            directions = self.people.photo_directions(photos, int(probe.covers[0]))
-        return photos[int(np.argmax(directions @ probe.directions[0]))]
+        return int(np.argmax(self.space.enrolled(rows)[:, probe.covers[0]] @ probe.directions[0]))
 
     def compared(self, probe: Probe, claimed: int | None = None, without: Sequence[int] = ()) -> Comparison:
-        with self._lock:
-            return compare(probe, self.people, self.space, self._patches, self._calibration, claimed, without)
+        return compare(probe, self.people, self.space, self._patches, self._calibration, claimed, without)
 
     def _verdict(
         self, frames: Sequence[Template], needed: float, claimed: int | None, without: Sequence[int]
@@ -115,9 +103,8 @@ class Searcher:
         measured, listed = compared.measurements, compared.listed
         scores = scored(measured, self._constants)
         place = int(scores.values.argmax() if claimed is None else (listed == claimed).argmax())
-        with self._lock:
-            enrolled = self.people.best_conditions[listed[place]].copy()
-            directions = np.array([self.people.directions(listed, cover) for cover in conditions.Cover])
+        enrolled = self.people.best_conditions(listed[place])
+        directions = np.array([self.people.directions(listed, cover) for cover in conditions.Cover])
         by_frame = np.einsum("fpl,fl->fp", directions[probe.covers], probe.directions) / compared.stds
         usable = [frame for frame in frames if frame.face.quality.usable] or frames
         # In a search the mate may be anyone, so the likeness of a typical person counts.

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from demiface.methods.vectors import unit
+from demiface.scoring import rerank
 from demiface.scoring.reference import Reference
 from demiface.template import conditions
+from demiface.template.pooled import Records, pool
 from demiface.types import Floats, Integers
 
 
@@ -26,23 +28,12 @@ class Space:
 
     @classmethod
     def of(
-        cls,
-        reference: Reference,
-        owners: Integers,
-        rows: Floats,
-        site: Floats | float = 0,
-        site_people: int = 0,
+        cls, reference: Reference, people: Floats, site: Floats | float = 0, site_people: int = 0
     ) -> Space:
-        """From packed templates and their people, and from the means of a calibration."""
-        embeddings, own_conditions = conditions.unpacked(rows)
-        weights = conditions.weight_of(own_conditions)[:, None, None]
-        people = np.zeros((owners.max() + 1, *embeddings.shape[1:]), np.float32)
-        np.add.at(people, owners, weights * _whitened(reference, rows))
-        count = len(people) + site_people
-        means = ((unit(people).sum(0) + site_people * site) / count).astype(np.float32)
-        # James and Stein's shrinkage: chance alone gives the mean of n directions a squared length of 1/n.
-        shares = np.maximum(1 - 1 / (count * np.square(means).sum(1) + np.float32(1e-9)), 0)
-        return cls(reference, means, shares)
+        """From people's whitened directions (people, covers, length), and from the means of a calibration."""
+        count = max(len(people) + site_people, 1)
+        means = ((people.sum(0) + site_people * site) / count).astype(np.float32)
+        return cls(reference, means, _shrinkage(means, count))
 
     def probes(self, embeddings: Floats, covers: Integers) -> Floats:
         """Directions with shape (frames, length), not yet of unit length."""
@@ -54,14 +45,24 @@ class Space:
 
     def enrolled(self, rows: Floats) -> Floats:
         """Unit directions with shape (photos, covers, length), from packed templates."""
-        return unit(self._damped(_whitened(self.reference, rows), slice(None)))
+        return unit(self._damped(whitened(self.reference, rows), slice(None)))
 
     def _damped(self, rows: Floats, covers: Integers | slice) -> Floats:
         axes = unit(self.means[covers])
         return rows - ((rows * axes).sum(-1) * self.shares[covers])[..., None] * axes
 
 
-def _whitened(reference: Reference, rows: Floats) -> Floats:
+def _shrinkage(means: Floats, count: int) -> Floats:
+    """James and Stein's: chance alone gives the mean of n directions a squared length of 1/n."""
+    return np.maximum(1 - 1 / (count * np.square(means).sum(1) + np.float32(1e-9)), 0)
+
+
+def pooled(reference: Reference, photos: Integers, owners: Integers, rows: Floats) -> Records:
+    """A record for each person, from their photos' packed templates. It depends on nobody else's photos."""
+    return pool(photos, owners, whitened(reference, rows), conditions.unpacked(rows)[1], rerank.MOST_PHOTOS)
+
+
+def whitened(reference: Reference, rows: Floats) -> Floats:
     """An embedding for a covered probe is partly under a drawn cover, and so is the centre taken from it."""
     embeddings, own_conditions = conditions.unpacked(rows)
     own = reference.centres[conditions.cover_of(own_conditions)][:, None]

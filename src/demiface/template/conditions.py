@@ -46,4 +46,5 @@ def packed(template: Template) -> Floats:
 
 def unpacked(rows: Floats) -> tuple[Floats, Floats]:
     """The embeddings (photos, covers, length) and the conditions (photos, COUNT)."""
-    return rows[:, :-COUNT].reshape(len(rows), len(Cover), -1), rows[:, -COUNT:]
+    length = (rows.shape[1] - COUNT) // len(Cover)
+    return rows[:, :-COUNT].reshape(len(rows), len(Cover), length), rows[:, -COUNT:]

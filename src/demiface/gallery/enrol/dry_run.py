@@ -75,7 +75,6 @@ class DryRun(Batch):
     def _lookalikes(self, index: Index) -> Callable[[Reviewed], Lookalike | None]:
         """Among the enrolled people, and among those of this run."""
         keys, own = list(self._photos), list(self._photos.values())
-        photos = [photo for each in own for photo in each]
         faces = [[self._faces[photo.id] for photo in each] for each in own]
         searcher = searcher_of(index.recipe, faces) if faces else None
 
@@ -86,7 +85,8 @@ class DryRun(Batch):
                 return None
             if not (found := review.search(searcher, new.template, without)):
                 return None
-            closest = photos[searcher.closest_photo(new.template, found.best)]
+            rows = np.array([face.row for face in faces[found.best]])
+            closest = own[found.best][searcher.closest_photo(new.template, rows)]
             return Lookalike(self._people[keys[found.best]].name, closest.id, closest.source, found.score)
 
         def closest(new: Reviewed) -> Lookalike | None:

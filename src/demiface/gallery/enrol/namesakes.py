@@ -15,7 +15,9 @@ from demiface.gallery.store.records import Stale, Store
 from demiface.pipeline import Recipe
 from demiface.scoring import likeness, policy
 from demiface.scoring.searcher import Searcher, Verdict
+from demiface.scoring.space import pooled
 from demiface.template import conditions
+from demiface.template.pooled import PooledTemplates
 from demiface.types import Floats, Occlusion, Template
 
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
@@ -69,11 +71,10 @@ Test = Callable[[Recipe, Template, Sequence[PackedFace]], bool]
 
 def searcher_of(recipe: Recipe, people: Sequence[Sequence[PackedFace]]) -> Searcher:
     faces = [face for own in people for face in own]
+    owners = np.repeat(np.arange(len(people)), [len(own) for own in people])
+    records = pooled(recipe.reference, np.arange(len(faces)), owners, np.array([face.row for face in faces]))
     return Searcher(
-        recipe.reference,
-        np.repeat(np.arange(len(people)), [len(own) for own in people]),
-        np.array([face.row for face in faces]),
-        lambda these: [faces[one].patches for one in these],
+        recipe.reference, PooledTemplates([records]), lambda these: [faces[one].patches for one in these]
     )
 
 

@@ -63,12 +63,13 @@ def review(
 
 def lookalike_in(index: Index, new: Reviewed) -> Lookalike | None:
     """Someone else in the gallery whom this photo would be taken for."""
-    own = index.number(new.photo.person)
-    without = [] if own is None else [own]
-    if len(index.people) == len(without) or not (found := search(index.searcher, new.template, without)):
-        return None
-    closest = index.closest_photo(new.template, found.best)
-    return Lookalike(index.person(found.best).name, closest, index.store.source(closest), found.score)
+    with index.lock:
+        own = index.people.number_of(new.photo.person)
+        without = [] if own is None else [own]
+        if len(index.people) == len(without) or not (found := search(index.searcher, new.template, without)):
+            return None
+        closest = index.closest_photo(new.template, found.best)
+        return Lookalike(index.person(found.best).name, closest, index.store.source(closest), found.score)
 
 
 def search(searcher: Searcher, template: Template, without: Sequence[int]) -> Verdict | None:

@@ -133,7 +133,7 @@ def undo_enrolment(
         if not keep_person:
             return remove(store, row.id, photo)
         connection.execute("DELETE FROM photos WHERE id = ?", (require_photo(person, photo),))
-        touch(connection, photos=-1)
+        touch(connection, row.id, photos=-1)
         return Erasure.of(1, person, False)
 
 
@@ -153,7 +153,7 @@ def remove(store: Store, who: Who, photo: int | None = None, keep_person: bool =
         connection.executemany("DELETE FROM photos WHERE id = ?", zip(erased))
         if whole:
             connection.execute("DELETE FROM people WHERE id = ?", (person.id,))
-        touch(connection, people=-whole, photos=-len(erased))
+        touch(connection, person.id, people=-whole, photos=-len(erased))
     return Erasure.of(len(erased), person, whole)
 
 
@@ -190,7 +190,8 @@ def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, int
         if entry.person == person.id:
             rows.update(connection, entry, person=into.id)
     connection.execute("DELETE FROM people WHERE id = ?", (person.id,))
-    touch(connection, people=-1, photos=-twice)
+    touch(connection, person.id, people=-1, photos=-twice)
+    touch(connection, into.id)
     return rows.update(connection, into, **_details_kept(person, into))
 
 

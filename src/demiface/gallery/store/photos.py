@@ -100,7 +100,7 @@ def add(
         rows.insert(connection, photo)
         rows.insert(connection, CropRow(photo.id, placement, png))
         add_template(connection, version, photo.id, person.id, new.template)
-        touch(connection, None if old else person.id, people=known is None, photos=1 - len(old))
+        touch(connection, person.id, people=known is None, photos=1 - len(old))
     face = new.template.face
     return _described(photo, face.map.occlusion, face.quality), True
 

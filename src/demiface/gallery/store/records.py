@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -30,6 +30,7 @@ from demiface.types import Crop, FaceNetwork, Floats, Integers
 Who: TypeAlias = str | int
 """A person's name, or their id."""
 MOST_REVISIONS_KEPT = 1000
+_IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 class Stale(Exception):
@@ -76,14 +77,14 @@ class Store:
         )
         return State(version, state.revision, state.identity, state.people, state.photos)
 
-    def changed_people(self, before: State, now: State) -> set[int] | None:
-        """Who got a photo or new details between these states. None if anything else may have happened."""
+    def changed_people(self, before: State, now: State) -> list[int] | None:
+        """The ids of the people who were added, changed or erased between these states. None if unknown."""
         if before.version != now.version or before.identity != now.identity:
             return None
         with self.database.reading() as connection:
             clause = "WHERE id >= (SELECT id FROM growth WHERE revision = ?)"
             since = rows.select(connection, GrowthRow, clause, before.revision)
-        return {row.person for row in since} if since or before == now else None
+        return sorted({row.person for row in since}) if since or before == now else None
 
     def find(self, name: str) -> int | None:
         """The id of the person with this name."""
@@ -113,11 +114,11 @@ class Store:
                 raise Stale
             return self._row(PersonRow, person)
 
-    def expiring(self) -> list[PersonRow]:
+    def expiring(self, people: Sequence[int]) -> list[PersonRow]:
+        """Those of these people who have an expiry date."""
+        clause = f"INDEXED BY people_who_expire WHERE expires IS NOT NULL AND id {_IN_LIST}"
         with self.database.reading() as connection:
-            return rows.select(
-                connection, PersonRow, "INDEXED BY people_who_expire WHERE expires IS NOT NULL"
-            )
+            return rows.select(connection, PersonRow, clause, json.dumps(people))
 
     def source(self, photo: int) -> str:
         return self._row(PhotoRow, photo).source
@@ -140,16 +141,15 @@ class Store:
             templates = [template_row(connection, version, photo) for photo in photos]
             return [self._row(PatchesRow, template.id if template else 0).patches for template in templates]
 
-    def owners(self, version: int, after: int = 0) -> Integers:
-        """(photos, 2): the id of each photo and of its person, oldest first. All, or those `after` an id.
+    def owners(self, version: int, people: Sequence[int] | None = None) -> Integers:
+        """Shape (photos, 2): the id of each photo and of its person, oldest first. Of `people`, or of all.
 
-        They come from an index, which has no checksums: `vectors` confirms them. A photo whose picture was
-        damaged at a rebuild has no template, and is left out.
+        Photos without a template are left out. The ids come from one of SQLite's indexes, which has no
+        checksums, so `vectors` checks them against the templates.
         """
+        clause, values = ("", []) if people is None else (f"WHERE person {_IN_LIST}", [json.dumps(people)])
         with self.database.reading() as connection:
-            listed = connection.execute(
-                f"SELECT id, person FROM photos{f' WHERE id > {after:d}' * bool(after)}"
-            )
+            listed = connection.execute(f"SELECT id, person FROM photos {clause}", values)
             try:
                 pairs = np.fromiter(itertools.chain.from_iterable(listed), np.int64).reshape(-1, 2)
             except (TypeError, ValueError, OverflowError):
@@ -157,17 +157,23 @@ class Store:
             finally:
                 listed.close()  # unfinished, it would keep its lock for as long as anyone held the error
             pairs = pairs[np.argsort(pairs[:, 0])]
-            if not np.diff(pairs[:, 0]).all() or (not after and len(pairs) != state_row(connection).photos):
+            is_incomplete = people is None and len(pairs) != state_row(connection).photos
+            if is_incomplete or not np.diff(pairs[:, 0]).all():
                 raise Damaged("The list of photos is damaged.")
-            clause = "INDEXED BY lost_templates WHERE length(vector) = 0 AND edition = ?"
-            lost = [
+            lost = self.photos_without_template(version)
+        return pairs[~np.isin(pairs[:, 0], lost)] if lost else pairs
+
+    def photos_without_template(self, version: int) -> list[int]:
+        """The ids of the photos whose pictures were found to be damaged when this version was built."""
+        clause = "INDEXED BY lost_templates WHERE length(vector) = 0 AND edition = ?"
+        with self.database.reading() as connection:
+            return [
                 row.photo for row in rows.select(connection, TemplateRow, clause, version) if not row.vector
             ]
-        return pairs[~np.isin(pairs[:, 0], lost)] if lost else pairs
 
     def vectors(self, version: int, owned: Integers, at_once: int) -> Iterator[tuple[int, Floats]]:
         """The packed templates of these `owners`, in pieces, each with its first one's place."""
-        clause = "WHERE edition = ? AND photo IN (SELECT value FROM json_each(?)) ORDER BY photo"
+        clause = f"WHERE edition = ? AND photo {_IN_LIST} ORDER BY photo"
         for start in range(0, len(owned), at_once):
             photos, people = owned[start : start + at_once].T.tolist()
             with self.database.reading() as connection:
@@ -216,18 +222,20 @@ def template_row(connection: sqlite3.Connection, version: int, photo: int) -> Te
     return found[0] if found else None
 
 
-def touch(connection: sqlite3.Connection, only: int | None = None, people: int = 0, photos: int = 0) -> None:
-    """Begin a revision, with so many more `people` and `photos`.
+def touch(
+    connection: sqlite3.Connection, person: int | None = None, people: int = 0, photos: int = 0
+) -> None:
+    """Start a new revision after a write, and add `people` and `photos` to the gallery's counts.
 
-    It is random, so that a restored backup cannot repeat one that a running search has seen. `only` is the
-    person who got a photo or new details, if that was all: `growth` lists the latest such revisions, so that
-    a search can catch up without loading everything.
+    Call it for each `person` who was added, changed or erased. The table `growth` lists the latest of them,
+    so that a running search reads only those people again. Without a `person`, it reads everyone again.
+    The revision is random, so that a restored backup cannot repeat one that a running search has seen.
     """
     state = state_row(connection)
-    if only is None:
+    if person is None:
         connection.execute("DELETE FROM growth")
     else:
-        last = rows.insert(connection, GrowthRow(rows.next_id(connection, GrowthRow), state.revision, only))
+        last = rows.insert(connection, GrowthRow(rows.next_id(connection, GrowthRow), state.revision, person))
         connection.execute("DELETE FROM growth WHERE id <= ?", (last.id - MOST_REVISIONS_KEPT,))
     rows.update(
         connection,

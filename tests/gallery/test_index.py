@@ -1,0 +1,145 @@
+"""The index in memory follows every change to the file, and always gives what a fresh process would."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import face
+
+import demiface
+from demiface import pipeline
+from demiface.gallery import search
+from demiface.gallery.index import Index
+from demiface.gallery.store import photos
+from demiface.methods.vectors import unit
+from demiface.scoring import Searcher, searcher, space
+from demiface.template import conditions
+
+
+def index_of(gallery):
+    return gallery._session.indexes.current(*gallery._session.ready())
+
+
+def named(gallery, who):
+    return gallery.identify(face(who, 2))[0].person
+
+
+@pytest.fixture(scope="module")
+def made_up(models):
+    """Gives the template of a made-up photo. All lean the same way, so that the gallery's mean matters."""
+    (found,) = pipeline.analyse([demiface.check(face("s22", 1))[0].crop])
+    (real,) = pipeline.make_templates(pipeline.load("deep").embedder, [found], matched_covers=True)
+    dot = replace(found.aligned.crop, pixels=np.zeros((2, 2, 3), np.uint8))
+    real = replace(real, face=replace(found, aligned=replace(found.aligned, crop=dot)))
+
+    def template(seed):
+        rng, own_conditions = np.random.default_rng(seed), real.conditions.copy()
+        own_conditions[conditions.NOSE] = rng.random()
+        noise = unit(rng.standard_normal(real.embeddings.shape, np.float32))
+        return replace(real, embeddings=unit(real.embeddings + noise), conditions=own_conditions)
+
+    return template
+
+
+def test_cosines_are_those_of_directions_that_were_damped_one_by_one(made_up):
+    reference = pipeline.load("deep").reference
+    people = [[made_up(10 * person + photo) for photo in range(1 + person % 6)] for person in range(30)]
+    enrolled, probe = Searcher.of(reference, people), unit(made_up(999).embeddings[0])
+    assert enrolled.space.shares.min() > 0.5
+    for cover in conditions.Cover:
+        expected, axis = [], unit(enrolled.space.means[cover])
+        for own in people:
+            each = space.whitened(reference, np.array([conditions.packed(photo) for photo in own]))[:, cover]
+            summed = conditions.weight_of(np.array([photo.conditions for photo in own])) @ each
+            expected.append(unit(summed - enrolled.space.shares[cover] * (summed @ axis) * axis))
+        np.testing.assert_allclose(enrolled.people.directions(np.arange(30), cover), expected, atol=0.01)
+        np.testing.assert_allclose(enrolled.people.cosines(probe, cover), expected @ probe, atol=0.01)
+    hidden = [photo.conditions[conditions.NOSE] for photo in people[5]]
+    assert enrolled.people.clearest_photos(5) == (15 + np.argsort(hidden)[:4]).tolist()
+    assert enrolled.people.clearest_photos(0) == [0]
+
+
+def change_at_random(gallery, chance, template):
+    def enrol(name, replaces=None):
+        photo = photos.NewPhoto("", chance.randbytes(32), (0, 0, 1, 1), template)
+        photos.add(gallery._session.store(), 1, name, photo, replaces)
+
+    new_name, people = f"Person {chance.random()}", gallery.people()
+    if len(people) < 8:
+        return enrol(new_name)
+    one, other = chance.sample(people, 2)
+    photo = chance.choice(one.photos).id if one.photos else None
+    changes = [
+        *[lambda: enrol(new_name)] * 3,
+        *[lambda: enrol(one.name)] * 2,
+        lambda: enrol(one.name, replaces=photo),
+        lambda: gallery.add_person(new_name),
+        lambda: gallery.remove(one.id),
+        lambda: gallery.remove(one.id, photo=photo),
+        lambda: gallery.undo_enrolment(one.id, photo, {}, keep_person=True),
+        lambda: gallery.merge(one.id, other.id),
+        lambda: gallery.rename(one.id, other.name, merge=True),
+        lambda: gallery.update(one.id, expires=chance.choice([None, "2001-01-01", "2999-01-01"])),
+    ]
+    return chance.choice(changes)()
+
+
+def test_after_any_changes_the_index_is_a_fresh_one_without_being_read_again(made_up, tmp_path, monkeypatch):
+    monkeypatch.setattr(searcher, "COHORT_PEOPLE", 6)
+    chance, path, probe = random.Random(0), tmp_path / "a.db", [made_up(999)]
+    with demiface.Gallery(path, recipe="deep") as running, demiface.Gallery(path) as other:
+        running.create()
+        index = index_of(running)
+        for turn in range(60):
+            for step in range(chance.randint(1, 3)):
+                change_at_random(chance.choice([running, other]), chance, made_up(3 * turn + step))
+            assert index_of(running) is index
+            fresh = Index(*other._session.ready()[:2])
+            assert index.people.ids.tolist() == sorted(one.id for one in other.people() if one.photos)
+            assert index.expired() == fresh.expired()
+            scores = [one.searcher.search(probe, 0.01).scores for one in (index, fresh)]
+            np.testing.assert_allclose(*scores, atol=0.02)
+
+
+def test_another_process_s_changes_count_at_the_next_search(own_staff):
+    with demiface.Gallery(own_staff) as gallery, demiface.Gallery(own_staff) as other:
+        loaded = index_of(gallery)
+        other.enrol("s35", face("s35", 1))
+        other.update("s22", expires="2001-01-01")
+        other.rename("s10", "Ada")
+        other.remove("s11")
+        assert [named(gallery, who) for who in ("s35", "s22", "s10", "s11")] == ["s35", None, "Ada", None]
+        assert index_of(gallery) is loaded
+
+
+def test_an_erased_persons_template_leaves_memory_at_once(own_staff):
+    def memory():
+        return b"".join(column.tobytes() for column in people._columns.values())
+
+    with demiface.Gallery(own_staff) as gallery:
+        people = index_of(gallery).people
+        row = people.number_of(gallery.person("s22").id)
+        secrets = [people._columns[name][row].tobytes() for name in ("values0", "values2", "conditions")]
+        assert all(secret in memory() for secret in secrets)
+        gallery.remove("s22")
+        assert not any(secret in memory() for secret in secrets)
+
+
+def test_an_erasure_renumbers_nobody_in_the_middle_of_a_search(own_staff, monkeypatch):
+    """s10 is the first person, so without them the number that the search has found would be another's."""
+
+    def erase_then_decide(index, *arguments):
+        if "s10" in other:
+            other.remove("s10")
+            assert index.lock.locked()
+            updates.append(pool.submit(index_of, gallery))
+        return answer(index, *arguments)
+
+    answer, updates = search._answer, []
+    monkeypatch.setattr(search, "_answer", erase_then_decide)
+    with ThreadPoolExecutor(1) as pool, demiface.Gallery(own_staff) as gallery:
+        with demiface.Gallery(own_staff) as other:
+            assert named(gallery, "s22") == "s22"
+        assert len(updates[0].result(timeout=60).people) == 5

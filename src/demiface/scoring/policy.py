@@ -106,12 +106,17 @@ def gate(quality: Quality, conditions: Floats) -> Problem | None:
     return quality.reason or (TOO_COVERED.reason if _is_all_cover(conditions) else None)
 
 
+def poor_photo(quality: Quality) -> Decision:
+    """The decision on a face whose quality is too poor to use."""
+    return Decision(Outcome.INCONCLUSIVE, quality.reason)
+
+
 def decide(standing: Standing, qualities: list[Quality], constants: Constants) -> Decision:
     """`qualities` are those of the attempt's frames."""
     probe, enrolled, passes = standing.probe, standing.enrolled, standing.score >= standing.threshold
     usable = sum(quality.usable for quality in qualities)
     if not usable:
-        return Decision(Outcome.INCONCLUSIVE, qualities[-1].reason)
+        return poor_photo(qualities[-1])
     if usable > 1 and _are_mixed(standing):
         return MIXED_FRAMES
     is_poorly_enrolled = enrolled[UNUSABLE] or _is_all_cover(enrolled)

@@ -25,7 +25,6 @@ from timing import heading, machine, row
 from demiface.io import sources
 from demiface.methods import DICW
 from demiface.methods._bounded_search import nearest_of
-from demiface.methods._native import processor
 from demiface.methods._patches import difference_patches
 from demiface.methods._warping import WarpingGallery, distances
 
@@ -200,7 +199,7 @@ def main() -> None:
     parser.add_argument("--peer-only", action="store_true", help="Leave out threads, size and start.")
     arguments = parser.parse_args()
     gallery, probes = np.split(faces_in(arguments.folder), [PHOTOS])
-    print(f"{machine()}; compiled for {processor()[0]}")
+    print(machine())
     with threadpool_limits(1):
         beside_the_peer(gallery, probes, arguments.rounds)
         on_a_short_list(gallery, arguments.rounds)

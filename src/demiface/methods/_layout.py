@@ -1,32 +1,35 @@
-"""A gallery of patch sequences, laid out so that a kernel reads it once, front to back, a photo to a lane."""
+"""A gallery of patch sequences, stored so that a kernel reads it once, in order, with a photo in each lane.
+
+A sequence has M patches of D values. The `_kernels` package explains lanes, groups, slots and tiles.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from demiface.methods._compiling import Kernel, has_feature
 from demiface.methods._kernels import Packing
-from demiface.methods._native import has_feature, kernel
 from demiface.types import Floats, Integers
 
 # Twice a value must fit in 16 bits, and the squared distance between two patches in 31.
 _LARGEST_VALUE, _LARGEST_NORM = 2**14 - 1, 2**29 - 1
 REAL_SCALE = 16_000
-"""Real patches, which are no longer than one, are rounded to this many steps."""
+"""Floating-point patches, whose norm is at most one, are multiplied by this and rounded to integers."""
 _PHOTOS_AT_ONCE = 64
 
 
 class LaneGallery:
-    """Sequences (photos, M, D), prepared once. It may be searched from several threads.
+    """Sequences (photos, M, D), prepared once for many searches. Threads may share one gallery.
 
-    `owners` numbers each photo's person from zero, in any order; without it each photo is a person.
-    All products are exact, in integers: int8 is the quickest, and see `as_integers` for the rest.
+    `owners` gives each photo's person, as a number from zero. Without it, each photo is a different person.
+    Products are computed exactly, in integers. Int8 is the fastest; `as_integers` converts other types.
 
-    With `unit`, distances are in that unit, and a shorter patch is made up to that length along an axis that
-    only its own side has. A patch faded to zero then costs √2 against any other, as an unrelated one does.
+    `unit` is for int8 patches, and is the stored value that stands for a length of 1. A shorter patch is
+    extended to that length, in a direction that is orthogonal to every patch it is compared with. A hidden
+    patch, stored as zeros, then costs √2 against any other patch, just as an unrelated patch does.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class LaneGallery:
         self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
-        """The layout suits this processor only, so it is made again wherever the gallery is unpickled."""
+        """The layout depends on the processor, so it is left out and made again after unpickling."""
         return {name: value for name, value in vars(self).items() if name not in ("packing", "_everyone")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -61,63 +64,67 @@ class LaneGallery:
         return self._by_person[self._starts[person] :][: self._counts[person]]
 
     def integers(self, probe: np.ndarray) -> Integers:
-        """A probe (M, D), or several, as (probes, M, D) in the scale of `values`."""
+        """Convert one probe (M, D) or several to (probes, M, D), with the dtype and scale of `values`."""
         if probe.shape[-2:] != (self.length, self.depth):
             raise ValueError(f"The probe is {probe.shape[-2:]}, but the gallery {self.length, self.depth}.")
         return as_integers(probe.reshape(-1, self.length, self.depth), self._dtype)
 
     def packed(self, probes: Integers) -> Integers:
-        """`integers` as (probes, M + rows, words), since a tile may run past the last patch."""
+        """Convert the result of `integers` to (probes, M + rows, words). A tile may read the extra rows."""
+        from demiface.methods._kernels.layout import pack_for
+
         words = np.zeros((len(probes), self.length + self.packing.rows, self.packing.words), np.int32)
-        pack = kernel("layout.pack_for", self.packing, self.values.dtype.name)
-        pack(np.ascontiguousarray(probes), len(probes), self.length, self._least_norm, words)
+        pack_for(self.packing, self.values.dtype)(np.ascontiguousarray(probes), self._least_norm, words)
         return words
 
     def _laid_out(self, people: Integers) -> _Layout:
-        """These people's photos. Each must own one."""
+        """Lay out the photos of these people, who must each have at least one."""
+        from demiface.methods._kernels.layout import assign_lanes, lay_out_for
+
         lanes, counts = self.packing.lanes, self._counts[people]
         most_first = people[(-counts).argsort(kind="stable")]
         groups, lane_people = np.zeros((len(people), 3), np.intp), np.empty((len(people), lanes), np.intp)
         members = np.empty((counts.sum(), lanes), np.intp)
-        everyone = self._counts, self._starts, self._by_person
-        kernel("layout.plan")(len(people), lanes, most_first, *everyone, groups, lane_people, members)
-        used, slots = int(np.count_nonzero(groups[:, 1])), groups[:, 1].sum()
+        assign_lanes(most_first, self._counts, self._starts, self._by_person, groups, lane_people, members)
+        used, slots = np.count_nonzero(groups[:, 1]), groups[:, 1].sum()
         photos = aligned(slots * lanes * self.length * self.packing.words, np.int32)
-        strides = (stride // self.values.itemsize for stride in self.values.strides[:2])
-        lay_out = kernel("layout.lay_out_for", self.packing, self.values.dtype.name)
-        lay_out(self.values, *strides, self.length, self._least_norm, used, groups, members, photos)
-        return _Layout(photos, used, groups[:used].copy(), lane_people[:used].copy())
+        lay_out = lay_out_for(self.packing, self.values.dtype)
+        lay_out(self.values, self._least_norm, groups[:used], members, photos)
+        return _Layout(photos, groups[:used].copy(), lane_people[:used].copy())
 
     def _searched(
-        self, search: Callable[..., None], packed: Integers, among: Integers | None, *settings: object
+        self, search: Kernel, packed: Integers, among: Integers | None, *settings: object
     ) -> Floats:
-        """A kernel's result (probes, people), unscaled. It is infinite for whoever is not `among` those
-        asked for, and for a number that owns no photo."""
+        """Run a kernel on everyone, or on the people `among`. The result (probes, people) is not yet scaled.
+
+        It is infinite for people who were left out or have no photo.
+        """
         layout = self._everyone if among is None else self._laid_out(among)
         found = np.full((len(packed), self.people), np.inf, np.float32)
-        search(packed, len(packed), self.length, *layout, found, self.people, *settings)
+        search(packed, *layout, found, *settings)
         return found
 
 
 class _Layout(NamedTuple):
-    """See `_kernels.layout`."""
+    """The arrays that `_kernels.layout` fills."""
 
     photos: Integers
-    group_count: int
     groups: Integers
     lane_people: Integers
 
 
 def scale_of(sequences: np.ndarray, unit: int | None) -> int:
-    """What a distance between `as_integers` is divided by."""
+    """The number by which a distance between converted patches is divided, to undo `as_integers`."""
     if unit and sequences.dtype != np.int8:
         raise ValueError(f"A unit is for signed bytes, not {sequences.dtype}.")
     return REAL_SCALE if sequences.dtype.kind == "f" else unit or 1
 
 
 def as_integers(sequences: np.ndarray, gallery: np.dtype) -> Integers:
-    """Sequences (photos, M, D) for a gallery of this dtype: int8 as it is, other integers as int16, and real
-    values as int16 times REAL_SCALE. Patches whose products could overflow are refused."""
+    """Convert sequences (photos, M, D) for a gallery of this dtype, and refuse those that could overflow.
+
+    Int8 stays as it is. Other integers become int16, and so do floats, after multiplying by REAL_SCALE.
+    """
     if (sequences.dtype.kind == "f", sequences.dtype == np.int8) != (gallery.kind == "f", gallery == np.int8):
         raise ValueError(f"A gallery of {gallery} takes no probe of {sequences.dtype}.")
     depth, real = sequences.shape[2], gallery.kind == "f"
@@ -144,13 +151,14 @@ def squared_norms(patches: np.ndarray, dtype: type = np.int32) -> np.ndarray:
 
 
 def aligned(words: int, dtype: type) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
+    """An empty array that starts on a cache line, so that loading a register never reads two lines."""
     spare: np.ndarray = np.empty(words + 16, dtype)
     return spare[-spare.ctypes.data % 64 // 4 :][:words]
 
 
 @functools.cache
 def _packing_of(depth: int, of_bytes: bool) -> Packing:
-    wide = has_feature("avx512bw")
-    vnni = has_feature("avx512vnni" if wide else "avxvnni")
-    return Packing(depth, per_word=4 if of_bytes and vnni else 2, rows=5, lanes=32 if wide else 16, vnni=vnni)
+    avx512 = has_feature("avx512bw")
+    vnni = has_feature("avx512vnni" if avx512 else "avxvnni")
+    per_word = 4 if of_bytes and vnni else 2
+    return Packing(depth, per_word, rows=5, lanes=32 if avx512 else 16, vnni=vnni)

@@ -1,29 +1,33 @@
-"""The inner loops, in the part of Python that Numba compiles. `_native.kernel` loads them by name.
+"""The kernels that compare a probe's patches with those of many photos at once, in vector instructions.
 
-A kernel sees each array as a flat pointer, checks no bounds, allocates nothing and raises nothing, so its
-machine code needs no runtime. Its annotations are its C signature.
+Importing a module of this package imports Numba. These words are used throughout:
+
+- A **word** is 32 bits. It holds a squared norm, two int16 values or four bytes.
+- A **lane** is one position in a vector. Each lane works on a different gallery photo.
+- A **group** is the people whose photos share the lanes. Each of them has `span` lanes, and each lane has
+  `slots` photos, which it takes one after the other.
+- A **tile** is the squared distances from `rows` consecutive probe patches to one patch in each lane.
 """
 
-from typing import Annotated, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 MOST_SPAN = 16
 """The most lanes over which one person's photos are spread."""
 
-Int32s = Annotated[np.ndarray, np.int32]
-Indices = Annotated[np.ndarray, np.intp]
-Float32s = Annotated[np.ndarray, np.float32]
-Float64s = Annotated[np.ndarray, np.float64]
-Bytes = Annotated[np.ndarray, np.uint8]
-
 
 class Packing(NamedTuple):
-    """How a patch lies in 32-bit words: its squared norm, then its `depth` values, `per_word` to a word.
+    """The format that a kernel is compiled for. A patch is its squared norm, followed by its values.
 
-    Two to a word are int16. Four are bytes, for x86's VNNI, which multiplies unsigned by signed ones: the
-    gallery's are stored plus 128. `rows` probe patches meet `lanes` photos at once, two registers a row.
-    With `rough_roots`, AVX-512 estimates each square root within 2⁻¹⁴ of it, and no square may be zero.
+    Attributes
+    ----------
+    depth : the number of values in a patch.
+    per_word : 2 for int16 values, or 4 for bytes.
+    rows : the number of probe patches in a tile.
+    lanes : 32 with AVX-512, and else 16. A vector of that many words fills two x86 registers.
+    vnni : use x86's VNNI instructions for dot products. They multiply unsigned bytes by signed ones, so the
+        gallery's bytes are stored plus 128.
+    rough_roots : use AVX-512's estimate of the square root, which is off by at most 2⁻¹⁴ of the root. It is
+        undefined for zero.
     """
 
     depth: int
@@ -35,14 +39,14 @@ class Packing(NamedTuple):
 
     @property
     def words(self) -> int:
+        """The size of a patch in words, with its norm."""
         return 1 + -(-self.depth // self.per_word)
 
     @property
-    def wide(self) -> bool:
-        """Whether it is for AVX-512, with 32 registers of 16 words."""
+    def avx512(self) -> bool:
         return self.lanes == 32
 
     @property
     def offsets(self) -> int:
-        """What the gallery's words are XORed with, to add 128 to each byte."""
+        """The gallery's words are XORed with this, which adds 128 to each byte."""
         return 0x80808080 if self.per_word == 4 else 0

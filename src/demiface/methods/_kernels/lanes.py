@@ -1,16 +1,17 @@
-"""The vector instructions of the patch kernels, as LLVM IR.
+"""The vector instructions of the patch kernels, written as LLVM IR through Numba's extension API.
 
-A vector holds one value for each of `Packing.lanes` gallery photos. A tile is `Packing.rows` such vectors,
-for consecutive probe patches against one gallery patch; it stays in registers from its first product to its
-last sum. Indices count 32-bit words. All is portable but the x86 instructions that a `Packing` asks for.
+A tile stays in registers from its first product to its last sum. Arrays are passed as pointers, and an index
+counts words. The IR is portable, except for the x86 instructions that a `Packing` asks for.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, register_model
 
 from demiface.methods._kernels import Packing
@@ -20,7 +21,7 @@ _MOST_UNROLLED = 32
 _NEVER_NAN = ("nnan", "nsz")
 
 Lowered = tuple[Any, Callable[..., Any]]
-# Numba's stubs count the typing context among a caller's arguments.
+# Numba's type stubs wrongly expect callers to pass the typing context.
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 
@@ -38,7 +39,7 @@ class _TileModel(models.PrimitiveModel):
 
 
 class _Emitter:
-    """The IR that the intrinsics below share."""
+    """Writes the IR for the intrinsics below. Each method emits instructions, and returns their result."""
 
     def __init__(self, builder: ir.IRBuilder, packing: Packing) -> None:
         self.builder, self.packing, self.lanes = builder, packing, packing.lanes
@@ -64,7 +65,7 @@ class _Emitter:
         return self.pick([0] * self.lanes, self.builder.insert_element(empty, value, _WORD(0)))
 
     def by_halves(self, operation: Callable[..., ir.Value], *vectors: ir.Value) -> ir.Value:
-        """An x86 instruction takes one register, which is half of a vector."""
+        """Apply an x86 instruction to each half of the vectors, since a register holds only one half."""
         halves = range(self.lanes // 2), range(self.lanes // 2, self.lanes)
         return self.pick(
             range(self.lanes), *(operation(*(self.pick(half, v) for v in vectors)) for half in halves)
@@ -81,15 +82,17 @@ class _Emitter:
         return self.builder.fmul(square, reciprocal)
 
     def add_products(self, total: ir.Value, gallery: ir.Value, probe: ir.Value) -> ir.Value:
-        """The dot product of the values in each lane's word, added to the total."""
+        """In each lane, add the dot product of the two words' values to the total."""
         builder = self.builder
         if self.packing.vnni:
-            name = "vpdpbusd" if self.packing.per_word == 4 else "vpdpwssd"
+            # No sum overflows, so the saturating vpdpwssds equals vpdpwssd. It is used because LLVM splits
+            # vpdpwssd into two instructions for Intel processors.
+            name = "vpdpbusd" if self.packing.per_word == 4 else "vpdpwssds"
             instruction = partial(_call, builder, f"llvm.x86.avx512.{name}.{16 * self.lanes}")
             return self.by_halves(instruction, total, gallery, probe)
 
         def pair_products(*halves: ir.Value) -> ir.Value:
-            """LLVM turns this shape into pmaddwd on x86, and smull on Arm."""
+            """LLVM compiles this pattern to pmaddwd on x86, and smull on Arm."""
             narrow, wide = (ir.VectorType(ir.IntType(bits), self.lanes) for bits in (16, 32))
             products = builder.mul(*(builder.sext(builder.bitcast(half, narrow), wide) for half in halves))
             return builder.add(*(self.pick(range(first, self.lanes, 2), products) for first in (0, 1)))
@@ -97,13 +100,14 @@ class _Emitter:
         return builder.add(total, self.by_halves(pair_products, gallery, probe))
 
     def squared_costs(self, probe: ir.Value, gallery: ir.Value, meanwhile: Iterator[None]) -> ir.Value:
-        """‖p‖² + ‖g‖² − 2 p·g, from a probe's (rows, words) to a gallery's (words, lanes).
+        """The tile of ‖p‖² + ‖g‖² − 2 p·g, for a probe's (rows, words) and a gallery's (words, lanes).
 
-        The steps of `meanwhile` are emitted too. With AVX-512's VNNI they are spread among the products,
-        which the processor then overlaps with them. Elsewhere the registers cannot hold both.
+        Each step of the iterator `meanwhile` emits unrelated instructions. With AVX-512 and VNNI these are
+        placed between the products, so that the processor runs both at once. Other processors have too few
+        registers for that, so there they come first.
         """
         builder, rows, words = self.builder, self.packing.rows, self.packing.words
-        unrolled = self.packing.wide and self.packing.vnni and words <= _MOST_UNROLLED
+        unrolled = self.packing.avx512 and self.packing.vnni and words <= _MOST_UNROLLED
         if not unrolled:
             list(meanwhile)
 
@@ -134,13 +138,13 @@ class _Emitter:
         return self.tile(builder.sitofp(total, self.floats) for total in sums)
 
     def fence(self) -> None:
-        """Binds only the compiler, which would otherwise move loads far ahead and then spill them."""
+        """Stop LLVM from moving loads far ahead, which runs it out of registers. It emits no machine code."""
         self.builder.fence("acquire", "singlethread")
 
     def loop(
         self, first: int, end: int, values: list[ir.Value], turn: Callable[..., Iterable[ir.Value]]
     ) -> list[ir.Value]:
-        """`values = turn(index, values)` for each index in a range that is not empty."""
+        """A loop of `values = turn(index, values)` from `first` to before `end`. It runs at least once."""
         builder, before = self.builder, self.builder.block
         body, after = builder.append_basic_block(), builder.append_basic_block()
         builder.branch(body)
@@ -157,10 +161,10 @@ class _Emitter:
         return results
 
     def recurrence(self, squares: ir.Value, cells: ir.Value) -> Iterator[None]:
-        """Equation 2 in place, a cell at each step.
+        """Apply DICW's equation 2 to the cells in place. Each step of the iterator emits one cell.
 
-        The band moves down a row with each column, so a cell's predecessors are the new value before it, its
-        own old value, and the old value after it.
+        The band moves down one row with each column. A cell's three predecessors are therefore the new value
+        of the cell before it, its own old value, and the old value of the cell after it.
         """
         above, diagonal = self.load(cells, -1, self.floats), self.load(cells, 0, self.floats)
         for row, square in enumerate(self.rows(squares)):
@@ -187,7 +191,7 @@ def _call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
 
 
 def _lowered(signature: Any, packing: Packing, emitted: Callable[..., ir.Value | None]) -> Lowered:
-    """Numba's form of an intrinsic, from a function of an `_Emitter` and the arguments."""
+    """Numba's signature and code generator. `emitted` takes an `_Emitter` and the intrinsic's arguments."""
 
     def lower(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> ir.Value:
         result = emitted(_Emitter(builder, packing), *arguments)
@@ -196,18 +200,30 @@ def _lowered(signature: Any, packing: Packing, emitted: Callable[..., ir.Value |
     return signature, lower
 
 
-def blank_tile_for(packing: Packing) -> Any:
-    @intrinsic
-    def blank_tile(_: Any) -> Lowered:
-        """A tile of ones. Its type carries the packing to the other intrinsics."""
-        return _lowered(_Tile(packing)(), packing, lambda emit: emit.tile([emit.floats(1.0)] * packing.rows))
+@intrinsic
+def pointer_to(_: Any, array: Any) -> Lowered:
+    """The address of an array's first element. Indexing it costs no reference count or test of the sign."""
 
-    return blank_tile
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> ir.Value:
+        return cgutils.create_struct_proxy(array)(context, builder, value=arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), lower
+
+
+@intrinsic(prefer_literal=True)
+def blank_tile(_: Any, tile_format: Any) -> Lowered:
+    """A tile of ones, whose type carries the packing to the other intrinsics.
+
+    `tile_format` is the `Packing` as JSON, since Numba lets an intrinsic read a constant string but no tuple.
+    """
+    packing = Packing(*json.loads(tile_format.literal_value))
+    signature = _Tile(packing)(tile_format)
+    return _lowered(signature, packing, lambda emit, _: emit.tile([emit.floats(1.0)] * packing.rows))
 
 
 @intrinsic
 def squared_costs(_: Any, like: Any, probes: Any, start: Any, photos: Any, at: Any) -> Lowered:
-    """The tile from the patches at `probes[start]` onwards to those at `photos[at]`."""
+    """The tile for the patches at `probes[start]` and `photos[at]`. `like` gives only the packing."""
 
     def emitted(emit: _Emitter, like: ir.Value, *arrays: ir.Value) -> ir.Value:
         return emit.squared_costs(emit.step(*arrays[:2]), emit.step(*arrays[2:]), iter(()))
@@ -219,7 +235,7 @@ def squared_costs(_: Any, like: Any, probes: Any, start: Any, photos: Any, at: A
 def accumulate_and_fetch(
     _: Any, squares: Any, band: Any, cell: Any, probes: Any, start: Any, photos: Any, at: Any
 ) -> Lowered:
-    """Take one tile into the table from `band[cell]` on, while computing the next one's `squared_costs`."""
+    """Add the tile `squares` to the warping table at `band[cell]`, and return the next `squared_costs`."""
 
     def emitted(emit: _Emitter, squares: ir.Value, *arrays: ir.Value) -> ir.Value:
         cells, probe, gallery = (emit.step(*arrays[first : first + 2]) for first in (0, 2, 4))
@@ -249,7 +265,7 @@ def least_of(_: Any, one: Any, other: Any) -> Lowered:
 
 @intrinsic(prefer_literal=True)
 def least_with_lane(_: Any, tile: Any, apart: Any) -> Lowered:
-    """Lanes i and i XOR `apart`, a constant, both take the lesser of the two."""
+    """Give lane i and lane i XOR `apart` the lesser of their two values. `apart` must be a constant."""
     partners = [lane ^ apart.literal_value for lane in range(tile.packing.lanes)]
 
     def emitted(emit: _Emitter, tile: ir.Value, _: ir.Value) -> ir.Value:
@@ -260,7 +276,7 @@ def least_with_lane(_: Any, tile: Any, apart: Any) -> Lowered:
 
 @intrinsic
 def keep_least(_: Any, tile: Any, penalties: Any, nearest: Any, m: Any) -> Lowered:
-    """Lower vector m of `nearest`, and those after it, to the tile's plus their penalty if that is less."""
+    """Set `nearest[m + row]` to each row of the tile plus `penalties[m + row]` if that is less."""
 
     def emitted(emit: _Emitter, tile: ir.Value, penalties: ir.Value, nearest: ir.Value, m: ir.Value) -> None:
         builder = emit.builder
@@ -274,7 +290,7 @@ def keep_least(_: Any, tile: Any, penalties: Any, nearest: Any, m: Any) -> Lower
 
 @intrinsic
 def write_norms(_: Any, like: Any, photos: Any, at: Any, least: Any) -> Lowered:
-    """Set the vector at `photos[at]` to the squared norms of the patches after it, or to `least`."""
+    """Set the vector at `photos[at]` to the squared norms of the patches that follow, raised to `least`."""
     packing = like.packing
     bits = 32 // packing.per_word
 
@@ -290,13 +306,3 @@ def write_norms(_: Any, like: Any, photos: Any, at: Any, least: Any) -> Lowered:
         emit.store(builder.select(builder.icmp_signed("<", total, least), least, total), norms)
 
     return _lowered(types.void(like, photos, types.intp, types.intp), packing, emitted)
-
-
-@intrinsic
-def square_root(_: Any, value: Any) -> Lowered:
-    """Numba's own calls the C library."""
-
-    def lower(context: Any, builder: ir.IRBuilder, _: Any, arguments: list[ir.Value]) -> ir.Value:
-        return _call(builder, "llvm.sqrt.f64", *arguments)
-
-    return types.float64(types.float64), lower

@@ -1,7 +1,7 @@
-"""The nearest few people under DICW, exactly, without warping most of the gallery in full.
+"""Finds the nearest few people under DICW, exactly, without computing most of the distances in full.
 
-A patch's sketch is its leading principal components and the norm of the rest. Two sketches are never further
-apart than their patches, so warping the sketches gives a lower bound on each person's distance.
+A patch's sketch is its projection on the leading principal components. Two sketches are never further apart
+than their patches, so warping the sketches gives a lower bound on each person's distance.
 """
 
 from __future__ import annotations
@@ -14,17 +14,17 @@ from demiface.methods._layout import squared_norms
 from demiface.methods._warping import WarpingGallery
 from demiface.types import Floats, Integers
 
-# The longest sketch, such that it still fits the kernel's 16 bits after rounding.
+# Sketches are scaled to at most this norm, which still fits the kernel's 16 bits after rounding.
 _LONGEST = 16_000
 _PHOTOS_AT_ONCE = 64
-# Well above the error of a rough square root, and the rounding of a few hundred float32 sums.
-_ROUNDING = 2e-4
-# Laying a photo out and warping it takes about twice as long as warping it where it lies.
+# More than the relative error of a rough square root plus that of a few hundred float32 sums.
+_ROUNDING = 5e-4
+# Picking a photo out doubles its cost, so if more than this share of people are left, all are warped.
 _WORTH_PICKING_OUT = 0.4
 
 
 class BoundedSearch:
-    """`owners` are those of the gallery. A sketch has `components` values, and the norm of the rest."""
+    """`owners` must be those that the gallery was made with. A sketch has `components` values."""
 
     def __init__(self, gallery: WarpingGallery, owners: Integers, components: int) -> None:
         self._gallery, values = gallery, gallery.values
@@ -35,19 +35,20 @@ class BoundedSearch:
         self._sketches = WarpingGallery(np.concatenate([self._sketched(some) for some in batches]), owners)
 
     def bounds(self, probe: Integers, window: int) -> Floats:
-        """For each person, a value that their distance to the gallery's `integers` (1, M, D) is not below."""
+        """A lower bound on each person's distance. The probe (1, M, D) comes from the gallery's `integers`."""
         sketches = self._sketches
         rough = sketches.warped(sketches.packed(self._sketched(probe)), window, rough=True)[0]
-        # Rounding moves each value by a half at most, on both sides, and a path has under 2M steps.
+        # Rounding moved each value of both sketches by at most a half, and a path has under 2M steps.
         slack = 2 * sketches.length * (math.sqrt(sketches.depth) + 1)
         return (rough * (1 - _ROUNDING) - slack) / (self._scale * self._gallery.scale)
 
     def nearest(self, probe: np.ndarray, window: int, count: int) -> tuple[Integers, Floats]:
-        """The `count` nearest people and their distances, as `nearest_of` the exact search gives them."""
+        """The `count` nearest people and their distances, exactly as a full search would give them."""
         gallery = self._gallery
         probe = gallery.integers(probe)
         bounds, packed = self.bounds(probe, window), gallery.packed(probe)
         enrolled = int(np.count_nonzero(bounds < np.inf))
+        # The people with the lowest bounds come first. Their distances show who else could be near enough.
         tried = min(max(count, gallery.packing.lanes), enrolled)
         first = bounds.argpartition(tried - 1)[:tried]
         exact = gallery.warped(packed, window, first)[0]
@@ -60,13 +61,10 @@ class BoundedSearch:
         return nearest_of(exact, count)
 
     def _sketched(self, sequences: Integers) -> Integers:
-        """Shortening the longest sketches, like the projection, only brings them closer together."""
-        patches = sequences.reshape(-1, sequences.shape[-1]).astype(np.float64)
-        norms, leading = squared_norms(patches, np.float64), patches @ self._axes
-        sketch = np.empty((len(patches), leading.shape[1] + 1))
-        sketch[:, :-1], sketch[:, -1] = leading, np.sqrt(np.abs(norms - squared_norms(leading, np.float64)))
-        sketch *= np.minimum(self._scale, _LONGEST / np.sqrt(norms + 1e-9))[:, None]
-        return np.rint(sketch).astype(np.int16).reshape(*sequences.shape[:-1], -1)
+        sketches = (sequences.reshape(-1, sequences.shape[-1]) @ self._axes) * self._scale
+        # Shortening the longest sketches only brings them closer together, so the bound still holds.
+        sketches *= _LONGEST / np.sqrt(np.maximum(squared_norms(sketches, np.float64), _LONGEST**2))[:, None]
+        return np.rint(sketches).astype(np.int16).reshape(*sequences.shape[:-1], -1)
 
 
 def nearest_of(found: Floats, count: int) -> tuple[Integers, Floats]:

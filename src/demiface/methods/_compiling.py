@@ -79,6 +79,7 @@ class Kernel:
         return _numba().njit(self._function, cache=cache, nogil=True, error_model="numpy")
 
 
+@functools.cache
 def has_feature(feature: str) -> bool:
     """Whether Numba may use this x86 vector extension, named as in LLVM: `avx512bw`, for example."""
     from llvmlite import binding

@@ -161,4 +161,6 @@ def _packing_of(depth: int, of_bytes: bool) -> Packing:
     avx512 = has_feature("avx512bw")
     vnni = has_feature("avx512vnni" if avx512 else "avxvnni")
     per_word = 4 if of_bytes and vnni else 2
-    return Packing(depth, per_word, rows=5, lanes=32 if avx512 else 16, vnni=vnni)
+    # Two tiles and the operands must fit in the registers. AVX-512 has 32 of them, and VNNI needs no spare.
+    rows = 5 if avx512 and vnni else 3
+    return Packing(depth, per_word, rows, lanes=32 if avx512 else 16, vnni=vnni)

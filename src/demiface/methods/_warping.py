@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demiface.methods._compiling import Kernel
+from demiface.methods._compiling import Kernel, has_feature
 from demiface.methods._layout import LaneGallery, aligned, as_integers, scale_of, squared_norms
 from demiface.types import Floats, Integers
 
@@ -42,16 +42,16 @@ class WarpingGallery(LaneGallery):
     ) -> Floats:
         """Like `distances`, but for `packed` probes, and optionally only to the people `among`.
 
-        With `rough`, a step's cost may be off by 2⁻¹⁴ of itself, and by one unit of `values`.
+        With `rough`, a step's cost may be off by 0.04% of itself, and by one unit of `values`.
         """
         from demiface.methods._kernels.patches import warp_for
 
         if window < 0:
             raise ValueError(f"The window cannot be {window}.")
         window, packing = min(int(window), self.length - 1), self.packing
-        if rough and packing.avx512:
+        if rough and has_feature("avx2"):
             packing, packed = packing._replace(rough_roots=True), packed.copy()
-            packed[..., 0] += 1
+            packed[..., 0] += 1  # No squared distance is then zero.
         band = aligned((2 * window + packing.rows + 4) * packing.lanes, np.float32)
         return self._searched(warp_for(packing), packed, among, window, band) / self.scale
 

@@ -25,7 +25,7 @@ _MOST_WEIGHT = 1e12
 # Below this, warping everyone is quicker than bounding first.
 _PEOPLE_WORTH_BOUNDING = 500
 # Normalised patches vary more evenly in every direction, so a close bound takes more of their components.
-_COMPONENTS, _NORMALISED_COMPONENTS = 7, 13
+_COMPONENTS, _NORMALISED_COMPONENTS = 8, 12
 
 
 class _OverPatches(Recogniser):
@@ -85,7 +85,7 @@ class DICW(_OverPatches):
         self._gallery = WarpingGallery(self._enrolled_sequences(crops), owners)
         self.window_width_ = window_width(self.window, self._gallery.length)
         components = _NORMALISED_COMPONENTS if self.normalise else _COMPONENTS
-        bounded = self._gallery.people >= _PEOPLE_WORTH_BOUNDING and self._gallery.depth > components + 1
+        bounded = self._gallery.people >= _PEOPLE_WORTH_BOUNDING and self._gallery.depth > components
         self._search = BoundedSearch(self._gallery, owners, components) if bounded else None
 
     def _distances(self, crops: Pixels) -> Floats:

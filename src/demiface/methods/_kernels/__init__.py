@@ -26,7 +26,7 @@ class Packing(NamedTuple):
     lanes : 32 with AVX-512, and else 16. A vector of that many words fills two x86 registers.
     vnni : use x86's VNNI instructions for dot products. They multiply unsigned bytes by signed ones, so the
         gallery's bytes are stored plus 128.
-    rough_roots : use AVX-512's estimate of the square root, which is off by at most 2⁻¹⁴ of the root. It is
+    rough_roots : use x86's quick estimate of the square root, which is off by less than 0.04%. It is
         undefined for zero.
     """
 

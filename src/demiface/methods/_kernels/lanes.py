@@ -77,9 +77,14 @@ class _Emitter:
     def root(self, square: ir.Value) -> ir.Value:
         if not self.packing.rough_roots:
             return _call(self.builder, f"llvm.sqrt.v{self.lanes}f32", square)
-        name, every_lane = "llvm.x86.avx512.rsqrt14.ps.512", ir.IntType(16)(-1)
-        reciprocal = self.by_halves(lambda half: _call(self.builder, name, half, half, every_lane), square)
-        return self.builder.fmul(square, reciprocal)
+
+        def reciprocal(half: ir.Value) -> ir.Value:
+            if not self.packing.avx512:
+                return _call(self.builder, "llvm.x86.avx.rsqrt.ps.256", half)
+            every_lane = ir.IntType(16)(-1)
+            return _call(self.builder, "llvm.x86.avx512.rsqrt14.ps.512", half, half, every_lane)
+
+        return self.builder.fmul(square, self.by_halves(reciprocal, square))
 
     def add_products(self, total: ir.Value, gallery: ir.Value, probe: ir.Value) -> ir.Value:
         """In each lane, add the dot product of the two words' values to the total."""
@@ -102,13 +107,13 @@ class _Emitter:
     def squared_costs(self, probe: ir.Value, gallery: ir.Value, meanwhile: Iterator[None]) -> ir.Value:
         """The tile of ‖p‖² + ‖g‖² − 2 p·g, for a probe's (rows, words) and a gallery's (words, lanes).
 
-        Each step of the iterator `meanwhile` emits unrelated instructions. With AVX-512 and VNNI these are
-        placed between the products, so that the processor runs both at once. Other processors have too few
-        registers for that, so there they come first.
+        Each step of the iterator `meanwhile` emits unrelated instructions. They are placed between the
+        products, so that the processor takes slow square roots while it multiplies.
         """
         builder, rows, words = self.builder, self.packing.rows, self.packing.words
-        unrolled = self.packing.avx512 and self.packing.vnni and words <= _MOST_UNROLLED
-        if not unrolled:
+        unrolled = words <= _MOST_UNROLLED
+        # With AVX2's quick estimates of the roots, mixing the two is slower than one after the other.
+        if not unrolled or (self.packing.rough_roots and not self.packing.avx512):
             list(meanwhile)
 
         def operands(word: ir.Value) -> Iterator[tuple[ir.Value, ir.Value]]:
@@ -169,7 +174,8 @@ class _Emitter:
         above, diagonal = self.load(cells, -1, self.floats), self.load(cells, 0, self.floats)
         for row, square in enumerate(self.rows(squares)):
             left = self.load(cells, row + 1, self.floats)
-            above = self.builder.fadd(self.least(self.least(diagonal, left), above), self.root(square))
+            before = self.least(self.least(diagonal, left), above)
+            above = self.builder.fadd(before, self.root(square))
             self.store(above, cells, row)
             diagonal = left
             yield

@@ -35,7 +35,7 @@ class BoundedSearch:
         self._sketches = WarpingGallery(np.concatenate([self._sketched(some) for some in batches]), owners)
 
     def bounds(self, probe: Integers, window: int) -> Floats:
-        """A lower bound on each person's distance. The probe (1, M, D) comes from the gallery's `integers`."""
+        """A lower bound on each person's distance. The probe (1, M, D) is from the gallery's `integers`."""
         sketches = self._sketches
         rough = sketches.warped(sketches.packed(self._sketched(probe)), window, rough=True)[0]
         # Rounding moved each value of both sketches by at most a half, and a path has under 2M steps.

@@ -13,6 +13,7 @@ import numpy as np
 import demiface
 from demiface import pipeline
 from demiface.executors import batch
+from demiface.gallery.pooling import Pooling
 from demiface.gallery.store import codecs, names, rows
 from demiface.gallery.store.database import Database
 from demiface.gallery.store.records import Store, touch
@@ -53,6 +54,7 @@ def generate(path: Path, people: int, recipe: str, photos: Path) -> None:
     findings = [codecs.encode_findings(template.face) for template in real]
     crop = real[0].face.aligned.crop
     picture = codecs.encode_crop(replace(crop, pixels=np.zeros_like(crop.pixels)))
+    pooling = Pooling(store, chosen)
     for held in range(state.people, people, AT_ONCE):
         count = min(AT_ONCE, people - held)
         with store.database.writing() as connection:
@@ -72,6 +74,7 @@ def generate(path: Path, people: int, recipe: str, photos: Path) -> None:
                 ):
                     rows.insert(connection, row)
             touch(connection, people=count, photos=count)
+        pooling.write_blocks()  # as an enrolment does, so that the blocks lie spread over the file
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The scale table of docs/performance.md: one photo's search in a warm process, as a gallery grows.
+"""The scale table of docs/results/performance.md: one photo's search in a warm process, as a gallery grows.
 
     python -m benchmarks.scale DATA --work FOLDER [--write]
 
@@ -7,6 +7,7 @@ The galleries stay in FOLDER, at about 15 kB a person. benchmarks/README.md says
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -19,28 +20,56 @@ from pathlib import Path
 from statistics import median
 import demiface
 
-def timed(step, *arguments):
+def timed(step, *arguments, **options):
     began = time.perf_counter()
-    step(*arguments, face="central")
+    step(*arguments, **options)
     return time.perf_counter() - began
 
+def search(photo):
+    return timed(gallery.identify, photo, face="central")
+
 photos = sorted(Path(sys.argv[2]).iterdir())
-with demiface.Gallery(sys.argv[1], create=False) as gallery:
-    first, *later = (timed(gallery.identify, photo) for photo in photos[-31:])
-    turns = [
-        (timed(gallery.enrol, uuid.uuid4().hex, joiner), timed(gallery.identify, photo))
-        for joiner, photo in zip(photos[-40:-31], photos[-9:])
-    ]
+# `other` shares only the file with `gallery`, as another process would.
+with demiface.Gallery(sys.argv[1], create=False) as gallery, demiface.Gallery(sys.argv[1]) as other:
+    first, *later = map(search, photos[-31:])
+    turns = []
+    for joiner, photo in zip(photos[-40:-31], photos[-9:]):
+        enrolment = timed(gallery.enrol, uuid.uuid4().hex, joiner, face="central")
+        after_enrolment = search(photo)
+        # The earliest person is the worst to erase, because the gallery's mean changes with them.
+        earliest = next(name for name in map(str, range(2, 10**6)) if name in other)
+        erasure = timed(other.remove, earliest)
+        turns.append((after_enrolment, search(photo), enrolment, erasure))
 print(json.dumps([first, median(later), *map(median, zip(*turns))]))
+"""
+FIRST_SEARCH = """
+import sys, time
+from pathlib import Path
+import demiface
+
+with demiface.Gallery(sys.argv[1], create=False) as gallery:
+    began = time.perf_counter()
+    gallery.identify(max(Path(sys.argv[2]).iterdir()), face="central")
+print(time.perf_counter() - began)
 """
 HEADER = (
     "people",
     "a search, ms",
     "after an enrolment, ms",
+    "after an erasure, ms",
     "an enrolment, ms",
+    "an erasure, ms",
     "the first search, s",
+    "the same from the disk, s",
     "peak MB",
 )
+
+
+def drop_from_page_cache(path: Path) -> None:
+    """Linux only. On a virtual machine, the host may still have the file in its own cache."""
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def main() -> None:
@@ -55,14 +84,19 @@ def main() -> None:
     for size in options.sizes:
         gallery = options.work / f"{options.recipe}-{size}.db"
         run(sys.executable, "-m", "benchmarks.generated", gallery, size, options.recipe, photos)
+        drop_from_page_cache(gallery)
+        from_disk = float(run(sys.executable, "-c", FIRST_SEARCH, gallery, photos).lines[-1])
         done = run(sys.executable, "-c", SEARCHES, gallery, photos)
-        first, search, enrolment, after = json.loads(done.lines[-1])
+        first, search, *after, enrolment, erasure = json.loads(done.lines[-1])
         milliseconds = (
             f"{1000 * search:.0f}",
-            f"{1000 * after:.0f} ({after / search:.2f}×)",
+            *(f"{1000 * seconds:.0f} ({seconds / search:.2f}×)" for seconds in after),
             f"{1000 * enrolment:.0f}",
+            f"{1000 * erasure:.0f}",
         )
-        rows.append((f"{size:,}", *milliseconds, f"{first:.1f}", f"{done.peak_megabytes:,.0f}"))
+        rows.append(
+            (f"{size:,}", *milliseconds, f"{first:.1f}", f"{from_disk:.1f}", f"{done.peak_megabytes:,.0f}")
+        )
     name = "scale" + "-classic" * (options.recipe == "classic")
     tables.publish(name, f"{tables.markdown(HEADER, rows)}\n{machine()}.\n", options.write)
 

@@ -166,7 +166,7 @@ def test_a_restore_undoes_nothing_unasked(run, own_staff, backup, change, loss):
     assert run("restore", backup, own_staff).status == 0, "there is nothing left to undo"
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_a_gallery_of_any_format_is_restored_from_and_over(run, tmp_path, own_staff, number):
     kept = shutil.copyfile(Path(__file__).with_name(f"format-{number}.gallery"), tmp_path / "kept.db")
     other, image = shutil.copyfile(kept, tmp_path / "other.db"), kept.read_bytes()

@@ -33,7 +33,7 @@ def test_format_1_migrates_whole_and_is_rebuilt_from_its_crops(run, tmp_path):
     before = sql(path, whole)
     listed = run("list", path, "--json").lines
     assert [(person["person"], len(person["photos"])) for person in listed] == [("Ada", 1), ("José", 2)]
-    assert (sql(path, "PRAGMA user_version"), sql(path, whole)) == ([(3,)], before)
+    assert (sql(path, "PRAGMA user_version"), sql(path, whole)) == ([(4,)], before)
     done = run("identify", path, face("s10", 2), face("s22", 2), face("s35", 2), "--json")
     assert [line["faces"][0]["person"] for line in done.lines] == ["Ada", "José", None]
     assert "Rebuilding" in done.err
@@ -87,13 +87,27 @@ def test_format_3_opens_whole(models, tmp_path):
     assert sql(path, "SELECT last_entry FROM receivers") == [(3,)]
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_a_migrated_gallery_is_laid_out_as_a_new_one_and_its_origins_are_unknown(number, own_staff, tmp_path):
+def test_format_4_opens_whole_and_its_blocks_are_erased_without_models(models, tmp_path):
+    path = kept(4, tmp_path)
+    ((size, records),) = sql(path, "SELECT record_size, records FROM pooled")
+    with demiface.Gallery(path) as gallery:
+        assert [gallery.person(number).name for number in (1, 2, 1024)] == ["004205", "José", "Grace"]
+        assert len(gallery.log()) == 4
+        gallery.backup(tmp_path / "verified.db")
+        gallery.remove("004205")
+        assert sql(path, "SELECT records FROM pooled") == [(bytes(size) + records[size:],)]
+        found = [gallery.identify(face(who, 2))[0].person for who in ("s10", "s22", "s35")]
+    assert found == [None, "José", "Grace"]
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_migrated_gallery_is_laid_out_as_a_new_one(number, own_staff, tmp_path):
     with demiface.Gallery(path := kept(number, tmp_path)) as gallery:
         gallery.backup(tmp_path / "verified.db")
     layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
     assert sql(path, layout) == sql(own_staff, layout)
-    assert sql(path, "SELECT listed FROM people UNION SELECT listed FROM photos") == [(None,)]
+    if number < 3:
+        assert sql(path, "SELECT listed FROM people UNION SELECT listed FROM photos") == [(None,)]
 
 
 def test_the_log_of_format_2_keeps_its_ids_and_counts_as_attended(tmp_path):

@@ -1,18 +1,22 @@
 """The index in memory follows every change to the file, and always gives what a fresh process would."""
 
 import random
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from gallery_checks import refusal
 from samples import face
 
 import demiface
 from demiface import pipeline
 from demiface.gallery import search
 from demiface.gallery.index import Index
-from demiface.gallery.store import photos
+from demiface.gallery.pooling import Pooling
+from demiface.gallery.store import photos, pooled_blocks
 from demiface.methods.vectors import unit
 from demiface.scoring import Searcher, searcher, space
 from demiface.template import conditions
@@ -24,6 +28,22 @@ def index_of(gallery):
 
 def named(gallery, who):
     return gallery.identify(face(who, 2))[0].person
+
+
+def blocks_in(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("SELECT fingerprint, record_size, records FROM pooled").fetchall()
+
+
+def change(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(pooled_blocks, "PEOPLE_A_BLOCK", 4)
+    monkeypatch.setattr(pooled_blocks, "MOST_BLANKED", 2)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +106,9 @@ def change_at_random(gallery, chance, template):
     return chance.choice(changes)()
 
 
-def test_after_any_changes_the_index_is_a_fresh_one_without_being_read_again(made_up, tmp_path, monkeypatch):
+def test_after_any_changes_the_index_is_as_if_read_from_the_templates(
+    made_up, tmp_path, monkeypatch, small_blocks
+):
     monkeypatch.setattr(searcher, "COHORT_PEOPLE", 6)
     chance, path, probe = random.Random(0), tmp_path / "a.db", [made_up(999)]
     with demiface.Gallery(path, recipe="deep") as running, demiface.Gallery(path) as other:
@@ -96,11 +118,79 @@ def test_after_any_changes_the_index_is_a_fresh_one_without_being_read_again(mad
             for step in range(chance.randint(1, 3)):
                 change_at_random(chance.choice([running, other]), chance, made_up(3 * turn + step))
             assert index_of(running) is index
-            fresh = Index(*other._session.ready()[:2])
             assert index.people.ids.tolist() == sorted(one.id for one in other.people() if one.photos)
-            assert index.expired() == fresh.expired()
-            scores = [one.searcher.search(probe, 0.01).scores for one in (index, fresh)]
-            np.testing.assert_allclose(*scores, atol=0.02)
+            from_blocks = Index(*other._session.ready()[:2])
+            with monkeypatch.context() as patch:
+                patch.setattr(pooled_blocks, "read", lambda *_: None)
+                from_templates = Index(*other._session.ready()[:2])
+            for one in (index, from_blocks):
+                assert one.expired() == from_templates.expired()
+                scores = [each.searcher.search(probe, 0.01).scores for each in (one, from_templates)]
+                np.testing.assert_allclose(*scores, atol=0.02)
+    assert len(blocks_in(path)) > 3
+
+
+def test_enrolment_stores_the_blocks_and_a_new_process_pools_only_the_rest(
+    tmp_path, small_blocks, monkeypatch
+):
+    with demiface.Gallery(path := tmp_path / "a.db", recipe="deep") as gallery:
+        for who in ("s5", "s6", "s10", "s11", "s12"):
+            gallery.enrol(who, face(who, 1))
+        gallery.update("s6", label="Ada")
+    asked, from_templates = [], Pooling.from_templates
+    monkeypatch.setattr(
+        Pooling, "from_templates", lambda self, ids: asked.extend(ids) or from_templates(self, ids)
+    )
+    with demiface.Gallery(path) as gallery:
+        assert [named(gallery, who) for who in ("s6", "s10", "s12")] == ["s6", "s10", "s12"]
+    assert asked == [2, 4, 5, 6, 7]
+
+
+@pytest.fixture
+def with_blocks(own_staff, small_blocks):
+    with demiface.Gallery(own_staff) as gallery:
+        index_of(gallery)
+    assert len(blocks_in(own_staff)) == 1
+    return own_staff
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_nothing_is_left_of_an_erased_persons_record(with_blocks, damaged):
+    ((_, size, records),) = blocks_in(with_blocks)
+    secrets = [records[at : at + 24] for at in range(size - 384, size - 24, 24)]
+    assert sum(secret in with_blocks.read_bytes() for secret in secrets) > 10
+    if damaged:
+        change(with_blocks, "UPDATE pooled SET blanked = 1")
+    with demiface.Gallery(with_blocks) as gallery:
+        gallery.remove(1)
+        assert not any(secret in with_blocks.read_bytes() for secret in secrets)
+        assert (named(gallery, "s10"), named(gallery, "s11")) == (None, "s11")
+
+
+def test_a_damaged_block_stops_a_search_until_a_rebuild(with_blocks):
+    change(with_blocks, "UPDATE pooled SET records = CAST(x'02' || substr(records, 2) AS BLOB)")
+    with demiface.Gallery(with_blocks) as gallery:
+        error = refusal(named, gallery, "s10")
+        assert (error.code, error.details["templates"]) == ("gallery_damaged", True)
+        gallery.rebuild()
+        assert len(blocks_in(with_blocks)) == 1
+        assert named(gallery, "s10") == "s10"
+
+
+def test_blocks_of_another_scoring_are_replaced(with_blocks):
+    right = blocks_in(with_blocks)
+    change(with_blocks, "UPDATE pooled SET fingerprint = 'other', records = zeroblob(length(records))")
+    with demiface.Gallery(with_blocks) as gallery:
+        assert named(gallery, "s10") == "s10"
+    assert blocks_in(with_blocks) == right
+
+
+def test_a_search_does_not_wait_to_store_a_block(own_staff, small_blocks, monkeypatch):
+    monkeypatch.setattr("demiface.gallery.store.database.time.sleep", pytest.fail)
+    with closing(sqlite3.connect(own_staff)) as writer, demiface.Gallery(own_staff) as gallery:
+        writer.execute("BEGIN IMMEDIATE")
+        assert named(gallery, "s10") == "s10"
+    assert blocks_in(own_staff) == []
 
 
 def test_another_process_s_changes_count_at_the_next_search(own_staff):

@@ -20,10 +20,11 @@ import tempfile
 import time
 import traceback
 from collections import Counter
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import typer.main
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -33,10 +34,12 @@ from samples import face, people_folder
 from webhook_receiver import SECRET, receiving
 
 import demiface
-from demiface import cli
+from demiface import cli, pipeline
 from demiface.executors import batch
 from demiface.gallery import rebuild
-from demiface.gallery.store import database
+from demiface.gallery.pooling import Pooling
+from demiface.gallery.store import database, pooled_blocks
+from demiface.gallery.store.records import Stale
 from demiface.gallery.store.schema import PAGE_SIZE
 
 FORMAT_1 = Path(__file__).with_name("format-1.gallery")
@@ -368,6 +371,7 @@ def report_of(child, pipe):
 def marks(path):
     """Everyone's name, and the door of each entry of the log."""
     names = set(contents(path)[1])
+    require_right_blocks(path)
     with demiface.Gallery(path) as gallery:
         return names | {entry.door for entry in gallery.log()}
 
@@ -406,10 +410,23 @@ def restore(backup, path, overwrite):
     return "restored with consent" if overwrite else "restored with nothing to undo"
 
 
+def require_right_blocks(path):
+    """What is read through the blocks is what the templates give."""
+    with demiface.Gallery(path) as gallery, suppress(Stale):  # a kept gallery is not rebuilt yet
+        store = gallery._session.store()
+        pooling = Pooling(store, pipeline.load(gallery.recipe))
+        with store.database.reading() as connection:
+            read = np.concatenate(list(pooling.of_everyone(connection)))
+        right = pooling.from_templates([person.id for person in gallery.people()])
+        for field in ("id", "photo_count", "last_day", "clearest_photos"):
+            assert np.array_equal(read[field], right[field]), field
+
+
 def facts(path):
     if not path.exists():
         return set()
     recipe, photos = contents(path)
+    require_right_blocks(path)
     with demiface.Gallery(path) as gallery:
         found = {("log", entry.person, entry.time) for entry in gallery.log()}
         for person in gallery.people():
@@ -422,9 +439,11 @@ def facts(path):
 
 def main(kind, count, seed=0):
     logging.getLogger("demiface").addHandler(logging.NullHandler())
+    # Small blocks, so that these small galleries have some.
+    pooled_blocks.PEOPLE_A_BLOCK, pooled_blocks.MOST_BLANKED = 2, 1
     remember(
         batch,
-        "analyse",
+        "analyse_photo",
         lambda plan, known, source: (plan, known.get(source.digest()) if known else None, source.name),
     )
     remember(rebuild, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest()))

@@ -13,7 +13,8 @@ import numpy as np
 
 from demiface import results
 from demiface.errors import GalleryError
-from demiface.gallery import pooling
+from demiface.gallery.pooling import Pooling
+from demiface.gallery.store import pooled_blocks
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.gallery.store.rows import Damaged, PersonRow
 from demiface.pipeline import Recipe
@@ -33,17 +34,20 @@ class Index:
 
     def __init__(self, store: Store, recipe: Recipe) -> None:
         self.store, self.recipe, self.lock = store, recipe, threading.Lock()
-        reference = recipe.reference  # before the file is locked, because the first use is slow
-        with store.database.reading():
+        self._pooling = Pooling(store, recipe)
+        self._pooling.write_blocks()
+        with store.database.reading() as connection:
             self.state = store.state()
             version = self.state.version
-            if version.fingerprint != recipe.template_fingerprint:
+            if version.id != self._pooling.version or version.fingerprint != recipe.template_fingerprint:
                 raise Stale
-            self.people = PooledTemplates(pooling.of_everyone(store, recipe, version.id), self.state.people)
+            self.people = PooledTemplates(self._pooling.of_everyone(connection), self.state.people)
             lost = len(store.photos_without_template(version.id))
         self._require_all_photos(lost)
         calibration = Calibration.from_json(version.calibration, recipe.scoring_fingerprint)
-        self.searcher = Searcher(reference, self.people, partial(store.patches, version.id), calibration)
+        self.searcher = Searcher(
+            recipe.reference, self.people, partial(store.patches, version.id), calibration
+        )
         self._expired: tuple[date, list[int]] | None = None
 
     def update(self) -> bool:
@@ -52,8 +56,10 @@ class Index:
             state = self.store.state()
             if (changed := self.store.changed_people(self.state, state)) is None:
                 return False
-            records = pooling.from_templates(self.store, self.recipe, state.version.id, changed)
+            records = self._pooling.from_templates(changed)
             lost = len(self.store.photos_without_template(state.version.id))
+        if state.photos > self.state.photos:  # an enrolment stores blocks, but an erasure must stay quick
+            self._pooling.write_blocks(pooled_blocks.affected_by(changed))
         with self.lock:
             # If this is interrupted, `person` raises Stale for any thread that still holds the index.
             self.state = replace(state, identity=~state.identity)

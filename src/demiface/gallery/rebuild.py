@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from demiface import pipeline
 from demiface.executors import workers
+from demiface.gallery.pooling import Pooling
 from demiface.gallery.store import codecs, template_versions
 from demiface.gallery.store.records import Stale, Store
 from demiface.gallery.store.rows import Damaged
@@ -49,6 +50,8 @@ def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: 
                 _fill(store, recipe, version, progress(lacking))
             break
     template_versions.purge(store)
+    with suppress(Stale):
+        Pooling(store, recipe).write_blocks()
 
 
 def template_of(recipe: Recipe, crop: Crop) -> Template:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from datetime import date
 from typing import TypeAlias
 
 import numpy as np
@@ -55,7 +54,7 @@ def pool(
     records = np.zeros(len(ids), _record_type(directions.shape[2], most_photos))
     if not len(ids):
         return records
-    records["id"], records["photo_count"], records["last_day"] = ids, counts, date.max.toordinal()
+    records["id"], records["photo_count"] = ids, counts
     ranks = np.arange(most_photos)
     following = photos[order].take(starts[:, None] + ranks, mode="clip")
     records["clearest_photos"] = np.where(ranks < counts[:, None], following, -1)

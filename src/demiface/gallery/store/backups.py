@@ -158,15 +158,15 @@ def _verify(connection: sqlite3.Connection, title: str) -> None:
         is_whole = connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
         if not is_whole or connection.execute("PRAGMA foreign_key_check").fetchone():
             raise Damaged(f"{title} is damaged: its tables and indexes disagree.")
-        if schema.format_of(connection) == schema.FORMAT:
+        if (found := schema.format_of(connection)) >= 3:
             try:
-                for kind in rows.TABLES:
+                for kind in (kind for kind in rows.TABLES if found > 3 or kind is not rows.PooledRow):
                     with closing(connection.execute(rows.query(kind))) as stored:
                         for raw in stored:
                             rows.verified(kind, raw)
             except Damaged as error:
                 raise Damaged(f"{title}: {error}", error.details["templates"]) from None
-        elif schema.format_of(connection) == 2:
+        elif found == 2:
             for table, columns in schema.FORMAT_2_CHECKSUMS.items():
                 with closing(connection.execute(f"SELECT {columns}, checksum FROM {table}")) as stored:
                     if any(rows.checksum(raw[:-1]) != raw[-1] for raw in stored):

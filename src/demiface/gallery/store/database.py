@@ -73,12 +73,17 @@ class Database:
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return self._transaction(writing=False)
 
-    def writing(self, derived: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        """What is `derived` can be computed again, so it may be written to a copy in memory."""
-        return self._transaction(writing=True, derived=derived)
+    def writing(self, derived: bool = False, wait: bool = True) -> AbstractContextManager[sqlite3.Connection]:
+        """A write transaction. Without `wait`, it raises `gallery_busy` if another process holds a lock.
+
+        `derived` data can be computed again, so it may be written to the in-memory copy of a read-only file.
+        """
+        return self._transaction(writing=True, derived=derived, wait=wait)
 
     @contextmanager
-    def _transaction(self, writing: bool, derived: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(
+        self, writing: bool, derived: bool = False, wait: bool = True
+    ) -> Iterator[sqlite3.Connection]:
         with self._lock, files.translated_errors(self.title):
             if self._closed:
                 raise GalleryError("gallery_closed", "The gallery is closed. Open it again.")
@@ -91,9 +96,9 @@ class Database:
                 self._seen = status
             if writing and self._is_copy and not derived:
                 raise GalleryError("gallery_unwritable", f"{self.title} is read-only. Check its permissions.")
-            with transaction(self._connection, writing):
+            with transaction(self._connection, writing, wait):
                 yield self._connection
-            if writing:
+            if writing and wait:
                 _empty_write_ahead_log(self._connection)
 
     def _reconnect(self, path: Path) -> None:
@@ -177,20 +182,20 @@ def migrate(connection: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def transaction(connection: sqlite3.Connection, writing: bool) -> Iterator[None]:
+def transaction(connection: sqlite3.Connection, writing: bool, wait: bool = True) -> Iterator[None]:
     """Takes its lock at the start, so that no statement inside has to wait."""
     try:
-        patiently(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"))
+        patiently(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"), wait)
         patiently(lambda: schema.format_of(connection))
         yield
-        patiently(connection.commit)
+        patiently(connection.commit, wait)
     finally:
         connection.rollback()
 
 
-def patiently(step: Callable[[], T]) -> T:
+def patiently(step: Callable[[], T], wait: bool = True) -> T:
     """Repeat a step while the file is locked. Ctrl-C is heard between two tries."""
-    deadline = time.monotonic() + BUSY_SECONDS
+    deadline = time.monotonic() + (BUSY_SECONDS if wait else 0)
     while True:
         try:
             return step()

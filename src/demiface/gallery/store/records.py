@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from demiface.errors import GalleryError, UsageError
-from demiface.gallery.store import codecs, names, rows, schema
+from demiface.gallery.store import codecs, names, pooled_blocks, rows, schema
 from demiface.gallery.store.database import Database
 from demiface.gallery.store.rows import (
     CropRow,
@@ -115,10 +115,15 @@ class Store:
             return self._row(PersonRow, person)
 
     def expiring(self, people: Sequence[int]) -> list[PersonRow]:
-        """Those of these people who have an expiry date."""
-        clause = f"INDEXED BY people_who_expire WHERE expires IS NOT NULL AND id {_IN_LIST}"
+        """Those of these people who have an expiry date.
+
+        Damage to the index or to a row could hide a date from one query, so the index and the table are both
+        asked. A person may therefore be listed twice.
+        """
+        clause, ids = f"WHERE expires IS NOT NULL AND id {_IN_LIST}", json.dumps(people)
         with self.database.reading() as connection:
-            return rows.select(connection, PersonRow, clause, json.dumps(people))
+            from_index = rows.select(connection, PersonRow, f"INDEXED BY people_who_expire {clause}", ids)
+            return from_index + rows.select(connection, PersonRow, f"NOT INDEXED {clause}", ids)
 
     def source(self, photo: int) -> str:
         return self._row(PhotoRow, photo).source
@@ -227,14 +232,15 @@ def touch(
 ) -> None:
     """Start a new revision after a write, and add `people` and `photos` to the gallery's counts.
 
-    Call it for each `person` who was added, changed or erased. The table `growth` lists the latest of them,
-    so that a running search reads only those people again. Without a `person`, it reads everyone again.
+    Call it after each `person` has been added, changed or erased. It blanks their pooled template, and lists
+    them in `growth`, so that a running search reads only them again. Without a `person`, it reads everyone.
     The revision is random, so that a restored backup cannot repeat one that a running search has seen.
     """
     state = state_row(connection)
     if person is None:
         connection.execute("DELETE FROM growth")
     else:
+        pooled_blocks.blank(connection, person)
         last = rows.insert(connection, GrowthRow(rows.next_id(connection, GrowthRow), state.revision, person))
         connection.execute("DELETE FROM growth WHERE id <= ?", (last.id - MOST_REVISIONS_KEPT,))
     rows.update(

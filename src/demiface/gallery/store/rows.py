@@ -84,6 +84,17 @@ class PatchesRow(NamedTuple):
     patches: bytes
 
 
+class PooledRow(NamedTuple):
+    """A block of pooled templates, as `pooled_blocks` describes. `blanked` counts its blanked records."""
+
+    id: int
+    version: int
+    fingerprint: str
+    record_size: int
+    blanked: int
+    records: bytes
+
+
 class LogRow(NamedTuple):
     """A block of one person's entries. `log_blocks` packs and unpacks it."""
 
@@ -123,6 +134,7 @@ TABLES: dict[Any, TableLayout] = {
         "vectors", ("id", "edition", "photo", "person", "vector", "occlusion"), "The template of photo {2}"
     ),
     PatchesRow: TableLayout("cells", ("vector", "cells"), "A part of template {0}"),
+    PooledRow: TableLayout("pooled", ("id", "edition", *PooledRow._fields[2:]), "Block {0} of the templates"),
     LogRow: TableLayout("log", LogRow._fields, "The log of the person with the id {1}"),
     ReceiverRow: TableLayout("receivers", ReceiverRow._fields, "The record of what was forwarded"),
 }
@@ -176,7 +188,9 @@ def verified(kind: type[Row], raw: Sequence[Any]) -> Row:
     values = raw[:-1]
     if checksum(values) != raw[-1]:
         shown = [value if isinstance(value, int) else "?" for value in values]
-        raise Damaged(f"{TABLES[kind].subject.format(*shown)} is damaged.", kind in (TemplateRow, PatchesRow))
+        raise Damaged(
+            f"{TABLES[kind].subject.format(*shown)} is damaged.", kind in (TemplateRow, PatchesRow, PooledRow)
+        )
     return tuple.__new__(kind, values)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from demiface.gallery.store import log_blocks, rows
 from demiface.gallery.store.rows import StateRow, VersionRow
 
-FORMAT = 3
+FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"demi")
 PAGE_SIZE = 1024
 LOG_DAYS = 90
@@ -108,6 +108,12 @@ CREATE TABLE receivers (
     id INTEGER PRIMARY KEY, url_sha256 BLOB NOT NULL, last_entry INTEGER NOT NULL, checksum INTEGER
 )"""
 
+_FORMAT_4 = f"""
+CREATE TABLE pooled (
+    id INTEGER PRIMARY KEY, edition INTEGER NOT NULL, fingerprint TEXT NOT NULL, record_size INTEGER NOT NULL,
+    blanked INTEGER NOT NULL, {_PADDING}, records BLOB NOT NULL, checksum INTEGER
+)"""
+
 
 class NewVersion(NamedTuple):
     recipe: str
@@ -140,7 +146,9 @@ def migrate(connection: sqlite3.Connection) -> None:
     """Within the caller's transaction, so that a kill leaves one format or the other."""
     if format_of(connection) < 2:
         _to_format_2(connection)
-    _to_format_3(connection)
+    if format_of(connection) < 3:
+        _to_format_3(connection)
+    _run(connection, _FORMAT_4)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 

@@ -68,10 +68,14 @@ def switch(store: Store, version: int) -> bool:
 
 
 def purge(store: Store) -> None:
-    """Erase the templates of earlier versions."""
-    earlier = "edition < (SELECT edition FROM state)"
+    """Erase the templates of earlier versions, pooled ones too, in small transactions."""
+    earlier, other = (f"edition {operator} (SELECT edition FROM state)" for operator in ("<", "!="))
     with store.database.reading() as connection:
         old = connection.execute(f"SELECT id FROM vectors WHERE {earlier}").fetchall()
+        blocks = connection.execute(f"SELECT id FROM pooled WHERE {other}").fetchall()
+    for block in blocks:
+        with store.database.writing(derived=True) as connection:
+            connection.execute(f"DELETE FROM pooled WHERE id = ? AND {other}", block)
     for start in range(0, len(old), _PURGED_AT_ONCE):
         with store.database.writing(derived=True) as connection:
             connection.executemany(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peer
-from demiface.evaluation import searching
+from demiface.evaluation import recipe_searches as searching
 from demiface.evaluation.metrics import Searches
 from demiface.evaluation.protocols import Fold, Protocol, Sample
 from demiface.evaluation.scores import NOBODY, Trial

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.constants.trials import Faces, Shot, Trial, trials
 from demiface import pipeline
-from demiface.evaluation.searching import is_enrolled, without_pixels
+from demiface.evaluation.recipe_searches import is_enrolled, without_pixels
 from demiface.executors import workers
 from demiface.scoring import Searcher, policy
 from demiface.scoring.comparison import SHORT_LIST, Measurements, Probe

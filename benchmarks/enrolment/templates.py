@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from demiface.evaluation.searching import is_enrolled, without_pixels
+from demiface.evaluation.recipe_searches import is_enrolled, without_pixels
 from demiface.executors import workers
 from demiface.io.sources import source_of
 from demiface.pipeline import Recipe, steps

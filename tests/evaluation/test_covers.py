@@ -12,7 +12,7 @@ from demiface import evaluation, geometry
 from demiface.errors import UsageError
 from demiface.evaluation import Setup, ar, block_truth
 from demiface.evaluation.crops import GreyCrop
-from demiface.evaluation.detecting import read_covers
+from demiface.evaluation.detector_runs import read_covers
 
 NAMES = ["m-001", "M-002", "m-003", "w-001", "W-002", "w-003"]
 # The top and bottom of the black band in each of AR's first 13 shots, in photos 112 high.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from demiface.evaluation import metrics, recognition
+from demiface.evaluation import metrics, recognition_report
 from demiface.evaluation.metrics import Searches
 from demiface.evaluation.protocols import Sample
 from demiface.evaluation.resampling import Resamples
@@ -17,7 +17,7 @@ def trial(who, people, scores, groups=None, named=None):
 
 
 def values(*trials):
-    figures = recognition.report_of("", trials, [], []).figures
+    figures = recognition_report.report_of("", trials, [], []).figures
     return {(figure.group, figure.name): figure.value for figure in figures}
 
 
@@ -129,5 +129,5 @@ def test_a_recipe_is_also_judged_by_its_own_answers():
 
 
 def test_distances_given_as_scores_are_pointed_out():
-    report = recognition.report_of("", [trial(range(12), range(12), 1 - np.eye(12))], [], [])
+    report = recognition_report.report_of("", [trial(range(12), range(12), 1 - np.eye(12))], [], [])
     assert any("If these are distances" in note for note in report.notes)

@@ -13,7 +13,7 @@ from demiface.cli.experiments import experiment
 if TYPE_CHECKING:
     from demiface.evaluation import Evaluation, Setup
 
-# Options whose value may also be the name of a folder.
+# The value of one of these options may name a folder, but is never the folder to evaluate.
 _NOT_DATA = ("--out", "--root", "--models", "--method", "--recipe", "--finder")
 _NO_RECIPE = ("recipes", "network", "scaling", "size")
 
@@ -122,7 +122,7 @@ def blocks(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0)
 @app.command()
 @experiment(without=["size"], aligned=True)
 def realistic(setup: "Setup", folder: Folder, repeats: Repeats = 1, seed: Seed = 0) -> "Evaluation":
-    """Preset: the DICW paper's table 3, eight photos and two."""
+    """Preset: the DICW paper's table 3, eight photos enrolled."""
     from demiface import evaluation
 
     return evaluation.realistic(folder, setup, repeats, seed)

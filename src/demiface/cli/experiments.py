@@ -104,9 +104,9 @@ class _Options:
 def experiment(
     without: Collection[str] = (), **defaults: object
 ) -> Callable[[Callable[..., "Evaluation"]], Any]:
-    """Makes a command of `function(setup, its own options)`, by adding the shared options after its own.
+    """A decorator that turns `function(setup, its own options)` into a command with the shared options.
 
-    `without` names those that do not apply, and `defaults` changes theirs.
+    `without` names the shared options that do not apply, and `defaults` changes the defaults of others.
     """
 
     def command_of(function: Callable[..., "Evaluation"]) -> Callable[..., None]:
@@ -141,7 +141,7 @@ def _run(options: _Options, evaluated: Callable[["Setup"], "Evaluation"]) -> Non
         written = report.save(folder)
         _clear(unfinished)
     except UsageError as error:
-        # Without this detail, the way out does not advise --column, which only enrol and sync have.
+        # With this detail, the error's hint would advise --column, which only enrol and sync have.
         error.details.pop("missing", None)
         for line in "\n".join(getattr(error, "__notes__", ())).splitlines():
             output.say(line)
@@ -156,7 +156,7 @@ def _run(options: _Options, evaluated: Callable[["Setup"], "Evaluation"]) -> Non
 
 
 def _clear(unfinished: Path) -> None:
-    """Only our own files, in case the user has a folder of this name."""
+    """Delete the saved searches. Other files stay, in case the user has a folder of this name."""
     for file in unfinished.glob("*.scores"):
         file.unlink()
     with contextlib.suppress(OSError):
@@ -164,7 +164,7 @@ def _clear(unfinished: Path) -> None:
 
 
 def _progress(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
-    """A bar on a terminal, and else a line now and then, for the log of a long run."""
+    """Show a bar on a terminal. Elsewhere print a line at intervals, for the log of a long run."""
     last = time.monotonic()
     for done, item in enumerate(output.progress(items, label, total), 1):
         if not sys.stderr.isatty() and time.monotonic() - last > _SECONDS_BETWEEN_LINES:
@@ -174,7 +174,7 @@ def _progress(items: Iterable[Any], label: str, total: int) -> Iterator[Any]:
 
 
 def _recipe_for_workers(setup: "Setup") -> str | None:
-    """A cluster is sent one recipe's files, and only deep has any."""
+    """The one recipe whose files a cluster is sent. Only deep has files, so it comes first."""
     from demiface.evaluation.experiments import with_default
 
     used = {*with_default(setup).recipes, *([] if setup.aligned else [setup.finder])}
@@ -182,7 +182,7 @@ def _recipe_for_workers(setup: "Setup") -> str | None:
 
 
 def _results_folder(asked: Path | None) -> Path:
-    """Made before the work, so that a bad path wastes none. The default never replaces earlier results."""
+    """Make the folder before the work starts, so that a bad path fails early. The default is a new one."""
     if asked is not None:
         from demiface.evaluation.report import check_folder
 

@@ -1,4 +1,4 @@
-"""Protocols and the papers' experiments, for any method, recipe or file of scores."""
+"""Evaluates any method, recipe or file of scores, on the user's protocol or in the papers' experiments."""
 
 from demiface.evaluation.experiments import detection, protocol, split
 from demiface.evaluation.presets import ar_detection, ar_recognition, blocks, realistic

@@ -7,15 +7,17 @@ from collections.abc import Collection
 from pathlib import Path
 
 from demiface.errors import UsageError
-from demiface.evaluation.detecting import DetectionFold, DetectionProtocol
+from demiface.evaluation.detector_runs import DetectionFold, DetectionProtocol
 from demiface.evaluation.protocols import Fold, Protocol, Sample, require_folder
 from demiface.io import sources
 
+# The numbers of the evenly lit shots, from both sessions.
 BARE = (1, 2, 3, 4, 14, 15, 16, 17)
 SUNGLASSES = (8, 21)
 SCARF = (11, 24)
 _NAME = re.compile(r"([mw])-(\d{3})-(\d{1,2})(\.\w+)*", re.IGNORECASE)
-_TABLE_TWO = {
+# The shots to enrol and the shots to search with, in each condition of the DICW paper's table 2.
+CONDITIONS = {
     "bare gallery, sunglasses": (BARE, SUNGLASSES),
     "bare gallery, scarf": (BARE, SCARF),
     "covered gallery, bare": (SUNGLASSES + SCARF, BARE),
@@ -26,7 +28,7 @@ Index = dict[tuple[str, int], Sample]
 
 
 def index(folder: Path, but_not: Path | None = None) -> Index:
-    """Each person's numbered shots, anywhere under the folder."""
+    """Find AR's photos anywhere under the folder, except under `but_not`. The key is (person, shot)."""
     require_folder(folder)
     found: Index = {}
     for source in sources.gather(folder):
@@ -46,9 +48,9 @@ def people_in(shots: Index) -> int:
 
 
 def table_two(shots: Index) -> Protocol:
-    """The table is closed-set, so a person with none of a gallery's shots is left out of that condition."""
+    """The DICW paper's table 2. It has no strangers, so a person who cannot be enrolled is left out."""
     folds, notes = [], []
-    for condition, (to_enrol, to_search) in _TABLE_TWO.items():
+    for condition, (to_enrol, to_search) in CONDITIONS.items():
         enrolled, searched = _numbered(shots, to_enrol), _numbered(shots, to_search)
         people = {shot.person for shot in enrolled}
         probes = [shot for shot in searched if shot.person in people]
@@ -64,7 +66,7 @@ def table_two(shots: Index) -> Protocol:
 
 
 def detection_sets(shots: Index, masks: Index | None) -> DetectionProtocol:
-    """Trained on the first session's neutral shot and validated on the second's."""
+    """Train on the first session's neutral shot, validate on the second's, and test on covered shots."""
     truths: dict[Path, Path | str] = {}
     tested = []
     for kind, numbers in (("sunglasses", SUNGLASSES), ("scarf", SCARF)):

@@ -21,7 +21,7 @@ CASES = {"probe": "Covered probes", "gallery": "Covered gallery", "both": "Both 
 
 
 def with_square(crop: Pixels, percent: int, rng: np.random.Generator) -> Pixels:
-    """A copy with a black square, wholly inside it, over this much of its area."""
+    """A copy of the crop with a black square at a random place, covering `percent` of its area."""
     side = round(np.sqrt(percent / 100 * crop.size))
     if side > min(crop.shape):
         raise UsageError("bad_option", f"A square of {percent}% does not fit in crops of {crop.shape}.")
@@ -32,13 +32,14 @@ def with_square(crop: Pixels, percent: int, rng: np.random.Generator) -> Pixels:
 
 
 def under_every_condition(protocol: Protocol) -> Protocol:
+    """Repeat each fold for each case and each size of square."""
     conditions = dict.fromkeys(_condition(case, percent) for case in CASES for percent in PERCENTS)
     folds = [replace(fold, condition=condition) for condition in conditions for fold in protocol.folds]
     return replace(protocol, folds=folds)
 
 
 def covered_crops(seed: int, fold: Fold, crops: Mapping[Path, Pixels]) -> dict[Path, Pixels]:
-    """As in the paper, the three cases draw on one covered set: a photo's square is the same in each."""
+    """The crops with this fold's squares. As in the paper, a photo has the same square in all cases."""
     case, _, share = fold.condition.partition(" ")
     percent, covered = int(share.removesuffix("%")), dict(crops)
     for side, (samples, name) in enumerate(((fold.enrolled, "gallery"), (fold.probes, "probe"))):
@@ -50,7 +51,7 @@ def covered_crops(seed: int, fold: Fold, crops: Mapping[Path, Pixels]) -> dict[P
 
 
 def as_figure_two(report: Evaluation) -> Evaluation:
-    """Rank-1 against the covered share, in place of the general tables and plots."""
+    """Replace the general tables and plots with the paper's: rank-1 against the covered share."""
     first = {
         (figure.method, figure.condition): figure for figure in report.figures if figure.name == "rank-1"
     }

@@ -19,10 +19,10 @@ ASSUMED_COVERS = {"sunglasses": (20, 40, 92, 66), "scarf": (-np.inf, 77, np.inf,
 
 
 def from_mask(file: Path, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
-    """The blocks that are mostly covered, and the blocks that the mask speaks for.
+    """Which blocks are mostly covered, and which blocks the mask labels at all. Both are (blocks,).
 
     A mask is white where the face is covered. If it also has an area of grey 128, that is the visible face,
-    and black is unlabelled; a block counts only if at least half of it is labelled.
+    and black is unlabelled. A block then counts only if at least half of it is labelled.
     """
     try:
         levels = sources.read(file).max(axis=2)
@@ -32,7 +32,7 @@ def from_mask(file: Path, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, 
         raise UsageError(
             "bad_mask", f"The mask {file} is {levels.shape[::-1]}, but its photo is {crop.photo_size}."
         )
-    # A soft edge passes through 128 too, but does not stay there.
+    # A soft edge has single pixels of 128 too, so only an area of 3×3 such pixels counts.
     three_levels = cv2.erode((levels == _VISIBLE).astype(np.uint8), np.ones((3, 3), np.uint8)).any()
     ones_and_zeros = levels.max() == 1
     seen = geometry.warp(levels, crop.to_photo, crop.pixels.shape[::-1], cv2.INTER_NEAREST)
@@ -50,7 +50,7 @@ def assumed(kind: str, crop: GreyCrop, grid: tuple[int, int]) -> Mask:
 
 
 def inside(crop: GreyCrop, grid: tuple[int, int]) -> Mask:
-    """The blocks that lie wholly in the photo. Any other's histogram describes black padding too."""
+    """The blocks that lie wholly inside the photo. The others contain black padding."""
     (x, y), (width, height) = crop.places(crop.to_photo), crop.photo_size
     # The photo's edge is at −0.5. A large photo is decoded smaller, which moves it a little.
     slack = 0.5 + max(width, height) / 500
@@ -59,7 +59,7 @@ def inside(crop: GreyCrop, grid: tuple[int, int]) -> Mask:
 
 
 def _shares(mask: Mask, grid: tuple[int, int]) -> Floats:
-    """Of each block, in raster order; the blocks are those of the histograms."""
+    """The share of each block that the mask covers, in raster order. The blocks are the histograms'."""
     rows, columns = (
         np.arange(length) * count // length for length, count in zip(mask.shape, grid, strict=True)
     )

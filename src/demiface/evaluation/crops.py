@@ -30,7 +30,10 @@ PAPER_TO_CROP = geometry.compose(texture.GREY_TO_FRAME, geometry.FRAME_TO_CROP)
 
 @dataclass(frozen=True, eq=False)
 class GreyCrop:
-    """`to_photo` and `to_frame` map its pixels to the photo's, and to the face frame if a face was found."""
+    """A crop and its origin. `to_photo` is a 2×3 map from its pixels to the photo's.
+
+    `to_frame` maps its pixels to the face frame. It is None for a ready-made crop.
+    """
 
     pixels: Pixels = field(repr=False)
     photo_size: tuple[int, int]
@@ -44,14 +47,16 @@ class GreyCrop:
 
 
 def load(paths: Sequence[Path], setup: Setup) -> tuple[dict[Path, GreyCrop], dict[Path, Problem]]:
-    """The crops, all of one size, and the photos that gave none."""
+    """The crop of each photo, and the problem of each photo that gave none. All crops have one size."""
     if setup.size and not (min(setup.size) > 0 and setup.size[0] * setup.size[1] <= MOST_PIXELS):
         raise UsageError("bad_option", f"A crop has from 1 to {MOST_PIXELS:,} pixels, not {setup.size}.")
     cut = (
-        partial(_whole, setup.size) if setup.aligned else partial(_face, setup.size, setup.plan(setup.finder))
+        partial(_whole_photo, setup.size)
+        if setup.aligned
+        else partial(_found_face, setup.size, setup.plan(setup.finder))
     )
     outcomes = setup.each(cut, map(source_of, paths), "Reading photos", len(paths))
-    crops, failures = sorted_out(dict(zip(paths, outcomes, strict=True)))
+    crops, failures = results_and_failures(dict(zip(paths, outcomes, strict=True)))
     sizes = Counter(crop.pixels.shape for crop in crops.values())
     if len(sizes) > 1:
         ((height, width), _), *_ = sizes.most_common()
@@ -65,9 +70,9 @@ def load(paths: Sequence[Path], setup: Setup) -> tuple[dict[Path, GreyCrop], dic
 def usual_frame(crops: Mapping[Path, GreyCrop], setup: Setup) -> Floats | None:
     """The map from ready-made crops, which are aligned with each other, to the face frame.
 
-    It is the median over those in which the finder sees a face; None if it sees none.
+    It is the median over the crops in which a face is found, or None if no face is found.
     """
-    find = partial(_face, None, setup.plan(setup.finder))
+    find = partial(_found_face, None, setup.plan(setup.finder))
     faces = setup.each(find, map(source_of, crops), "Finding faces", len(crops))
     maps = [
         geometry.compose(geometry.compose(crop.to_photo, geometry.inverse(face.to_photo)), face.to_frame)
@@ -77,8 +82,8 @@ def usual_frame(crops: Mapping[Path, GreyCrop], setup: Setup) -> Floats | None:
     return np.median(maps, axis=0) if maps else None
 
 
-def sorted_out(outcomes: dict[Path, T | Problem]) -> tuple[dict[Path, T], dict[Path, Problem]]:
-    """Raises UsageError if every photo failed."""
+def results_and_failures(outcomes: dict[Path, T | Problem]) -> tuple[dict[Path, T], dict[Path, Problem]]:
+    """Separate the results from the problems. Raises UsageError if every photo failed."""
     failures = {path: outcome for path, outcome in outcomes.items() if isinstance(outcome, Problem)}
     if len(failures) == len(outcomes):
         path, problem = next(iter(failures.items()))
@@ -87,6 +92,7 @@ def sorted_out(outcomes: dict[Path, T | Problem]) -> tuple[dict[Path, T], dict[P
 
 
 def description(setup: Setup, crops: dict[Path, GreyCrop]) -> str:
+    """A sentence for the report that says how the crops were made."""
     height, width = next(iter(crops.values())).pixels.shape
     origin = (
         "Each photo is taken as a ready-made crop"
@@ -96,27 +102,27 @@ def description(setup: Setup, crops: dict[Path, GreyCrop]) -> str:
     return f"{origin}, {height}×{width} in grey."
 
 
-def _whole(size: tuple[int, int] | None, source: Source) -> GreyCrop:
+def _whole_photo(size: tuple[int, int] | None, source: Source) -> GreyCrop:
     decoded = source.decode()
     grey = np.asarray(cv2.cvtColor(decoded.pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     if size is None and grey.size > MOST_PIXELS:
         raise PhotoError(
             "too_large", f"A crop is limited to {MOST_PIXELS:,} pixels. Reduce it with --size, such as 80x60."
         )
-    return _at(size, GreyCrop(grey, decoded.size, geometry.resizing(decoded.reduction)))
+    return _resized_crop(size, GreyCrop(grey, decoded.size, geometry.resizing(decoded.reduction)))
 
 
-def _face(size: tuple[int, int] | None, plan: Plan, source: Source) -> GreyCrop:
+def _found_face(size: tuple[int, int] | None, plan: Plan, source: Source) -> GreyCrop:
     (crop,) = crops_of(plan, source)
     to_frame = geometry.compose(PAPER_TO_CROP, geometry.inverse(geometry.frame_on(crop.landmarks)))
     to_photo = geometry.compose(PAPER_TO_CROP, crop.to_photo)
-    return _at(
+    return _resized_crop(
         size,
         GreyCrop(texture.grey_of(crop.pixels, geometry.FRAME_TO_CROP), crop.photo_size, to_photo, to_frame),
     )
 
 
-def _at(size: tuple[int, int] | None, crop: GreyCrop) -> GreyCrop:
+def _resized_crop(size: tuple[int, int] | None, crop: GreyCrop) -> GreyCrop:
     if size is None:
         return crop
     factors = np.divide(crop.pixels.shape, size)[::-1]

@@ -1,4 +1,4 @@
-"""From block distances to a report, with figures 3, 5 and 6 of López Sánchez and González Arrieta."""
+"""The report on cover detectors, with figures 3, 5 and 6 of López Sánchez and González Arrieta."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from demiface.evaluation.detecting import VALIDATION, Blocks
+from demiface.evaluation.detector_runs import VALIDATION, Blocks
 from demiface.evaluation.plots import COLOURS, panels
 from demiface.evaluation.report import Evaluation, Failure, tables_of
 from demiface.evaluation.resampling import Estimate, Figure, Resamples
@@ -23,7 +23,7 @@ Detectors = Mapping[str, Sequence[Blocks]]
 def report_of(
     title: str, photos: Mapping[str, Sequence[Blocks]], notes: Sequence[str], failures: Sequence[Failure]
 ) -> Evaluation:
-    """`photos` has each detector's blocks."""
+    """`photos` has the results for each photo, under each detector's name."""
     figures = [
         Figure(method, "", group, name, *estimate)
         for method, all_groups in photos.items()
@@ -63,7 +63,7 @@ def _thresholds_note(method: str, photos: Sequence[Blocks]) -> str:
 
 
 def _estimates(photos: Sequence[Blocks]) -> dict[str, Estimate]:
-    """A failed photo has as many blocks as the others have on average, and all of them are wrong."""
+    """Each figure for these photos. A failed photo counts as an average number of blocks, all wrong."""
     resamples = Resamples([photo.sample.person for photo in photos])
     failed = np.array([not len(photo.distances) for photo in photos])
     found = {"failed": resamples.share(failed, np.ones(len(photos)))}
@@ -75,7 +75,7 @@ def _estimates(photos: Sequence[Blocks]) -> dict[str, Estimate]:
     def in_each(blocks: Mask) -> np.ndarray:
         return np.bincount(np.repeat(np.arange(len(photos)), counts), blocks, len(photos))
 
-    flagged = distances > np.repeat([photo.bar for photo in photos], counts)
+    flagged = distances > np.repeat([photo.common_threshold for photo in photos], counts)
     candidates = np.append(-1, np.unique(distances))
     best = candidates[_accuracy(distances, covered, candidates).argmax()]
     every_block = np.where(failed, counts[~failed].mean(), counts)
@@ -93,11 +93,13 @@ def _estimates(photos: Sequence[Blocks]) -> dict[str, Estimate]:
 
 
 def _pooled(photos: Sequence[Blocks]) -> tuple[Floats, Mask]:
+    """The scaled distance and the truth of every counted block in these photos."""
     distances = np.concatenate([photo.levels for photo in photos])
     return distances, np.concatenate([photo.covered[photo.counted] for photo in photos])
 
 
 def _accuracy(distances: Floats, covered: Mask, thresholds: Floats) -> Floats:
+    """The share of blocks that each of the thresholds judges correctly."""
     missed, passed = (
         np.searchsorted(np.sort(distances[some]), thresholds, "right") for some in (covered, ~covered)
     )
@@ -132,7 +134,7 @@ def _draw_distances(file: Path, detectors: Detectors) -> None:
                 ):
                     heights = row + offset + rng.uniform(-0.17, 0.17, some.sum())
                     panel.plot(
-                        _for_log(levels[some], photos),
+                        _clipped_for_log(levels[some], photos),
                         heights,
                         ".",
                         ms=1.5,
@@ -148,7 +150,7 @@ def _draw_distances(file: Path, detectors: Detectors) -> None:
 def _draw_accuracy(file: Path, detectors: Detectors) -> None:
     with panels(file, list(detectors), "", "Block accuracy (%)") as axes:
         for panel, photos in zip(axes, detectors.values(), strict=True):
-            every = _for_log(np.append(_pooled(photos)[0], 1), photos)
+            every = _clipped_for_log(np.append(_pooled(photos)[0], 1), photos)
             tried = np.geomspace(np.quantile(every, 0.01), every.max() * 1.1, 300)
             for number, (group, some) in enumerate(_groups(photos).items()):
                 levels, covered = _pooled(some)
@@ -158,13 +160,13 @@ def _draw_accuracy(file: Path, detectors: Detectors) -> None:
             _mark_thresholds(panel, photos, "Threshold")
 
 
-def _for_log(levels: Floats, photos: Sequence[Blocks]) -> Floats:
+def _clipped_for_log(levels: Floats, photos: Sequence[Blocks]) -> Floats:
     return np.clip(levels, 0.01, 1000) if photos[0].per_block else np.maximum(levels, 1)
 
 
 def _mark_thresholds(panel: Any, photos: Sequence[Blocks], label: str) -> None:
-    for bar in {photo.bar for photo in photos}:
-        panel.axvline(bar, color="black", linestyle="--", linewidth=0.8, gid="chosen threshold")
+    for threshold in {photo.common_threshold for photo in photos}:
+        panel.axvline(threshold, color="black", linestyle="--", linewidth=0.8, gid="chosen threshold")
     unit = "in the block's thresholds" if photos[0].per_block else "squared"
     panel.set(xscale="log", xlabel=f"{label}, {unit}")
     panel.xaxis.set(major_formatter="{x:g}", minor_formatter="")

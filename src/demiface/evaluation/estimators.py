@@ -1,4 +1,4 @@
-"""From a method's name to an estimator, and from any estimator to a table of scores."""
+"""Makes an estimator from a method's name, and gets a table of scores from any estimator."""
 
 from __future__ import annotations
 
@@ -45,12 +45,12 @@ class Method:
 
     @property
     def is_ours(self) -> bool:
-        """Ours fit quickly and alike every time, so their probes can be shared out among workers."""
+        """Our estimators fit quickly and deterministically, so several workers can each fit a copy."""
         return type(self.estimator).__module__.startswith("demiface.methods.")
 
     @property
     def probes_at_once(self) -> int:
-        """Of ours, some seconds' worth: each piece of a run fits again, and is kept when it is done."""
+        """How many probes take one of our estimators a few seconds. That is the size of a saved piece."""
         return 64 if isinstance(self.estimator, methods.SRC) else 1024
 
     def failure(self, error: Exception) -> UsageError:
@@ -59,7 +59,7 @@ class Method:
         return failure if self.is_ours else _with_traceback(failure, error)
 
     def scores(self, gallery: Pixels, owners: Integers, probes: Pixels) -> tuple[Integers, Floats]:
-        """The people that it knows, and each probe's score for each of them."""
+        """Fit on the gallery. Return the people that the estimator knows, and scores (probes, people)."""
         try:
             estimator = clone(self.estimator, safe=False)
             try:
@@ -67,7 +67,7 @@ class Method:
             except ValueError as refusal:
                 if self.is_ours:
                     raise
-                # Most of scikit-learn takes a row of values for each sample, and says so only by refusing.
+                # Most of scikit-learn needs one row for each sample, which only this error reveals.
                 gallery, probes = (crops.reshape(len(crops), -1) for crops in (gallery, probes))
                 estimator = _fitted_on_rows(clone(self.estimator, safe=False), gallery, owners, refusal)
             people = np.asarray(getattr(estimator, "classes_", np.unique(owners)))
@@ -77,7 +77,7 @@ class Method:
 
 
 def methods_of(given: Sequence[Any], patch: tuple[int, int] | None = None) -> list[Method]:
-    """`patch` is for our methods that are given by name, unless they state their own."""
+    """Methods from names or estimators. `patch` is the default for our own that are given by name."""
     found = [
         Method(one.strip(), _estimator(one.strip(), patch))
         if isinstance(one, str)
@@ -113,12 +113,15 @@ def _estimator(specification: str, patch: tuple[int, int] | None) -> Any:
 
 
 def _with_traceback(failure: UsageError, error: BaseException) -> UsageError:
-    """Adds a note with the user's own frames, if there are any. Unlike a cause, a note survives a worker."""
+    """Attach the traceback through the user's own code, if there is any.
+
+    It is attached as a note, because an exception's cause is lost when it is sent back from a worker.
+    """
     if isinstance(error, UsageError) and error.__cause__:
         error = error.__cause__
     trace = traceback.TracebackException.from_exception(error)
-    plumbing = __file__, importlib.__file__, "<frozen "
-    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(plumbing)]
+    our_files = __file__, importlib.__file__, "<frozen "
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(our_files)]
     if trace.stack or isinstance(error, SyntaxError):
         failure.add_note("".join(trace.format()).rstrip())
     return failure
@@ -138,7 +141,7 @@ def _settings(specification: str, text: str) -> dict[str, Any]:
 
 
 def _imported(name: str) -> Any:
-    """The working folder comes last, so that a file there hides no installed module."""
+    """Import `module:attribute`. The working folder is searched last, so it hides no installed module."""
     module, _, attribute = name.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))

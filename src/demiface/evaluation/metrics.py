@@ -23,7 +23,10 @@ _CELLS_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Searches:
-    """What the figures need of each probe. A score that is missing counts as minus infinity."""
+    """For each probe, the facts from which the figures are computed. A missing score is minus infinity.
+
+    `own_score` is the score for the probe's true person, and `rank` is that person's rank from 1.
+    """
 
     person: np.ndarray
     group: np.ndarray
@@ -45,22 +48,23 @@ class Searches:
         return type(self)(*(getattr(self, column.name)[self.group == group] for column in fields(self)))
 
     def wrong_pairs(self) -> tuple[Floats, Integers]:
-        """The score of each comparison between two people, and its probe."""
+        """The score of each comparison between two different people, and the index of its probe."""
         counts = [len(scores) for scores in self.other_scores]
         return np.concatenate(list(self.other_scores)), np.repeat(np.arange(len(counts)), counts)
 
     def strangers_best(self) -> tuple[Floats, Integers]:
-        """The best score of each stranger's search, and its probe."""
+        """The best score of each stranger's search, and the index of its probe."""
         probes = np.flatnonzero(~self.is_mate)
         return np.array([self.other_scores[probe].max(initial=-np.inf) for probe in probes]), probes
 
     @property
     def first_score(self) -> Floats:
-        """A mate's own score, if that is ranked first."""
+        """A mate's own score if it is ranked first, and else minus infinity."""
         return np.where(self.rank == 1, self.own_score, -np.inf)
 
 
 def _columns(trial: Trial) -> tuple[np.ndarray, ...]:
+    """The fields of `Searches`, in order, for one trial."""
     number = {person: at for at, person in enumerate(trial.people)}
     own = np.array([number.get(probe.person, NOBODY) for probe in trial.probes])
     is_own, compared = own[:, None] == np.arange(len(trial.people)), ~np.isnan(trial.scores)
@@ -85,17 +89,17 @@ def _columns(trial: Trial) -> tuple[np.ndarray, ...]:
 
 
 def estimates(searches: Searches, everyone: Searches | None = None) -> dict[str, Estimate]:
-    """Each figure that these searches can give. For one group, `everyone` sets the shared thresholds."""
+    """Every figure that these searches allow. If they are one group's, `everyone` has all groups'."""
     resamples, mates = Resamples(searches.person), searches.is_mate
     found = {"failed": resamples.share(searches.failed, np.ones(len(mates)))}
     pairs, strangers = searches.wrong_pairs(), searches.strangers_best()
     if mates.any():
         found["rank-1"] = resamples.share(searches.rank == 1, mates)
     for rate in FMRS if mates.any() and len(pairs[0]) else ():
-        bars = _thresholds(resamples, *pairs, rate)
-        found[fnmr_name(rate)] = _missed(resamples, searches.own_score, mates, bars)
+        thresholds = _thresholds(resamples, *pairs, rate)
+        found[fnmr_name(rate)] = _missed(resamples, searches.own_score, mates, thresholds)
         if 0 < searches.compared_with_own.sum() < mates.sum():
-            compared = _missed(resamples, searches.own_score, searches.compared_with_own, bars)
+            compared = _missed(resamples, searches.own_score, searches.compared_with_own, thresholds)
             found[f"{fnmr_name(rate)}, without failures"] = compared
     if mates.any() and not mates.all():
         found[FNIR_NAME] = _missed(
@@ -113,7 +117,7 @@ def estimates(searches: Searches, everyone: Searches | None = None) -> dict[str,
 
 
 def decisions(searches: Searches) -> dict[str, Estimate]:
-    """What a recipe's own threshold gave."""
+    """The figures for a recipe's own decisions, at its default threshold."""
     resamples, mates = Resamples(searches.person), searches.is_mate
     parts = searches.named_rightly, searches.named & ~searches.named_rightly, searches.named
     return {
@@ -155,15 +159,20 @@ def curves(searches: Searches, people: int) -> dict[str, tuple[np.ndarray, Float
 
 
 def _allowed(rate: float | Floats, count: int | Floats) -> Integers:
+    """How many of `count` wrong scores may be accepted at this false rate."""
     return np.floor(np.multiply(rate, count) + 1e-9).astype(np.intp)
 
 
 def _thresholds_at(wrong: Floats, rates: Floats) -> Floats:
+    """For each false rate, the lowest threshold that keeps to it on these wrong scores."""
     return np.append(np.sort(wrong)[::-1], -np.inf)[_allowed(rates, len(wrong))]
 
 
 def _thresholds(resamples: Resamples, wrong: Floats, probes: Integers, rate: float) -> Floats:
-    """`_thresholds_at` for each resample. Only the highest scores are walked, and more only where needed."""
+    """Like `_thresholds_at`, but for one rate and every resample.
+
+    It counts down from the highest wrong score, and doubles its depth only for resamples that need more.
+    """
     order = np.argsort(-wrong)
     descending, people = np.append(wrong[order], -np.inf), resamples.person[probes[order]]
     allowed = _allowed(rate, resamples.total(np.bincount(probes, minlength=len(resamples.person))))
@@ -177,8 +186,10 @@ def _thresholds(resamples: Resamples, wrong: Floats, probes: Integers, rate: flo
 
 
 def _missed(resamples: Resamples, scores: Floats, counted: Mask, thresholds: Floats) -> Estimate:
+    """The share of counted scores that are not above the threshold, which differs in each resample."""
     people, scores = resamples.person[counted], scores[counted]
     missed = [
-        weights[people] @ (scores <= bar) for weights, bar in zip(resamples.weights, thresholds, strict=True)
+        weights[people] @ (scores <= threshold)
+        for weights, threshold in zip(resamples.weights, thresholds, strict=True)
     ]
     return resamples.estimate(np.array(missed, float), counted)

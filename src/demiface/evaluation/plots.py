@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers; the markers do for print.
+# Okabe and Ito's colours, which colour-blind readers can tell apart. The markers help in grey print.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#999999", "#D55E00", "#000000")
 _MARKERS = "os^vD<>P*"
 _MOST_PANELS = 36
@@ -30,11 +30,11 @@ Panels = Mapping[str, Mapping[str, Line]]
 
 @contextmanager
 def panels(file: Path, titles: Sequence[str], x_label: str, y_label: str) -> Iterator[list[Any]]:
-    """Axes with these titles, saved at the end under one legend."""
+    """Yield axes with these titles, then save them with one legend. An artist's `gid` is its label."""
     import matplotlib
     from matplotlib.figure import Figure
 
-    # Users' labels are text: a dollar sign starts no formula.
+    # A dollar sign in a user's label must not start a formula.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         columns = min(len(titles), 3)
         rows = -(-len(titles) // columns)
@@ -55,7 +55,10 @@ def panels(file: Path, titles: Sequence[str], x_label: str, y_label: str) -> Ite
 
 
 def draw_lines(file: Path, lines: Panels, x_label: str, y_label: str, logarithmic: str = "") -> None:
-    """`lines[panel][label]`, with y a share, shown in percent. `logarithmic` names such axes: "x" or "xy"."""
+    """Draw `lines[panel][label]`. Each y is a share, and is shown in percent.
+
+    `logarithmic` names the logarithmic axes: "", "x" or "xy".
+    """
     from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
     shown = dict(list(lines.items())[:_MOST_PANELS])
@@ -77,7 +80,7 @@ def draw_lines(file: Path, lines: Panels, x_label: str, y_label: str, logarithmi
             if "x" in logarithmic:
                 panel.set_xscale("log")
             if "y" in logarithmic:
-                # Linear under 1%, so that no errors at all can be shown.
+                # The axis is linear below 1%, so that a rate of zero can be shown.
                 panel.set_yscale("symlog", linthresh=1, linscale=0.5)
                 panel.set(ylim=(-0.05, 110), yticks=[0, 1, 2, 5, 10, 20, 50, 100])
             for axis in (panel.xaxis, panel.yaxis):

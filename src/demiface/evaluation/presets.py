@@ -10,7 +10,7 @@ from demiface.errors import UsageError
 from demiface.evaluation import ar, black_squares, published
 from demiface.evaluation.experiments import DETECTORS, find_covers, recognise
 from demiface.evaluation.protocols import Split, random_split
-from demiface.evaluation.recognition import NO_STRANGERS
+from demiface.evaluation.recognition_report import NO_STRANGERS
 from demiface.evaluation.report import Evaluation
 from demiface.evaluation.setup import Setup
 
@@ -30,7 +30,7 @@ COMPARED = (
 
 def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
     """Wei, Li and Hu, section 3.1: a black square over 0 to 50% of the probe, the gallery or both."""
-    setup, departures = _as_in_wei(setup, (80, 65))
+    setup, departures = _as_in_dicw_paper(setup, (80, 65))
     if setup.recipes:
         raise UsageError("bad_method", "The squares are drawn on crops, so this takes methods and no recipe.")
     listed = black_squares.under_every_condition(random_split(Path(folder), Split(4, 4, 0, repeats, seed)))
@@ -47,7 +47,7 @@ def blocks(folder: Path | str, setup: Setup | None = None, repeats: int = 1, see
 
 def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Evaluation:
     """Wei, Li and Hu, table 2: real sunglasses and scarves in the probe, the gallery or both."""
-    setup, departures = _as_in_wei(setup, (83, 60))
+    setup, departures = _as_in_dicw_paper(setup, (83, 60))
     shots = ar.index(Path(folder))
     report = recognise("AR, real covers (Wei, Li and Hu, table 2)", ar.table_two(shots), setup, (5, 5))
     own = ["The paper names no shots. These are the evenly lit ones: 1–4 and 14–17, 8 and 21, 11 and 24."]
@@ -58,8 +58,8 @@ def ar_recognition(folder: Path | str, setup: Setup | None = None) -> Evaluation
 
 
 def realistic(folder: Path | str, setup: Setup | None = None, repeats: int = 1, seed: int = 0) -> Evaluation:
-    """Wei, Li and Hu, table 3: eight photos of each person enrolled and two searched with, covers and all."""
-    setup, departures = _as_in_wei(setup, (80, 60))
+    """Wei, Li and Hu, table 3: enrol eight photos of each person and search with two, covered or not."""
+    setup, departures = _as_in_dicw_paper(setup, (80, 60))
     listed = random_split(Path(folder), Split(8, 2, 0, repeats, seed))
     report = recognise("Covers at random (Wei, Li and Hu, table 3)", listed, setup, (5, 5))
     own = [
@@ -94,13 +94,14 @@ def ar_detection(folder: Path | str, setup: Setup | None = None, masks: Path | N
 
 
 def _closed_set(report: Evaluation, departures: list[str]) -> Evaluation:
+    """Add the departures, and drop the note about having no strangers, which is intended here."""
     return replace(
         report, notes=[note for note in report.notes if note != NO_STRANGERS], departures=departures
     )
 
 
-def _as_in_wei(setup: Setup | None, size: tuple[int, int]) -> tuple[Setup, list[str]]:
-    """The paper's size and methods where the setup has none, and its experiments' shared departures."""
+def _as_in_dicw_paper(setup: Setup | None, size: tuple[int, int]) -> tuple[Setup, list[str]]:
+    """Default to the DICW paper's size and methods, and list the departures that its experiments share."""
     setup = setup or Setup(aligned=True)
     methods = setup.methods or (() if setup.recipes else COMPARED)
     named = " ".join(map(str, methods)).casefold()

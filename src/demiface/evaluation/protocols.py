@@ -1,4 +1,4 @@
-"""Who is enrolled from which photos, and who is searched for."""
+"""Protocols, which say who is enrolled from which photos and which photos are searched with."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Fold:
         return sorted({sample.person for sample in self.enrolled})
 
     def owners_of(self, samples: Sequence[Sample]) -> Integers:
-        """The place of each one's person among `people`."""
+        """The index in `people` of each sample's person."""
         number = {person: at for at, person in enumerate(self.people)}
         return np.array([number[sample.person] for sample in samples], np.intp)
 
@@ -62,7 +62,11 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Split:
-    """Photos of each person to enrol and to search with; the share of people kept out as strangers."""
+    """How to split a folder at random.
+
+    `enrolled` and `probes` are numbers of photos for each person. `strangers` is the share of people who are
+    searched for but not enrolled.
+    """
 
     enrolled: int = 8
     probes: int = 2
@@ -83,7 +87,7 @@ class Split:
 
 @dataclass
 class Spellings:
-    """Gives the first spelling seen of a label, so that "ada" and "Ada " are one, as in a gallery."""
+    """Maps a label to its first spelling, so that "ada" and "Ada " are one person, as in a gallery."""
 
     _first: dict[str, str] = field(default_factory=dict)
     _known: dict[str, str] = field(default_factory=dict)
@@ -120,7 +124,7 @@ def read_protocol(file: Path, root: Path | None = None) -> Protocol:
 
 
 def root_of(file: Path, rows: Sequence[Row]) -> Path:
-    """The table's folder, or the one above if only that holds its photos: lists often lie apart."""
+    """Where the table's paths start: its own folder, or the parent folder if only that has the photos."""
     above = file.absolute().parent.parent
     for folder in (file.parent, above):
         if any(row.path("path", folder).is_file() for row in rows[:100]):
@@ -144,7 +148,7 @@ def _fold(file: Path, name: str, entries: Iterable[tuple[Sample, bool, int]]) ->
 
 
 def random_split(folder: Path, split: Split) -> Protocol:
-    """A fold for each repeat, from `folder/<person>/*`."""
+    """A protocol with a fold for each repeat, from the photos in `folder/<person>/`."""
     require_folder(folder)
     person = Spellings()
     photos: dict[str, list[Sample]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The papers' own figures, and a table that sets ours beside them."""
+"""The figures that the papers publish, and a table that shows ours beside them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from demiface.evaluation import ar
 from demiface.evaluation.estimators import methods_of
 from demiface.evaluation.report import Evaluation, TextTable
 from demiface.io.tables import write_table
@@ -13,7 +14,10 @@ from demiface.io.tables import write_table
 
 @dataclass(frozen=True)
 class Published:
-    """`rows` has the percentages of each estimator class, in the order of `columns`: conditions or groups."""
+    """A paper's table. `rows` has percentages for each estimator class, in the order of `columns`.
+
+    A column is one of our conditions or groups, and `figure` names our figure that corresponds to it.
+    """
 
     title: str
     figure: str
@@ -24,13 +28,7 @@ class Published:
 TABLE_TWO = Published(
     "Rank-1 in percent, beside the paper's on AR",
     "rank-1",
-    (
-        "bare gallery, sunglasses",
-        "bare gallery, scarf",
-        "covered gallery, bare",
-        "scarf gallery, sunglasses",
-        "sunglasses gallery, scarf",
-    ),
+    tuple(ar.CONDITIONS),
     {
         "NearestNeighbour": (69.5, 11.5, 42.6, 5.5, 5.5),
         "SRC": (87.0, 59.5, 85.7, 18.0, 10.0),
@@ -53,7 +51,7 @@ DETECTION = Published(
 
 
 def beside(published: Published, report: Evaluation, methods: Sequence[object]) -> Evaluation:
-    """The report with one more table, also written as paper.csv. `methods` are as a `Setup` has them."""
+    """Add the comparison to the report, as a table and as paper.csv. `methods` is `Setup.methods`."""
     ours: dict[str, dict[str, float]] = {}
     for figure in report.figures:
         if figure.name == published.figure:

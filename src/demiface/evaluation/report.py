@@ -15,7 +15,7 @@ from demiface.io.tables import write_table
 from demiface.types import Problem
 
 LABELS = ("condition", "method", "group")
-# A table or a note cannot be told from the user's own by its look, so this file lists what was written.
+# This file lists the hashes of the results that we wrote. Only those may be replaced by a later run.
 _DIGESTS = ".demiface-results"
 _RESULT = OutputKind(
     "unchanged result of an earlier evaluation", lambda file: _digest(file) in _digests_in(file.parent)
@@ -31,7 +31,7 @@ class TextTable:
 
 @dataclass(frozen=True)
 class Failure:
-    """A photo that gave nothing to the methods, or to the recipe named in `reader`."""
+    """A photo that could not be used. `reader` is "methods", or the name of the recipe that failed on it."""
 
     path: Path
     reader: str
@@ -40,7 +40,11 @@ class Failure:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`departures` are from the paper, for a preset. `files` has a writer for each raw table and plot."""
+    """The results of an evaluation.
+
+    `departures` lists where a preset differs from its paper. `files` maps the name of each CSV file and plot
+    to the function that writes it. `given_scores` is the user's file of scores, which is never replaced.
+    """
 
     title: str
     figures: Sequence[Figure]
@@ -81,7 +85,7 @@ class Evaluation:
 
 
 def check_folder(folder: Path, names: Iterable[str] = ("figures.csv", "failures.csv", "notes.txt")) -> None:
-    """Refuse a folder in which one of these names belongs to a file of the user's own."""
+    """Refuse the folder if a file with one of these names exists and is not an earlier result."""
     for name in names:
         _RESULT.check(folder / name)
 
@@ -100,7 +104,10 @@ def failures_of(reader: str, problems: Mapping[Path, Problem]) -> list[Failure]:
 
 
 def tables_of(title: str, figures: Iterable[Figure], names: Sequence[str]) -> list[TextTable]:
-    """A row for each condition, method and group, and a column for each name with a figure; or no table."""
+    """A table with a row for each condition, method and group, and a column for each named figure.
+
+    It is returned in a list, which is empty if there is no such figure.
+    """
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     for figure in figures:
         if figure.name in names:

@@ -1,4 +1,7 @@
-"""Figures with 95% intervals. People are resampled, not photos, since one person's errors go together."""
+"""Figures with 95% bootstrap intervals.
+
+People are resampled, not photos, because the errors on one person's photos are correlated.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Figure:
-    """A share from 0 to 1, of so many `cases`, with its interval. An empty `group` is all of them."""
+    """A share from 0 to 1 of a number of `cases`, with its interval. An empty `group` means all groups."""
 
     method: str
     condition: str
@@ -36,7 +39,10 @@ class Figure:
 
 
 class Resamples:
-    """`weights[r, p]` is how often resample r holds person p. Resample 0 is the data as they are."""
+    """Bootstrap resamples of the people. The argument names the person of each case.
+
+    `weights[r, p]` is how often resample r contains person p. Resample 0 is the original data.
+    """
 
     def __init__(self, people: Sequence[str] | np.ndarray) -> None:
         names, self.person = np.unique(np.asarray(people), return_inverse=True)
@@ -45,19 +51,20 @@ class Resamples:
         self.weights: Integers = np.vstack([np.ones(count), drawn]).astype(np.int32)
 
     def total(self, amounts: np.ndarray) -> np.ndarray:
-        """For each resample, the sum of an amount that each case has."""
+        """Sum `amounts` (cases,) in each resample."""
         return self.weights @ np.bincount(self.person, amounts, self.weights.shape[1])
 
     def share(self, part: np.ndarray, whole: np.ndarray) -> Estimate:
-        """The sum of `part` over the sum of `whole`, which has no negative amount and some above zero."""
+        """The sum of `part` over the sum of `whole`, both (cases,). The sum of `whole` must be positive."""
         return self.estimate(self.total(part), whole)
 
     def estimate(self, parts: Floats, whole: np.ndarray) -> Estimate:
-        """From the part that each resample has of `whole`."""
+        """Like `share`, but `parts` (resamples,) is already summed in each resample."""
         wholes = self.total(whole)
         shares = parts[wholes > 0] / wholes[wholes > 0]
         value, (low, high) = shares[0], np.quantile(shares, [_TAIL, 1 - _TAIL])
-        # Resampling cannot show errors that were never seen, so allow the binomial bound for none.
+        # Resampling cannot produce errors that never occurred. So the interval always reaches the binomial
+        # bound for seeing no error among this many people.
         unseen = 1 - _TAIL ** (1 / len(np.unique(self.person[whole > 0])))
         low, high = min(low, value, 1 - unseen), max(high, value, unseen)
         return Estimate(float(value), float(low), float(high), int(whole.sum()))

@@ -66,8 +66,11 @@ def _rows(trial: Trial) -> Iterator[tuple[object, ...]]:
             yield *about, person, None if score != score else score, named, trial.errors[at]
 
 
-class _Numbers:
-    """Reads a column with either decimal mark, but never guesses whether 1,234 is over a thousand."""
+class _NumberReader:
+    """Reads numbers with a decimal point or a decimal comma.
+
+    `finish` refuses the column if a number such as 1,234 could be read in two ways.
+    """
 
     def __init__(self) -> None:
         self._first_with: dict[str, Row] = {}
@@ -98,8 +101,8 @@ class _Numbers:
 
 
 @dataclass
-class _Sheet:
-    """A trial as its rows arrive."""
+class _TrialRows:
+    """Collects the rows of one trial while a file is read."""
 
     probes: dict[str, Sample] = field(default_factory=dict)
     people: dict[str, int] = field(default_factory=dict)
@@ -149,11 +152,15 @@ class _Sheet:
 
 
 def read_scores(file: Path, protocol: Protocol | None = None) -> list[Trial]:
-    """A protocol says who each probe is and who is enrolled; then a probe with no row has failed."""
+    """Read a CSV of scores, as a trial for each method, condition and fold.
+
+    If a protocol is given, it says who each probe shows and who is enrolled. A probe with no row then counts
+    as failed.
+    """
     required = ["probe", "candidate"] if protocol else ["probe", "person", "candidate"]
-    person, group, number = Spellings(), Spellings(), _Numbers()
+    person, group, number = Spellings(), Spellings(), _NumberReader()
     folds = {fold.name: fold for fold in protocol.folds} if protocol else {}
-    sheets: dict[tuple[str, str, str], _Sheet] = {}
+    trials: dict[tuple[str, str, str], _TrialRows] = {}
     for row in read_table(file, required, [*COLUMNS, "distance"]):
         if ("score" in row.cells) == ("distance" in row.cells):
             raise UsageError(
@@ -164,27 +171,29 @@ def read_scores(file: Path, protocol: Protocol | None = None) -> list[Trial]:
         fold = row.filled("fold") if "fold" in row.cells else next(iter(folds)) if len(folds) == 1 else "1"
         if protocol and (fold not in folds or (len(folds) > 1 and "fold" not in row.cells)):
             raise row.error(f"its fold must be one of the protocol's: {', '.join(folds)}.")
-        if (key := (method, row["condition"], fold)) not in sheets:
-            sheets[key] = _sheet_for(folds[fold], person) if protocol else _Sheet()
-        sheet, name, candidate = sheets[key], row.filled("probe"), person(row["candidate"])
+        if (key := (method, row["condition"], fold)) not in trials:
+            trials[key] = _rows_for(folds[fold], person) if protocol else _TrialRows()
+        trial_rows, name, candidate = trials[key], row.filled("probe"), person(row["candidate"])
         if not protocol:
-            sheet.add(
+            trial_rows.add(
                 row, Sample(name, Path(), person(row.filled("person")), group(row["group"])), candidate, score
             )
-        elif name in sheet.probes and (not candidate or candidate in sheet.people):
-            sheet.add(row, sheet.probes[name], candidate, score)
+        elif name in trial_rows.probes and (not candidate or candidate in trial_rows.people):
+            trial_rows.add(row, trial_rows.probes[name], candidate, score)
         else:
             raise row.error(f"the protocol's fold {fold} does not search for {name} among {candidate!r}.")
     number.finish()
-    if not sheets:
+    if not trials:
         raise UsageError("bad_table", f"{file} has no rows.")
-    for method, condition, _ in list(sheets):
+    for method, condition, _ in list(trials):
         for name in folds:
-            if (method, condition, name) not in sheets:
-                sheets[method, condition, name] = _sheet_for(folds[name], person)
-    return [sheet.trial(file, *key) for key, sheet in sheets.items()]
+            if (method, condition, name) not in trials:
+                trials[method, condition, name] = _rows_for(folds[name], person)
+    return [trial_rows.trial(file, *key) for key, trial_rows in trials.items()]
 
 
-def _sheet_for(fold: Fold, person: Spellings) -> _Sheet:
+def _rows_for(fold: Fold, person: Spellings) -> _TrialRows:
     people = {person(name): number for number, name in enumerate(fold.people)}
-    return _Sheet({probe.name: replace(probe, person=person(probe.person)) for probe in fold.probes}, people)
+    return _TrialRows(
+        {probe.name: replace(probe, person=person(probe.person)) for probe in fold.probes}, people
+    )

@@ -1,4 +1,4 @@
-"""What is evaluated, and how it gets its faces."""
+"""The settings of an evaluation: which methods and recipes run, and how they get their faces."""
 
 from __future__ import annotations
 
@@ -20,12 +20,21 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Setup:
-    """`methods` are estimators, or names as `--method` takes them.
+    """What to evaluate, and how.
 
-    A method gets each photo whole if `aligned`, and else the face that the recipe `finder` cuts out of it;
-    either way in grey, resized to the height and width `size` if there is one. A recipe finds its own faces.
-    `progress(items, label, total)` wraps each long loop. A `network` is the deep recipe's, and implies it.
-    Our methods' finished searches go to the folder `keep`, where a later run finds them.
+    Parameters
+    ----------
+    methods : estimators, or names as `--method` takes them. They get grey crops.
+    recipes : names of recipes. A recipe always finds its own faces.
+    aligned : give the methods each photo whole, as a ready-made crop.
+    size : the height and width to which the methods' crops are resized.
+    finder : the recipe that cuts out the face for the methods, unless `aligned`.
+    face : which face to take from a photo with several.
+    models : the folder with the deep recipe's model files.
+    executor : where the work runs. By default it runs on this machine's cores.
+    progress : a function of (items, label, total) that wraps each long loop.
+    network : another face network for the deep recipe, which is then the default recipe.
+    keep : a folder in which our methods' finished searches are saved, for a later run to continue from.
     """
 
     methods: Sequence[Any] = ()
@@ -55,6 +64,6 @@ class Setup:
     def each(
         self, function: Callable[[Item], T], items: Iterable[Item], label: str, total: int
     ) -> Iterator[T | Problem]:
-        """The function of each item, in order, on the executor."""
+        """Apply the function to each item on the executor, and give the results in order."""
         outcomes = workers.each(function, items, self.executor)
         return iter(self.progress(outcomes, label, total)) if self.progress else outcomes

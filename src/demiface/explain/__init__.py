@@ -1,6 +1,6 @@
-"""Shows why: pictures, a report, and HTML for a notebook or the service's page.
+"""Shows the reasons for a result: as a picture, as a report, or as HTML for a notebook or the service.
 
-Everything here draws results that were made with `explain=True`, and decides nothing.
+This package only draws results that were made with `explain=True`. It decides nothing.
 """
 
 from demiface.explain.markup import html

@@ -1,4 +1,4 @@
-"""What an explanation says and shows, the same in a picture and in HTML."""
+"""The words and images of an explanation. A picture and the HTML both show these."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from demiface.types import Evidence, Occlusion, Outcome, Problem
 
 Tone = Literal["yes", "no", "doubt", "fault"]
 
+# The sign and the tone of each verdict, in the order that a report's filters list them.
 VERDICTS: dict[str, tuple[str, Tone]] = {
     "Inconclusive": ("?", "doubt"),
     "Failed": ("✕", "doubt"),
@@ -28,7 +29,7 @@ VERDICTS: dict[str, tuple[str, Tone]] = {
 _OUTCOMES = {Outcome.MATCH: "Match", Outcome.NO_MATCH: "No match", Outcome.INCONCLUSIVE: "Inconclusive"}
 CLOSE_CALL = "Close call"
 CLOSE_MARGIN = 1.0
-"""A score is in standard deviations of impostors' scores, so within one another photo may fall otherwise."""
+"""How near the threshold a score must be to count as a close call, in impostors' standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,13 @@ class Panel:
 
 @dataclass(frozen=True)
 class Scale:
+    """A horizontal bar that shows a score and the threshold."""
+
     score: float
     threshold: float
 
     def place(self, value: float) -> float:
-        """From 0 to 1. The threshold stands at the same place on every scale, unless a score is far out."""
+        """A value's position on the bar, from 0 to 1. Unless a score is extreme, all bars are alike."""
         low = min(self.score, -0.5 * abs(self.threshold), -1.0)
         high = max(self.score, 4 * self.threshold, 1.0)
         return (value - low) / (high - low)
@@ -54,17 +57,21 @@ class Scale:
 
     @property
     def labels(self) -> tuple[str, str]:
-        """The score and the threshold, with digits enough to tell them apart."""
+        """The labels of the score and the threshold, with enough digits to tell the two apart."""
         digits = 1 if self.margin > 0.1 else 3
         return f"score {_number(self.score, digits)}", f"threshold {_number(self.threshold, digits)}"
 
 
 @dataclass(frozen=True)
 class Card:
-    """One face. `verdict` is a key of VERDICTS. `box` is in shares of the photo's width and height.
+    """The explanation of one face.
 
-    `sums` are the terms for, the terms against and the baseline, which add up to the score but for rounding.
-    `tag` stands on the face's box, and `flags` beside the verdict. `person` is the key of whoever is named.
+    `verdict` is a key of VERDICTS, and `flags` are shown beside it. `box` is the face's position, as shares
+    of the photo's width and height, and `tag` is written under that box. `person` is the key of the person
+    who is named.
+
+    `sums` are the evidence for, the evidence against and the baseline. Apart from rounding, they add up to
+    the score.
     """
 
     verdict: str
@@ -90,7 +97,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One photo, with a card for each face, or one that says why there are none."""
+    """The explanation of one photo: a card for each face, or one card that says why there is no face."""
 
     path: str
     photo: Image.Image | None
@@ -98,7 +105,7 @@ class Sheet:
 
     @property
     def marked(self) -> bool:
-        """Whether anything is drawn that needs the key."""
+        """Whether any face is drawn with marks, which the key then has to explain."""
         return any(card.panels for card in self.cards)
 
     @property
@@ -114,26 +121,26 @@ def sheet_of(shown: PhotoResult | Results | Result) -> Sheet:
     if not isinstance(shown, PhotoResult):
         return Sheet("", None, tuple(cards) or (Card("Not used", "No face"),))
     if shown.error:
-        cards.insert(0, _unused(shown.error))
+        cards.insert(0, _error_card(shown.error))
     elif isinstance(shown, Clearance):
-        cards = [_gated(card, shown.reason) for card in cards]
+        cards = [_with_clearance(card, shown.reason) for card in cards]
     photo = None if shown.preview is None else Image.fromarray(shown.preview)
     return Sheet(printable(shown.path), photo, tuple(cards))
 
 
-def _unused(error: Problem) -> Card:
-    return Card("Not used", _in_plain(error.code), (printable(error.message),))
+def _error_card(error: Problem) -> Card:
+    return Card("Not used", _code_in_words(error.code), (printable(error.message),))
 
 
-def _gated(card: Card, reason: Problem | None) -> Card:
+def _with_clearance(card: Card, reason: Problem | None) -> Card:
     if reason is None:
         return replace(card, verdict="Passed", tag="Passed")
     return replace(card, verdict="Failed", tag="Failed", notes=(printable(reason.message),))
 
 
 def _card(face: Result) -> Card:
-    card, seen = _searched(face) if face.outcome else _checked(face), _seen(face.occlusion)
-    card = replace(card, flags=(*card.flags, *map(_in_plain, face.quality.problems)))
+    card, seen = _search_card(face) if face.outcome else _check_card(face), _cover_in_words(face.occlusion)
+    card = replace(card, flags=(*card.flags, *map(_code_in_words, face.quality.problems)))
     if face.outcome is None:
         seen = f"{face.occlusion.fraction:.0%} of the face is covered"
     if face.crop is None:
@@ -149,13 +156,13 @@ def _card(face: Result) -> Card:
     return replace(card, panels=tuple(shown), box=box)
 
 
-def _checked(face: Result) -> Card:
+def _check_card(face: Result) -> Card:
     poor = face.quality.reason
     verdict = "Covered" if face.occlusion.covered else "Poor photo" if poor else "Clear"
-    return Card(verdict, _seen(face.occlusion), (poor.message,) if poor else (), tag=verdict)
+    return Card(verdict, _cover_in_words(face.occlusion), (poor.message,) if poor else (), tag=verdict)
 
 
-def _searched(face: Result) -> Card:
+def _search_card(face: Result) -> Card:
     assert face.outcome is not None
     verdict, notes = _OUTCOMES[face.outcome], (printable(face.reason.message),) if face.reason else ()
     if face.person is not None:
@@ -174,17 +181,17 @@ def _searched(face: Result) -> Card:
 
 
 def _role(face: Result) -> str:
-    """Of the person whose photo is shown. A name beside a stranger's face must not read as an answer."""
+    """How to caption the enrolled photo. A name beside a stranger's face must not look like a match."""
     if face.claimed:
         return "Claimed, not confirmed" if face.person is None else "Claimed"
     return "Closest, not named" if face.person is None else "Enrolled"
 
 
-def _in_plain(code: str) -> str:
+def _code_in_words(code: str) -> str:
     return code.replace("_", " ").capitalize()
 
 
-def _seen(occlusion: Occlusion) -> str:
+def _cover_in_words(occlusion: Occlusion) -> str:
     facts = [
         f"{in_words(parts)} {state}"
         for parts, state in ((occlusion.parts, "covered"), (occlusion.unseen, "outside the photo"))

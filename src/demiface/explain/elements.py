@@ -1,6 +1,6 @@
-"""What an explanation is laid out with. markup.py writes these as HTML, and pictures.py paints them.
+"""The elements that an explanation is laid out with. Lengths are CSS pixels.
 
-Lengths are CSS pixels.
+markup.py writes them as HTML, and pictures.py paints them as an image.
 """
 
 from __future__ import annotations
@@ -15,7 +15,11 @@ INK, FAINT, RULE, GROUND, PAPER = "#1a202b", "#576072", "#d9dde4", "#f3f4f6", "#
 
 @dataclass(frozen=True)
 class Style:
-    """Of a text. One with a `ground` is set in a pill. `sign` is a mark before it, and that mark's colour."""
+    """The style of a text. `name` is its CSS class, and `tag` its HTML element.
+
+    With a `ground` colour, the text sits on a rounded background. `sign` is a symbol before the text, and
+    that symbol's colour.
+    """
 
     name: str
     size: float
@@ -28,7 +32,10 @@ class Style:
 
 @dataclass(frozen=True)
 class Stack:
-    """Of a group: its children go down, or `across` and wrap. With a `width` it does not shrink to them."""
+    """How a group arranges its children: in a column, or `across` in rows that wrap.
+
+    With a `width`, the group has that width whatever its children need.
+    """
 
     name: str
     gap: int
@@ -55,7 +62,7 @@ class Rectangle:
 
 @dataclass(frozen=True)
 class Label:
-    """White with a dark edge if it lies `on_photo`. `y` is its baseline."""
+    """Text in a drawing, with its baseline at `y`. If it is `on_photo`, it gets a dark edge."""
 
     text: str
     x: float
@@ -69,7 +76,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Drawing:
-    """Shapes, over an `image` that is fitted in the middle. `description` is for those who cannot see it."""
+    """Shapes over an optional centred `image`. `description` is read out by screen readers."""
 
     width: int
     height: int

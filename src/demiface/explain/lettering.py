@@ -10,7 +10,7 @@ from PIL import ImageFont
 
 
 def font_for(text: str, size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu Sans or, for a script that it lacks, a font of this machine that has it."""
+    """Matplotlib's DejaVu Sans, or an installed font if DejaVu lacks some of the text's characters."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin
     file = str(Path(spec.origin).parent / "mpl-data/fonts/ttf" / f"DejaVuSans{'-Bold' * bold}.ttf")
@@ -33,13 +33,13 @@ def _file_with(signs: frozenset[str], preferred: str) -> str:
         return all(font_manager.get_font(file).get_char_index(ord(sign)) for sign in signs)
 
     installed = sorted({entry.fname for entry in font_manager.fontManager.ttflist})
-    # Last Resort claims every sign, and draws a box for each.
+    # The Last Resort font claims to have every character, but draws only boxes.
     usable = (file for file in [preferred, *installed] if "LastResort" not in file)
     return next(filter(has_all, usable), preferred)
 
 
 def wrapped(text: str, font: ImageFont.FreeTypeFont, width: int, most: int) -> list[str]:
-    """At most this many lines, broken at spaces where there are any, and cut short with an ellipsis."""
+    """Break the text into at most `most` lines, at spaces if possible. An ellipsis replaces the rest."""
     lines: list[str] = []
     while text and len(lines) < most:
         fits = min(len(text), width // 3)

@@ -1,4 +1,4 @@
-"""The layout as HTML that needs no other file, no script and no style attribute."""
+"""Writes the layout as HTML that needs no other file, no script and no style attribute."""
 
 from __future__ import annotations
 
@@ -30,14 +30,17 @@ from demiface.results import PhotoResult, Result, Results
 
 
 def html(shown: PhotoResult | Results | Result) -> str:
-    """A fragment with its own style, as a notebook wants."""
+    """An HTML fragment that includes its own style sheet, as a notebook needs."""
     sheet = sheet_of(shown)
     marks = key(sheet.scored) if sheet.marked else ""
     return f'<style>{style_sheet()}</style><div class="demiface">{article(sheet)}{marks}</div>'
 
 
 def article(sheet: Sheet, **data: str) -> str:
-    """Styled by `style_sheet`, inside an element of the class `demiface`. `data` become attributes."""
+    """One photo's HTML, with `data` as its data attributes.
+
+    It needs `style_sheet`, and must be placed inside an element of the class `demiface`.
+    """
     attributes = "".join(f' data-{name}="{escape(value)}"' for name, value in data.items())
     return _written(layout.photo(sheet), attributes) + "\n"
 
@@ -48,7 +51,7 @@ def key(scored: bool = True) -> str:
 
 @cache
 def style_sheet() -> str:
-    """The layout's sizes and colours, and then cards.css, which fits them to the window."""
+    """The layout's sizes and colours as CSS, followed by cards.css, which adapts them to the window."""
     colours = {"ink": INK, "faint": FAINT, "rule": RULE, "ground": GROUND, "paper": PAPER}
     colours |= {tone: str(style.ground) for tone, style in layout.BADGES.items()}
     rules = {"": "".join(f"--{name}:{colour};" for name, colour in colours.items())}
@@ -76,9 +79,9 @@ def asset(name: str) -> str:
 
 
 def policy(style: str, script: str | None, images: str = "data:") -> str:
-    """A content security policy that admits this style, this script, such images, and nothing else.
+    """A content security policy that allows only this style sheet, this script and these image sources.
 
-    With a `script` of None it admits the script files of the page's own server.
+    If `script` is None, it allows script files from the page's own server.
     """
 
     def hashed(text: str) -> str:

@@ -1,24 +1,26 @@
-"""Views of one face: its cover, the terms of its score, and the enrolled photo."""
+"""The images of one face: its cover, the evidence for its score, and the enrolled photo."""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
 from demiface import geometry
+from demiface.explain.elements import INK
 from demiface.types import CROP_SIDE, Crop, Evidence, Floats, Mask, Pixels
 
-# Okabe and Ito's colours, which the colour-blind can tell apart.
-FOR, AGAINST, COVER, INK = (0, 114, 178), (230, 159, 0), (240, 228, 66), (26, 32, 43)
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+FOR, AGAINST, COVER = (0, 114, 178), (230, 159, 0), (240, 228, 66)
 SIDE = 240
-# The face frame with a little to spare, in the crop's pixels.
+# The side of the square that a panel shows, in the crop's pixels: the face frame and a small margin.
 _SHOWN = 172
+# Marks are drawn at this size and then reduced, which smooths their edges.
 _FINE = 2 * SIDE
 
 
 def from_crop(side: int = SIDE) -> Floats:
-    """From a crop's pixels to those of a panel."""
+    """The 2×3 map from a crop's pixels to a panel's."""
     margin = (CROP_SIDE - _SHOWN) / 2
     return geometry.compose(np.array([[1, 0, -margin], [0, 1, -margin]]), geometry.resizing(side / _SHOWN))
 
@@ -28,21 +30,22 @@ def plain(pixels: Pixels) -> Image.Image:
 
 
 def cover(crop: Crop, outline: Mask) -> Image.Image:
-    """The face, with its cover outlined and hatched. The line has a dark edge, to show on any cloth."""
+    """The face, with its cover outlined and hatched. The line has a dark edge, so it shows on any colour."""
     canvas = _view(crop.pixels, _FINE)
     hidden = _view(cv2.GaussianBlur(outline.astype(np.uint8) * 255, (0, 0), 0.8), _FINE) > 127
     stripes = hidden & (np.add.outer(np.arange(_FINE), np.arange(_FINE)) % 26 < 3)
     canvas[stripes] = canvas[stripes] * 0.3 + np.array(COVER) * 0.7
     edges, _ = cv2.findContours(hidden.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    for colour, width in (INK, 8), (COVER, 4):
+    for colour, width in (ImageColor.getrgb(INK), 8), (COVER, 4):
         cv2.drawContours(canvas, edges, -1, colour, width, cv2.LINE_AA)
     return Image.fromarray(canvas).reduce(2)
 
 
 def regions(crop: Crop, evidence: Evidence, threshold: float) -> Image.Image:
-    """A disc for each term that speaks for the match, a diamond for each against. Area is size.
+    """The face, with a disc on each region that raises the score and a diamond on each that lowers it.
 
-    A disc fills its cell at six times a cell's even share of the threshold, so that a weak score looks weak.
+    A mark's area is proportional to its term of the score. A mark fills its cell only when its term is six
+    times the threshold divided by the number of cells, so that a weak score has small marks.
     """
     grey = cv2.cvtColor(_view(crop.pixels, _FINE), cv2.COLOR_RGB2GRAY)
     canvas = Image.fromarray((grey * 0.68 + 76).astype(np.uint8)).convert("RGB")

@@ -1,4 +1,4 @@
-"""The layout as one image."""
+"""Paints the layout as one image."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from demiface.io.drawn_files import PICTURE
 from demiface.results import PhotoResult, Result, Results
 
 ZOOM = 1.5
-"""The picture's pixels to one of the layout's."""
+"""How many pixels of the picture make one CSS pixel of the layout."""
 _MARGIN, _WIDEST = 24, 2000
 _MOST_LINES = 6
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
@@ -35,7 +35,7 @@ def save_picture(shown: PhotoResult | Results | Result, target: str | os.PathLik
 
 
 def _painted(element: Element, room: int) -> Image.Image:
-    """No wider than `room`, in the picture's pixels."""
+    """Paint an element at most `room` pixels wide."""
     if isinstance(element, Text):
         return _text(element, room)
     if isinstance(element, Drawing):
@@ -92,7 +92,7 @@ def _text(text: Text, room: int) -> Image.Image:
 
 
 def _drawing(drawing: Drawing) -> Image.Image:
-    """Painted at twice its size, since Pillow does not smooth its shapes."""
+    """Paint at twice the size and then reduce, since Pillow does not anti-alias shapes."""
     zoom = 2 * ZOOM
     size = round(zoom * drawing.width), round(zoom * drawing.height)
     canvas = Image.new("RGB", size, PAPER if drawing.image is None else GROUND)

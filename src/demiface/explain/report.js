@@ -3,7 +3,7 @@ const [chooser, finder] = ["person", "find"].map((id) => document.getElementById
 const wordsOf = (text) => text.normalize("NFKD").replace(/[\p{M}'’]/gu, "").toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 const phrase = (text) => wordsOf(text).join(" ");
 
-// Only people who were named can be found: the closest person to a stranger is no result.
+// The search finds only people who were named. The closest person to a stranger must not look like a match.
 const photos = [...document.querySelectorAll(".photo")].map((element) => {
   const named = new Map(JSON.parse(element.dataset.named));
   const names = [...named].flat().map(phrase);
@@ -24,7 +24,7 @@ function offerPeople() {
   chooser.hidden = !people.size;
 }
 
-/** A full name or path finds only itself. Anything else finds parts of a name or a path. */
+/** A complete name or path matches only itself. Any other text matches parts of a name or a path. */
 function fits({ names, path }, sought) {
   if (!sought) return true;
   if (everyName.has(sought)) return [path, ...names].includes(sought);

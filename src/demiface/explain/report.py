@@ -21,10 +21,11 @@ _REPORT = OutputKind("earlier report", lambda path: b"<title>demiface: " in head
 
 
 class Report:
-    """Use it in a `with` block, and `add` each photo's result. The file appears whole at the end.
+    """Use it in a `with` block, and `add` each photo's result. The file is written when the block ends.
 
-    `gallery` and `false_match` are stated in its heading, with the date and the count of each `noun`.
-    Photos wait in a nameless file beside the report, so memory does not grow with them.
+    The heading states the `gallery`, the `false_match` rate, the date, and the number of results, each of
+    which it calls a `noun`. Until the end, the results are held in a temporary file beside the report, so
+    that memory does not grow with them.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class Report:
         self._entries: list[tuple[tuple[int, float], int, int]] = []
         self._verdicts: Counter[str] = Counter()
         self._recipes: set[str] = set()
-        # `--report staff.db photos` is an easy slip, and must not cost the gallery or a photo.
+        # `--report staff.db photos` is an easy mistake, and must not overwrite the gallery or a photo.
         if self.path.suffix.lower() not in (".html", ".htm") or self.path.is_dir():
             raise UsageError(
                 "bad_report", f"{self.path} cannot be the report. Name a file that ends in .html."
@@ -70,7 +71,7 @@ class Report:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """A batch that broke off leaves no report, which could pass for a whole one."""
+        """Write nothing after an error, since a partial report could be mistaken for a complete one."""
         with _REPORT.translated_errors(self.path), self._waiting:
             if kind is None:
                 self._write()
@@ -120,7 +121,7 @@ class Report:
 
 
 def _certainty(card: Card) -> tuple[int, float]:
-    """Undecided faces, close calls, photos that were not used, then the rest from the least sure."""
+    """The sort key: undecided faces, close calls, unused photos, then the rest with the least sure first."""
     margin = card.scale.margin if card.scale else float("inf")
     if card.tone == "doubt":
         return 0, margin

@@ -1,6 +1,7 @@
-"""The two papers' algorithms, as scikit-learn estimators over aligned grey crops.
+"""The algorithms of the two papers, as scikit-learn estimators that take aligned grey crops.
 
-The estimators load on first use, so that the recipes reach the kernels without importing scikit-learn.
+Each estimator is imported on first use, so that the recipes can use the kernels without the slow import of
+scikit-learn.
 """
 
 from importlib import import_module

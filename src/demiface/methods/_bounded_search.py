@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from demiface.methods._layout import squared_norms
 from demiface.methods._warping import WarpingGallery
+from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers
 
 # Sketches are scaled to at most this norm, which still fits the kernel's 16 bits after rounding.
@@ -63,7 +63,7 @@ class BoundedSearch:
     def _sketched(self, sequences: Integers) -> Integers:
         sketches = (sequences.reshape(-1, sequences.shape[-1]) @ self._axes) * self._scale
         # Shortening the longest sketches only brings them closer together, so the bound still holds.
-        sketches *= _LONGEST / np.sqrt(np.maximum(squared_norms(sketches, np.float64), _LONGEST**2))[:, None]
+        sketches *= _LONGEST / np.sqrt(np.maximum(squared_norms(sketches), _LONGEST**2))[:, None]
         return np.rint(sketches).astype(np.int16).reshape(*sequences.shape[:-1], -1)
 
 

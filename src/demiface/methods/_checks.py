@@ -1,4 +1,4 @@
-"""What the estimators require of their crops and settings."""
+"""Checks of the crops and settings that an estimator is given."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from demiface.types import Pixels
 
 
 def as_crops(crops: Any, shape: tuple[int, ...] | None = None) -> Pixels:
-    """A uint8 array (photos, height, width), whose crops have this shape if one is given."""
+    """Convert to uint8 (photos, height, width). If `shape` is given, each crop must have that shape."""
     try:
         array = np.asarray(crops)
     except ValueError:
@@ -32,7 +32,7 @@ def as_crops(crops: Any, shape: tuple[int, ...] | None = None) -> Pixels:
 
 
 def require_pair(name: str, pair: Any, most: tuple[float, ...] = (np.inf, np.inf)) -> None:
-    """Down and across, each a whole number from one to its `most`."""
+    """Require a height and a width, each a whole number from 1 up to its limit in `most`."""
     if np.shape(pair) != (2,) or not all(isinstance(side, Integral) and int(side) > 0 for side in pair):
         raise UsageError("bad_setting", f"{name} is two whole numbers, down and across, not {pair!r}.")
     if pair[0] > most[0] or pair[1] > most[1]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from demiface.methods._compiling import Kernel, has_feature
 from demiface.methods._kernels import Packing
+from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers
 
 # Twice a value must fit in 16 bits, and the squared distance between two patches in 31.
@@ -144,10 +145,6 @@ def as_integers(sequences: np.ndarray, gallery: np.dtype) -> Integers:
         if values is not sequences:
             values[first : first + _PHOTOS_AT_ONCE] = some
     return values
-
-
-def squared_norms(patches: np.ndarray, dtype: type = np.int32) -> np.ndarray:
-    return np.einsum("...d,...d->...", patches, patches, dtype=dtype, casting="unsafe")
 
 
 def aligned(words: int, dtype: type) -> np.ndarray:

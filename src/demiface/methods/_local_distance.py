@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from demiface.methods.vectors import squared_norms
 from demiface.types import Floats
-
-
-def squared_norms(blocks: Floats) -> Floats:
-    return np.einsum("...d,...d->...", blocks, blocks)
 
 
 def local_minimum_distance(bank: Floats, probe: Floats, bank_norms: Floats | None = None) -> Floats:
     """For each cell, the least squared distance from the probe's block to a clean block of that cell.
 
     `bank` is (cells, prototypes, D) and `probe` is (cells, D), or (faces, cells, D) for several at once.
-    Pass `squared_norms(bank)` as `bank_norms` to spare a pass over a bank that is used again.
+    If the bank is used repeatedly, pass `squared_norms(bank)` as `bank_norms` to save computing them.
     """
     if bank_norms is None:
         bank_norms = squared_norms(bank)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers, Pixels
 
-# A patch whose contrast is well under this many grey levels is noise, and stays small when normalised.
+# A patch whose norm is far below this many grey levels is only noise, so normalising leaves it small.
 _CONTRAST_FLOOR = 10.0
 
 
 def plain_patches(grey: Pixels, patch: tuple[int, int], normalise: bool = False) -> Integers | Floats:
-    """(..., height, width) to (..., patches, values). Rows and columns that fill no patch are dropped.
+    """Cut (..., height, width) into (..., patches, values). Leftover rows and columns are dropped.
 
     The values are int16, or float32 when normalised.
     """
@@ -24,15 +25,15 @@ def plain_patches(grey: Pixels, patch: tuple[int, int], normalise: bool = False)
 
 
 def difference_patches(grey: Pixels, patch: tuple[int, int], normalise: bool = False) -> Integers | Floats:
-    """Each plain patch minus the one before it, so one fewer than there are plain patches."""
+    """Each plain patch minus the one before it. There is one fewer than there are plain patches."""
     plain = plain_patches(grey, patch)
     differences = plain[..., 1:, :] - plain[..., :-1, :]
     return normalised(differences) if normalise else differences
 
 
 def normalised(patches: Integers | Floats) -> Floats:
-    """Each patch less its mean, at about unit length, which takes out local brightness and contrast."""
+    """Subtract each patch's mean and scale it to about unit length, to remove brightness and contrast."""
     centred = patches.astype(np.float32)
     centred -= np.einsum("...d->...", centred)[..., None] / centred.shape[-1]
-    centred /= np.sqrt(np.einsum("...d,...d->...", centred, centred) + _CONTRAST_FLOOR**2)[..., None]
+    centred /= np.sqrt(squared_norms(centred) + _CONTRAST_FLOOR**2)[..., None]
     return centred

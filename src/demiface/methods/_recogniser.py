@@ -1,4 +1,4 @@
-"""What the recognisers share: a method need only say how far a probe is from each person."""
+"""The base class of the recognisers. A subclass only computes the distance from a probe to each person."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _PROBES_AT_ONCE = 64
 
 
 class OverCrops(BaseEstimator):
+    """Tells scikit-learn that the input is three-dimensional: (photos, height, width)."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
@@ -45,7 +47,7 @@ class Recogniser(ClassifierMixin, OverCrops, ABC):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Minus the distance from each crop to each of `classes_`: (photos, people), for two people too."""
+        """Minus the distance from each crop to each of `classes_`: (photos, people), even for two people."""
         return -np.concatenate(self._in_batches(self._distances, X))
 
     def predict(self, X: Any) -> np.ndarray:
@@ -69,12 +71,12 @@ class Recogniser(ClassifierMixin, OverCrops, ABC):
         return people, np.take_along_axis(distances, people, axis=1)
 
     def _probes(self, X: Any) -> Pixels:
-        if not hasattr(self, "classes_"):  # Scikit-learn's check takes a fiftieth of a search.
+        if not hasattr(self, "classes_"):  # Scikit-learn's check is slow, so it runs only to raise.
             check_is_fitted(self, "classes_")
         return as_crops(X, self.crop_shape_)
 
     def _in_batches(self, work: Callable[[Pixels], T], X: Any) -> list[T]:
-        """Batches bound the memory. The kernels release the GIL, so threads share one gallery."""
+        """Apply `work` to batches of the crops, which limits memory. With `n_jobs`, threads share them."""
         crops = self._probes(X)
         if len(crops) == 1:
             return [work(crops)]
@@ -87,7 +89,7 @@ class Recogniser(ClassifierMixin, OverCrops, ABC):
 
 
 def least_by_person(distances: Floats, owners: Integers) -> Floats:
-    """From (probes, photos) to (probes, people)."""
+    """Reduce distances (probes, photos) to (probes, people), by taking each person's nearest photo."""
     order = np.argsort(owners, kind="stable")
     return np.minimum.reduceat(
         distances[:, order], np.flatnonzero(np.diff(owners[order], prepend=-1)), axis=1

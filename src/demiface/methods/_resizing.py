@@ -1,4 +1,4 @@
-"""One way to bring a crop to a paper's size."""
+"""Resizes a crop to the size that a paper uses."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from demiface.types import Pixels
 
 
 def resized(crop: Pixels, size: tuple[int, int]) -> Pixels:
-    """At this height and width: averaged where it shrinks, interpolated where it grows."""
+    """Resize to (height, width). Pixels are averaged when shrinking, and interpolated when enlarging."""
     height, width = size
     smooth = cv2.INTER_AREA if height <= crop.shape[0] and width <= crop.shape[1] else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(crop, (int(width), int(height)), interpolation=smooth))

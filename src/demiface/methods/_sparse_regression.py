@@ -1,9 +1,11 @@
-"""SRC's linear programme: the x with the least ‖x‖₁ + ‖y − Ax‖₁, for many y at once.
+"""Solves SRC's linear programme: the x with the least ‖x‖₁ + ‖y − Ax‖₁, for many y at once.
 
-With B = [A; γI] and b = [y; 0] that is a weighted l1 norm of r = b − Bx. Douglas–Rachford splitting in turn
-shrinks r and projects it back onto {b − Bx}, which is two matrix products for a whole batch. What the
-projection leaves over is orthogonal to B. Scaled to the weights it is feasible for the dual programme, and so
-bounds the optimum from below.
+With B = [A; γI] and b = [y; 0], the objective is a weighted l1 norm of r = b − Bx. Douglas–Rachford splitting
+alternates between shrinking r and projecting it back onto the set {b − Bx}. That takes two matrix products
+for a whole batch.
+
+The residual of the projection is orthogonal to B. Once scaled to the weights, it is feasible for the dual
+programme. It thus gives a lower bound on the optimum, which tells us when to stop.
 """
 
 from __future__ import annotations
@@ -11,12 +13,11 @@ from __future__ import annotations
 import warnings
 
 import numpy as np
-from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
 from demiface.types import Floats
 
-# These four set only the speed. The step is a share of a typical pixel of a unit-length face.
+# These four affect only the speed. The step is relative to a typical pixel of a face of unit length.
 _GAMMA, _STEP, _RELAXATION, _CHECK_EVERY = 0.3, 0.1, 1.8, 10
 
 
@@ -26,12 +27,12 @@ class SparseRegression:
         photos, pixels = atoms.shape
         basis = np.hstack([atoms, _GAMMA * np.eye(photos)])
         self._basis = basis.astype(np.float32)
-        self._inverse = (linalg.inv(basis @ basis.T) @ basis).T.astype(np.float32)
+        self._inverse = (np.linalg.inv(basis @ basis.T) @ basis).T.astype(np.float32)
         self._weights = np.r_[np.ones(pixels), np.full(photos, 1 / _GAMMA)].astype(np.float32)
         self._limits = self._weights * np.float32(_STEP / np.sqrt(pixels))
 
     def solve(self, probes: Floats, tol: float, max_iter: int) -> Floats:
-        """(probes, pixels) to (probes, photos). Each stops when it is within `tol` of its optimum."""
+        """The coefficients (probes, photos) for probes (probes, pixels), each within `tol` of optimal."""
         codes, unsolved = np.zeros((len(probes), len(self._basis))), np.arange(len(probes))
         targets = np.hstack([probes, codes]).astype(np.float32)
         state = np.zeros_like(targets)

@@ -52,7 +52,7 @@ class SRC(Recogniser):
         self.tol, self.max_iter, self.n_jobs = tol, max_iter, n_jobs
 
     def coefficients(self, X: Pixels) -> Floats:
-        """The x for each crop: (photos, enrolled photos). Those that the optimum lacks are tiny, not zero."""
+        """The x for each crop: (photos, enrolled photos). Unused photos get tiny values, not zeros."""
         return np.concatenate(self._in_batches(self._codes, X))
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:

@@ -1,4 +1,4 @@
-"""Finding cover in local binary pattern histograms, and recognising from the blocks that are left.
+"""Finds covered blocks from their LBP histograms, and recognises a face from the blocks that remain.
 
 D. López Sánchez and A. González Arrieta, "Preliminary results on nonparametric facial occlusion detection".
 """
@@ -16,9 +16,10 @@ from demiface.errors import UsageError
 from demiface.methods._checks import as_crops, require_number, require_pair
 from demiface.methods._chi_squared import masked_chi_squared
 from demiface.methods._lbp import equalised, lbp_histograms
-from demiface.methods._local_distance import local_minimum_distance, squared_norms
+from demiface.methods._local_distance import local_minimum_distance
 from demiface.methods._recogniser import OverCrops, Recogniser, least_by_person
 from demiface.methods._resizing import resized
+from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers, Mask, Pixels
 
 _FACES_AT_ONCE = 32
@@ -33,9 +34,9 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
     grid : rows and columns of blocks.
     size : the height and width to which crops are resized first. None takes them as they are.
     threshold : one squared distance above which any block is covered. None finds it by the paper's rule.
-    false_alarms : the share of clean blocks that the rule lets be flagged. The paper allows none.
+    false_alarms : the share of clean blocks that the threshold may flag. The paper allows none.
     per_block : apply the rule to each block position by itself, so that `threshold_` is (blocks,). The paper
-        has one threshold, which the most variable position sets: hair or a collar.
+        has one threshold for all blocks. The most variable block, such as hair or a collar, then sets it.
     """
 
     def __init__(
@@ -52,10 +53,10 @@ class LocalDistanceDetector(TransformerMixin, OverCrops):
         self.threshold, self.false_alarms, self.per_block = threshold, false_alarms, per_block
 
     def fit(self, X: Any, y: Any = None, validation: Any = None) -> Self:
-        """Learn from clean crops, and take the lowest thresholds that raise no alarm on `validation`.
+        """Learn from clean crops, and set the lowest thresholds that flag no block of `validation`.
 
-        Without validation crops, each crop of `X` is tried against the rest; if `y` names the people, against
-        other people only.
+        Without validation crops, each crop of `X` is compared with the other crops. If `y` names the people,
+        it is compared only with other people's crops.
         """
         crops = as_crops(X)
         require_number("points", self.points, 2, 32, Integral)
@@ -145,18 +146,19 @@ class MaskedLBPH(Recogniser):
 
     def _enrol(self, crops: Pixels, owners: Integers) -> None:
         detector = LocalDistanceDetector() if self.detector is None else clone(self.detector)
-        # Photos from one sitting are so alike that thresholds set between them would flag a later, bare face.
+        # Each face is compared with other people only. One person's photos can be so alike that thresholds
+        # set between them would flag a bare face in a later photo.
         self.detector_ = detector.fit(crops, owners if owners.any() else None)
-        self.histograms_, self.covered_ = self._described(crops)
+        self.histograms_, self.covered_ = self._histograms_and_cover(crops)
         self.owners_ = owners
 
     def _distances(self, crops: Pixels) -> Floats:
         distances = [
             masked_chi_squared(histograms, covered, self.histograms_, self.covered_)
-            for histograms, covered in zip(*self._described(crops), strict=True)
+            for histograms, covered in zip(*self._histograms_and_cover(crops), strict=True)
         ]
         return least_by_person(np.array(distances), self.owners_)
 
-    def _described(self, crops: Pixels) -> tuple[Floats, Mask]:
+    def _histograms_and_cover(self, crops: Pixels) -> tuple[Floats, Mask]:
         counts = self.detector_.histograms(crops)
         return counts / counts.sum(axis=-1, keepdims=True), self.detector_.predict(crops)

@@ -22,13 +22,13 @@ _PHOTOS_AT_ONCE = 256
 # A larger patch's squared distance could overflow 32 bits.
 _MOST_PIXELS = 8192
 _MOST_WEIGHT = 1e12
-# Below this, warping everyone is quicker than bounding first.
+# With fewer people, computing every distance is faster than computing lower bounds first.
 _PEOPLE_WORTH_BOUNDING = 500
-# Normalised patches vary more evenly in every direction, so a close bound takes more of their components.
+# The principal components that the lower bound uses. Normalised patches need more for as tight a bound.
 _COMPONENTS, _NORMALISED_COMPONENTS = 8, 12
 
 
-class _OverPatches(Recogniser):
+class _PatchRecogniser(Recogniser):
     patch: tuple[int, int]
     normalise: bool
     difference = True
@@ -53,7 +53,7 @@ class _OverPatches(Recogniser):
         return sequences
 
 
-class DICW(_OverPatches):
+class DICW(_PatchRecogniser):
     """Dynamic image-to-class warping: each step of the path may match a different photo of the person.
 
     Parameters
@@ -74,7 +74,7 @@ class DICW(_OverPatches):
         self.patch, self.window, self.normalise, self.n_jobs = patch, window, normalise, n_jobs
 
     def warping_path(self, crop: Any, person: Any) -> WarpingPath:
-        """The best path from one crop to one person. Its `k` numbers the photos as `fit` got them."""
+        """The best path from one crop to one person. Its `k` indexes the crops that `fit` was given."""
         probe = self._sequences(self._probes([crop]))[0]
         if person not in self.classes_.tolist():
             raise UsageError("no_such_person", f"{person!r} is not among the fitted people.")
@@ -98,7 +98,7 @@ class DICW(_OverPatches):
         return np.array([people for people, _ in found]), np.array([distances for _, distances in found])
 
 
-class DTW(_OverPatches):
+class DTW(_PatchRecogniser):
     """Dynamic time warping to each photo by itself. A person is as near as their nearest photo.
 
     The parameters are `DICW`'s. With `difference=False` it warps the plain patches.
@@ -126,7 +126,7 @@ class DTW(_OverPatches):
         )
 
 
-class NBNN(_OverPatches):
+class NBNN(_PatchRecogniser):
     """Naive Bayes nearest neighbour: each patch's squared distance to the person's nearest patch, summed.
 
     The parameters are `DTW`'s, but there is no window: a patch may match one from anywhere on the face.

@@ -9,16 +9,21 @@ from demiface.types import Floats, Integers
 _PROBE_SCALE = 8192
 
 
+def squared_norms(rows: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """The squared length of each row of (..., length), summed in `dtype` or else in the rows' own."""
+    return np.einsum("...i,...i->...", rows, rows, dtype=dtype, casting="unsafe")
+
+
 def unit(rows: Floats) -> Floats:
     """Scale each row of (..., length) to length one. A row of zeros stays zero."""
-    return rows / np.sqrt(np.einsum("...i,...i->...", rows, rows) + np.float32(1e-12))[..., None]
+    return rows / np.sqrt(squared_norms(rows) + np.float32(1e-12))[..., None]
 
 
 def quantised(rows: Floats) -> tuple[Integers, Floats]:
     """Each row as signed bytes (..., length), and the factor (...) that scales those bytes to length one."""
     largest = np.abs(rows).max(-1, keepdims=True) + np.float32(1e-12)
     values = np.round(rows * (127 / largest))
-    return values.astype(np.int8), 1 / np.sqrt(np.einsum("...i,...i->...", values, values) + np.float32(1e-6))
+    return values.astype(np.int8), 1 / np.sqrt(squared_norms(values) + np.float32(1e-6))
 
 
 def dot_products(values: Integers, steps: Floats, probe: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Runs a protocol's searches with estimators, in pieces that are kept as they finish."""
+"""Runs a protocol's searches with estimators. The work is split into pieces, each saved when it is done."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ from demiface.types import Floats, Integers, Pixels, Problem
 
 @dataclass(frozen=True, eq=False)
 class _Task:
+    """One piece: fit on a fold's gallery, and score some of its probes."""
+
     method: Method
     gallery: Pixels
     owners: Integers
@@ -31,7 +33,10 @@ class _Task:
     people: int
 
     def file_in(self, folder: Path | None) -> Path | None:
-        """Named by all that the scores depend on. A user's method has none, as its code may change."""
+        """The file for this piece's scores, named by a hash of all that they depend on.
+
+        A user's own method has no file, because its code may change between runs.
+        """
         if folder is None or not self.method.is_ours:
             return None
         inputs = (
@@ -52,13 +57,13 @@ def with_methods(
     failures: Mapping[Path, Problem],
     setup: Setup,
 ) -> list[Trial]:
-    """`crops_of` gives a fold's crops: all but the `failures`."""
-    fewest = -(-getattr(setup.executor, "slots", workers.cores()) // len(folds))
+    """A trial for each fold and method. `crops_of` gives a fold's crops, which exclude the `failures`."""
+    fewest_pieces = -(-getattr(setup.executor, "slots", workers.cores()) // len(folds))
 
     def pieces(fold: Fold, method: Method) -> int:
-        return max(fewest, -(-len(fold.probes) // method.probes_at_once)) if method.is_ours else 1
+        return max(fewest_pieces, -(-len(fold.probes) // method.probes_at_once)) if method.is_ours else 1
 
-    # Workers may be on other machines, so only this one reads and writes the kept scores.
+    # Workers may be on other machines, so only this process reads and writes the saved scores.
     files: deque[Path | None] = deque()
 
     def tasks() -> Iterator[_Task | Floats]:
@@ -92,7 +97,7 @@ def with_methods(
         scores = np.full((len(fold.probes), len(fold.people)), np.nan)
         scores[[sample.path not in failures for sample in fold.probes]] = np.concatenate(parts)
         trials.append(Trial.of(method.name, fold, scores, failures))
-    # Running off the end closes the batch and its progress bar.
+    # Exhausting the iterator closes the batch and its progress bar.
     next(done, None)
     return trials
 
@@ -104,7 +109,7 @@ def _keep(file: Path | None, scores: Floats) -> None:
 
 
 def _kept(file: Path | None) -> Floats | None:
-    """None too for a damaged file."""
+    """The saved scores, or None if the file is missing or damaged."""
     try:
         return np.load(file) if file else None
     except (OSError, ValueError, EOFError):
@@ -112,7 +117,7 @@ def _kept(file: Path | None) -> Floats | None:
 
 
 def _scores(task: _Task | Floats) -> Floats:
-    """Scores that were kept pass through, to hold their place in the order."""
+    """A task's scores (probes, people). Saved scores pass through unchanged, which keeps the order."""
     if not isinstance(task, _Task):
         return task
     scores = np.full((len(task.probes), task.people), np.nan)

@@ -1,4 +1,4 @@
-"""From the raw scores of searches to a report."""
+"""The report on searches: their figures, tables and plots, made from the raw scores."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def _groups(everyone: Searches) -> Iterator[tuple[str, Searches]]:
 
 
 def _cautions(method: str, folds: Sequence[Trial], searches: Searches) -> Iterator[str]:
-    """Where a figure is missing, or would mislead."""
+    """Notes that say why a figure is missing, or why it could mislead."""
     mates, wrong = searches.is_mate, searches.wrong_pairs()[0]
     if not mates.any():
         yield "No probe's person is enrolled, so there is nothing to rank. Check how the names are spelled."

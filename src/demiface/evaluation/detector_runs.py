@@ -1,4 +1,4 @@
-"""Runs a cover detector: clean faces to train on, others to set the threshold, and covered ones to test."""
+"""Runs a cover detector. It trains on clean faces, sets its threshold on others, and is then tested."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from demiface.io.tables import read_table
 from demiface.types import Floats, Mask
 
 VALIDATION, BARE = "validation", "bare"
-_ENOUGH_TO_PLACE = 30
+_FACES_FOR_FRAME = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,10 @@ class DetectionFold:
 
 @dataclass(frozen=True)
 class DetectionProtocol:
-    """`truths` has each covered photo's mask, or the name of an assumed cover. Any other photo is bare."""
+    """`truths` has each covered photo's mask file, or the name of an assumed cover.
+
+    A photo that is not in `truths` is bare.
+    """
 
     folds: Sequence[DetectionFold]
     truths: Mapping[Path, Path | str]
@@ -48,9 +51,10 @@ class DetectionProtocol:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """One photo's blocks, in raster order. The arrays are empty if the photo failed.
+    """A detector's results for the blocks of one photo, in raster order.
 
-    `threshold` is one for all blocks, or one for each.
+    `threshold` is a single value, or one for each block. `covered` is the truth, and `counted` marks the
+    blocks whose truth is known. The arrays are empty if the photo failed.
     """
 
     fold: str
@@ -71,17 +75,21 @@ class Blocks:
 
     @property
     def levels(self) -> Floats:
-        """The counted blocks' distances, on a scale where all have the threshold `bar`."""
+        """The counted blocks' distances, scaled so that `common_threshold` applies to all of them."""
         scale = np.maximum(self.threshold, 1e-9) if self.per_block and len(self.distances) else 1
         return (self.distances / scale)[self.counted]
 
     @property
-    def bar(self) -> float:
+    def common_threshold(self) -> float:
         return 1.0 if self.per_block else float(self.threshold)
 
 
 def read_covers(file: Path, root: Path | None, seed: int) -> DetectionProtocol:
-    """A CSV of person, path and truth. The people fall into three parts, which take each role in turn."""
+    """Read a CSV of person, path and truth.
+
+    The people are split into three parts. Each part trains in one fold, validates in another, and is tested
+    in the third.
+    """
     rows = list(read_table(file, ["person", "path", "truth"], ["group"]))
     root, person, group = root or root_of(file, rows), Spellings(), Spellings()
     samples: dict[Path, Sample] = {}
@@ -112,12 +120,17 @@ def read_covers(file: Path, root: Path | None, seed: int) -> DetectionProtocol:
     return DetectionProtocol(folds, truths, [note])
 
 
-def placed(protocol: DetectionProtocol, crops: dict[Path, GreyCrop], setup: Setup) -> dict[Path, GreyCrop]:
-    """Ready-made crops have no landmarks. If a cover is assumed, it lies where the bare faces suggest."""
+def with_face_frame(
+    protocol: DetectionProtocol, crops: dict[Path, GreyCrop], setup: Setup
+) -> dict[Path, GreyCrop]:
+    """Give ready-made crops a map to the face frame, which an assumed cover needs for its position.
+
+    They have no landmarks, so the map comes from the faces that are found in the bare crops.
+    """
     if not setup.aligned or all(isinstance(truth, Path) for truth in protocol.truths.values()):
         return crops
     bare = [sample.path for sample in protocol.folds[0].training if sample.path in crops]
-    to_frame = usual_frame({path: crops[path] for path in bare[:_ENOUGH_TO_PLACE]}, setup)
+    to_frame = usual_frame({path: crops[path] for path in bare[:_FACES_FOR_FRAME]}, setup)
     if to_frame is None:
         raise UsageError(
             "no_usable_photo",
@@ -170,7 +183,7 @@ def _detect_in(
 
 
 def _truth(truth: Path | str | None, crop: GreyCrop, grid: tuple[int, int]) -> tuple[Mask, Mask]:
-    """The covered blocks, and those that count."""
+    """Which blocks are covered, and which blocks count. Both are (blocks,)."""
     inside = block_truth.inside(crop, grid)
     if truth is None:
         return np.zeros_like(inside), inside

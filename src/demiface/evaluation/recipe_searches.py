@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from demiface.errors import PhotoError
-from demiface.evaluation.crops import sorted_out
+from demiface.evaluation.crops import results_and_failures
 from demiface.evaluation.protocols import Fold, Protocol
 from demiface.evaluation.scores import NOBODY, Trial
 from demiface.evaluation.setup import Setup
@@ -23,7 +23,7 @@ from demiface.types import SEARCH_FALSE_MATCH, Problem, Template
 
 
 def with_recipe(name: str, protocol: Protocol, setup: Setup) -> tuple[list[Trial], dict[Path, Problem]]:
-    """By the path that a gallery takes: its templates, its searcher and its default decision."""
+    """A trial for each fold, and the failed photos. It uses the same code as a gallery's search."""
     templates, failures = templates_of(name, protocol, setup)
     reference = setup.recipe(name).reference
     return [trial_of(name, reference, fold, templates, failures) for fold in protocol.folds], failures
@@ -32,14 +32,14 @@ def with_recipe(name: str, protocol: Protocol, setup: Setup) -> tuple[list[Trial
 def templates_of(
     name: str, protocol: Protocol, setup: Setup
 ) -> tuple[dict[Path, Template], dict[Path, Problem]]:
-    """A recipe's template of each photo, without its pixels, and the photos that gave none."""
+    """The template of each photo, without its pixels, and the problem of each photo that gave none."""
     paths, plan = protocol.paths, setup.plan(name)
     to_enrol = {sample.path for fold in protocol.folds for sample in fold.enrolled}
     plans = (replace(plan, purpose="enrol") if path in to_enrol else plan for path in paths)
     tasks = ((source_of(path), partial(_template, own)) for path, own in zip(paths, plans, strict=True))
     embedded: Iterable[Template | Problem] = (done for _, done in workers.in_order(tasks, setup.executor))
     embedded = setup.progress(embedded, name, len(paths)) if setup.progress else embedded
-    return sorted_out(dict(zip(paths, embedded, strict=True)))
+    return results_and_failures(dict(zip(paths, embedded, strict=True)))
 
 
 def trial_of(
@@ -74,7 +74,7 @@ def _template(plan: Plan, source: Source) -> Template:
 
 
 def without_pixels(template: Template) -> Template:
-    """No search reads them, and they take a quarter of a megabyte a photo."""
+    """Drop the template's pixels. No search reads them, and they take 250 kB for each photo."""
     face, nothing = template.face, np.empty((0, 0, 3), np.uint8)
     aligned = replace(face.aligned, crop=replace(face.aligned.crop, pixels=nothing), head=nothing)
     occlusion = replace(face.map.occlusion, outline=np.empty((0, 0), bool))
@@ -82,4 +82,5 @@ def without_pixels(template: Template) -> Template:
 
 
 def is_enrolled(template: Template) -> bool:
+    """Whether a gallery would accept this photo."""
     return policy.gate(template.face.quality, template.conditions) is None

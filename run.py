@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Run demiface from this checkout, with nothing but Python.
 
-    python3 run.py demo          the demo; any other demiface command works too
-    python3 run.py test [...]    the tests, with any arguments for pytest
-    python3 run.py lint          ruff, mypy and import-linter
+    python3 run.py demo            the demo; any other demiface command works too
+    python3 run.py test [...]      all tests, with any arguments for pytest
+    python3 run.py test --quick    the quick tier of the tests, for everyday work
+    python3 run.py lint            ruff, mypy and import-linter
 
 The first run installs what it needs into .venv, or into the folder that DEMIFACE_VENV names.
 """
@@ -28,7 +29,7 @@ LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"],
 def make_environment():
     if importlib.util.find_spec("ensurepip"):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    elif importlib.util.find_spec("pip"):  # Debian and Ubuntu pack ensurepip apart
+    elif importlib.util.find_spec("pip"):  # Debian and Ubuntu have ensurepip in a separate package.
         venv.create(VENV, symlinks=True)
         subprocess.run([sys.executable, "-m", "pip", "--python", PYTHON, "install", "-q", "pip"], check=True)
     else:
@@ -36,7 +37,7 @@ def make_environment():
 
 
 def set_up(*extras):
-    """A stamp is written last, so that an install that was interrupted is done again."""
+    """Install what is missing. The stamp files are written last, so an interrupted install is repeated."""
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
     stamps = [VENV / f"installed-{extra}" for extra in ("demiface", *extras)]
     if PYTHON.exists() and all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
@@ -58,7 +59,7 @@ def extras_for(arguments):
 
 
 def hand_over(command):
-    """Ctrl-C and SIGTERM must reach the command itself, which has visits to close and drafts to remove."""
+    """Run the command so that Ctrl-C and SIGTERM reach it, since it may have to clean up before it ends."""
     if os.name != "nt":
         os.execv(command[0], command)
     signal.signal(signal.SIGINT, lambda *_: None)
@@ -74,10 +75,12 @@ def main(arguments):
     os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", "")])
     if arguments[0] == "test":
         set_up("test")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        options = ["-mnot slow" if word == "--quick" else word for word in arguments[1:]]
+        return subprocess.call([PYTHON, "-m", "pytest", *options], cwd=ROOT)
     if arguments[0] == "lint":
         set_up("test", "lint")
-        return int(any([subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in LINTERS]))  # noqa: C419 (run them all)
+        statuses = [subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in LINTERS]
+        return int(any(statuses))
     set_up(*extras_for(arguments))
     return hand_over([PYTHON, "-m", "demiface", *arguments])
 
@@ -86,6 +89,6 @@ if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
     except subprocess.CalledProcessError:
-        sys.exit("The install failed, for the reason above. Run this again once that is mended.")
+        sys.exit("The install failed, for the reason above. Run this again once that is fixed.")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,4 +1,4 @@
-"""What a report costs, and how it opens in Chromium. --picture draws the README's picture."""
+"""What a report costs, and how it opens in Chromium. --picture draws the picture of docs/explanations.md."""
 
 import argparse
 import itertools

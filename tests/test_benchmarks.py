@@ -62,6 +62,7 @@ def test_the_folds_are_seeded_and_no_photo_searches_for_itself(sets, tmp_path):
         assert any(photo.person not in each.people for each in folds for photo in each.probes), name
 
 
+@pytest.mark.slow
 def test_the_peer_can_be_held_to_any_number_of_false_matches(models, tmp_path):
     def photos(people, numbers):
         return [Sample(who, face(who, number), who) for who in people for number in numbers]

@@ -25,12 +25,14 @@ def imported():
                 yield node.module.partition(".")[0]
 
 
-def test_all_that_is_imported_is_declared_with_a_floor():
+def test_what_is_imported_is_declared_with_a_floor_and_nothing_else_is():
     floored = {canonicalize_name(each.name) for each in FOR_USERS if ">=" in str(each.specifier)}
     providers = packages_distributions() | {"dlib": ["dlib-bin"]}
     modules = set(imported()) - sys.stdlib_module_names - {"demiface"}
     assert "numpy" in modules
     assert {name for name in modules if not floored & set(map(canonicalize_name, providers[name]))} == set()
+    used = {canonicalize_name(provider) for name in modules for provider in providers[name]}
+    assert floored - used <= {"python-multipart"}  # Starlette needs it to read an upload.
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ def test_table_two_takes_the_evenly_lit_shots_that_each_person_has(stand_in):
     ]
 
 
+@pytest.mark.slow
 def test_the_recognition_preset_runs_on_the_stand_in(run, stand_in, tmp_path):
     done = run("evaluate", "ar-recognition", stand_in[0], "--method", "dicw", "--json", "--out", tmp_path)
     first = {line["condition"]: line["value"] for line in done.lines if line["name"] == "rank-1"}
@@ -95,6 +96,7 @@ def test_black_bands_are_found_where_the_masks_have_them(stand_in, tmp_path):
     assert {"blocks.csv", "distances.png", "thresholds.png"} < {file.name for file in report.save(tmp_path)}
 
 
+@pytest.mark.slow
 def test_without_masks_faces_are_found_and_the_assumed_cover_is_declared(run, stand_in, tmp_path):
     done = run("evaluate", "ar-detection", stand_in[0], "--json", "--out", tmp_path)
     found = {
@@ -112,6 +114,7 @@ def test_without_masks_faces_are_found_and_the_assumed_cover_is_declared(run, st
     assert rows[3][:2] == ["detector", f"{100 * found['scarf', 'accuracy']:.1f}"]
 
 
+@pytest.mark.slow
 def test_ready_made_crops_need_no_masks(stand_in, tmp_path):
     report = evaluation.ar_detection(stand_in[0], Setup(["detector(grid=(16, 8))"], aligned=True))
     report.files["blocks.csv"](tmp_path / "blocks.csv")
@@ -167,6 +170,7 @@ def test_nobody_is_tested_by_a_detector_that_they_trained_or_validated(covers):
     assert len({shot.path for fold in folds for shot in fold.tested}) == 12
 
 
+@pytest.mark.slow
 def test_a_failed_photo_has_all_its_blocks_wrong(run, covers, tmp_path):
     (tmp_path / "s5.png").write_bytes(b"")
     detector = "detector(threshold=1e9, grid=(4, 4))"

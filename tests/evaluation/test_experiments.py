@@ -98,6 +98,7 @@ def test_a_protocol_gives_a_table_scores_and_plots_and_a_failed_photo_stays_in(r
     assert "would replace" in run("evaluate", "--scores", results / "scores.csv", "--out", results).err
 
 
+@pytest.mark.slow
 def test_scores_from_elsewhere_stand_beside_a_method(run, protocol, tmp_path):
     (tmp_path / "theirs.csv").write_text(f"probe,candidate,score\n{face('s6', 2)},s6,0.9\n")
     done = run("evaluate", protocol, "--scores", "theirs.csv", *SMALL, "--method", "dicw", "--json")
@@ -114,6 +115,7 @@ def test_the_scores_are_the_estimators_own(protocol, tmp_path):
     assert first == dict(zip(dicw.classes_, expected.tolist(), strict=True))
 
 
+@pytest.mark.slow
 def test_a_recipe_scores_and_decides_as_a_gallery_does(recipe_name, staff, protocol, tmp_path):
     report = evaluation.protocol(protocol, Setup(recipes=[recipe_name]))
     report.files["scores.csv"](tmp_path / "scores.csv")
@@ -129,6 +131,7 @@ def test_a_recipe_scores_and_decides_as_a_gallery_does(recipe_name, staff, proto
                 assert float(ours[candidate.person]["score"]) == pytest.approx(candidate.score, abs=0.06)
 
 
+@pytest.mark.slow
 def test_another_network_is_evaluated_as_the_deep_recipe(run, models, protocol, tmp_path):
     face_network(tmp_path / "mine.onnx")
     done = run("evaluate", protocol, "--network", "mine.onnx", "--json", "--out", "mine")
@@ -136,11 +139,13 @@ def test_another_network_is_evaluated_as_the_deep_recipe(run, models, protocol, 
     assert "mine.onnx, with the input rgb-" in done.err
 
 
+@pytest.mark.slow
 def test_methods_get_the_found_face_of_a_whole_photo(run, protocol):
     done = run("evaluate", protocol, "--method", "dicw-normalised", "--method", "lbph", "--json")
     assert min(overall(done.lines, "rank-1").values()) >= 10 / 13
 
 
+@pytest.mark.slow
 def test_any_estimator_may_be_the_method(run, people, tmp_path):
     (tmp_path / "own_method.py").write_text(OWN_METHOD)
     good = [
@@ -175,6 +180,7 @@ def test_a_users_method_that_raises_shows_its_traceback(run, people, tmp_path, m
     assert f'{module}.py", {line}' in done.err
 
 
+@pytest.mark.slow
 def test_a_run_that_stops_keeps_what_is_done_and_goes_on_from_there(run, people, tmp_path, monkeypatch):
     command = "evaluate", people, *SMALL, "--method", "nn", "--method", "dicw", "--json"
     whole = run(*command, "--out", "whole")
@@ -206,6 +212,7 @@ def test_a_long_run_shows_progress_in_a_log(run, people, monkeypatch):
     assert "Reading photos: 60 of 60" in run("evaluate", people, *SMALL).err
 
 
+@pytest.mark.slow
 def test_another_executor_gives_the_same_figures(people):
     setup, how = Setup(["nn", "dtw"], aligned=True, size=(40, 30)), Split(1, 4, strangers=0.3)
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
@@ -270,6 +277,7 @@ def test_each_case_covers_its_own_side(people):
     assert expected.items() <= shares.items()
 
 
+@pytest.mark.slow
 def test_the_block_preset_prints_three_cases_and_its_departures(run, people, tmp_path):
     done = run(
         "evaluate", "blocks", people, "--aligned", "--method", "nn", "--method", "dicw", "--out", "out"
@@ -287,6 +295,7 @@ def test_the_block_preset_prints_three_cases_and_its_departures(run, people, tmp
     assert Image.open(tmp_path / "out/blocks.png").width > 1500
 
 
+@pytest.mark.slow
 def test_the_realistic_preset_runs_every_method_of_the_paper(people):
     first = [figure for figure in evaluation.realistic(people).figures if figure.name == "rank-1"]
     assert {"nn", "src", "dtw", "nbnn", "dicw", "dtw-normalised", "nbnn-normalised"} < {

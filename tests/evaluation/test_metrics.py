@@ -37,7 +37,8 @@ def naive_figures(probes, people):
     tops = [max(scores) for who, scores in probes if who not in people]
 
     def lowest(scores, rate):
-        return min(bar for bar in {s for s in scores if s == s} if (np.array(scores) > bar).mean() <= rate)
+        scores = np.array(scores)
+        return min(bar for bar in set(scores[scores == scores]) if (scores > bar).mean() <= rate)
 
     first = [all(row[who] > s for name, s in row.items() if name != who) for row, who in mates]
     own = np.array([row[who] for row, who in mates])

@@ -26,6 +26,7 @@ def test_the_methods_example_runs():
     assert names["covered"].shape == (6, 24)
 
 
+@pytest.mark.slow
 def test_the_evaluation_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     people_folder(tmp_path / "crops", PEOPLE, range(1, 7))

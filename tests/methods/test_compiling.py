@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import platform
 import subprocess
 import sys
 
@@ -30,13 +31,21 @@ assert "numba" not in sys.modules
 print(vectors.dot_products(numpy.full((1, 3), 19, "int8"), numpy.ones(1), numpy.ones(3))[0])
 assert "sklearn" not in sys.modules and "scipy.linalg" not in sys.modules
 """
-FOR_ARM = """
-from llvmlite import binding as llvm
+COMPILE_ONLY = """
 from numba import float32, int32, intp, njit
 from demiface.methods._kernels import Packing, patches
 indices = intp[:, ::1]
 signature = int32[:, :, ::1], int32[::1], indices, indices, float32[:, ::1], intp, float32[::1]
-warp = njit(signature, error_model="numpy")(patches.warp_for(Packing(25, 2, 5, 16))._function)
+def compiled(packing):
+    return njit(signature, error_model="numpy")(patches.warp_for(packing)._function)
+"""
+FOR_AVX512 = """
+for per_word, rough_roots in ((2, True), (4, False)):
+    print(compiled(Packing(12, per_word, 5, 32, True, rough_roots)).inspect_asm(signature))
+"""
+FOR_ARM = """
+from llvmlite import binding as llvm
+warp = compiled(Packing(25, 2, 3, 16))
 llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
 machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
 module = llvm.parse_assembly(warp.inspect_llvm(signature))
@@ -82,7 +91,7 @@ def test_a_pickled_gallery_gives_the_same_answers_on_another_processor(name, fea
     owners = np.r_[np.zeros(20, int), rng.integers(50, size=70)]
     wide = patches.astype(np.int16)
     galleries = _warping.WarpingGallery(patches, owners, 127), _warping.WarpingGallery(wide, owners)
-    search = BoundedSearch(galleries[1], owners, 7)
+    search = BoundedSearch(galleries[1], owners, 8)
     here = [galleries[0].distances(patches[0], 4), galleries[1].distances(wide[0], 4)]
     here += [search.nearest(wide[0], 4, 3)[1], _lbp.lbp_labels(grey, 8, 2)]
     there = python(
@@ -94,13 +103,21 @@ def test_a_pickled_gallery_gives_the_same_answers_on_another_processor(name, fea
     assert json.loads(there) == [array.tolist() for array in here]
 
 
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs x86")
+def test_the_avx512_kernels_compile_to_single_dot_product_instructions():
+    features = "+avx512f,+avx512bw,+avx512vl,+avx512vnni"
+    assembly = python(COMPILE_ONLY + FOR_AVX512, NUMBA_CPU_NAME="sapphirerapids", NUMBA_CPU_FEATURES=features)
+    assert all(name in assembly for name in (b"vpdpwssd", b"vpdpbusd", b"vrsqrt14ps", b"zmm"))
+    assert b"vpmaddwd" not in assembly
+
+
 def test_the_portable_kernel_compiles_to_arms_vector_instructions():
     llvm.initialize_all_targets()
     try:
         llvm.Target.from_triple("aarch64-unknown-linux-gnu")
     except RuntimeError:
         pytest.skip("This llvmlite has no Arm target.")
-    assembly = python(FOR_ARM, NUMBA_CPU_NAME="generic", NUMBA_OPT="0")
+    assembly = python(COMPILE_ONLY + FOR_ARM, NUMBA_CPU_NAME="generic", NUMBA_OPT="0")
     assert b"smull" in assembly
     assert b"fsqrt\tv" in assembly
 

@@ -80,6 +80,7 @@ def test_two_people_get_two_columns_and_a_black_probe_finite_scores(method, gall
     assert fitted.predict(gallery[0][:2]).tolist() == [7, 3]
 
 
+@pytest.mark.slow
 @EVERY_RECOGNISER
 def test_it_works_in_a_pipeline_under_a_grid_search(method, gallery):
     pipeline = make_pipeline(FunctionTransformer(), method)
@@ -88,6 +89,7 @@ def test_it_works_in_a_pipeline_under_a_grid_search(method, gallery):
     assert search.best_params_ == {"functiontransformer__func": None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("normalise", [False, True])
 def test_sequence_methods_follow_their_definitions_from_the_pixels(normalise, gallery, probes):
     photos, names, probe = *gallery, probes[0][0]

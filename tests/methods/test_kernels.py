@@ -9,12 +9,16 @@ from skimage.feature import local_binary_pattern
 from demiface.methods import _lbp, _patches, _warping
 from demiface.methods._bounded_search import BoundedSearch, nearest_of
 from demiface.methods._chi_squared import masked_chi_squared
+from demiface.methods._kernels import Packing
 from demiface.methods._layout import REAL_SCALE
 from demiface.methods._local_distance import local_minimum_distance
 from demiface.methods._nearest_patches import PatchBag
 from demiface.methods._warping import WarpingGallery
 
-SEEDS = pytest.mark.parametrize("seed", range(24))
+# The odd seeds take patches of other sizes, each of which needs its own kernels to be compiled.
+SEEDS = pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed % 2 or seed > 10)) for seed in range(24)]
+)
 
 
 def random_case(seed):
@@ -35,6 +39,14 @@ def test_warping_equals_the_three_dimensional_table(seed):
     probe, sequences, owners, window = random_case(seed)
     expected = [naive.dicw(probe, sequences[owners == person], window) for person in range(owners.max() + 1)]
     np.testing.assert_allclose(_warping.distances(probe, sequences, owners, window), expected, rtol=2e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [3, 5])
+def test_the_layout_for_avx512_is_right_on_any_processor(rows, monkeypatch):
+    monkeypatch.setattr("demiface.methods._layout._packing_of", lambda depth, _: Packing(depth, 2, rows, 32))
+    for seed in (4, 10, 16):
+        test_warping_equals_the_three_dimensional_table(seed)
 
 
 @SEEDS
@@ -78,7 +90,7 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
     probe, sequences, owners = values[0] * rng.choice([1, 3]).item(), values[1:], rng.integers(400, size=600)
     sequences[1:3] = sequences[0] if seed % 3 else probe
     everyone = WarpingGallery(sequences, owners)
-    search, exact = BoundedSearch(everyone, owners, 7), everyone.distances(probe, 3)
+    search, exact = BoundedSearch(everyone, owners, 8), everyone.distances(probe, 3)
     assert (search.bounds(everyone.integers(probe), 3) <= exact).all()
     for count in (1, 5, 40, 1000):
         order = np.argsort(exact, kind="stable")[: min(count, len(set(owners)))]
@@ -88,7 +100,7 @@ def test_the_bounded_search_gives_the_exact_answer(seed):
 
 
 @SEEDS
-def test_a_short_patch_is_made_up_along_an_axis_of_its_own_side(seed):
+def test_a_short_patch_is_extended_in_a_direction_of_its_own(seed):
     rng = np.random.default_rng(seed)
     owners = np.r_[0, rng.integers(6, size=rng.integers(5, 30))]
     patches = _patches.normalised(rng.integers(-99, 99, (len(owners) + 1, 20, 26)))
@@ -149,7 +161,7 @@ def test_threads_and_batches_give_the_same_distances():
 
 
 def random_crop(seed):
-    """Few grey levels make ties, which is where two implementations of LBP part."""
+    """Few grey levels give many ties, which is where two implementations of LBP could differ."""
     rng = np.random.default_rng(seed)
     levels = rng.integers(256, size=rng.choice([2, 5, 256]), dtype=np.uint8)
     crop = rng.choice(levels, rng.integers(12, 50, 2))

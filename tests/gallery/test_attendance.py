@@ -3,16 +3,16 @@
 import csv
 import io
 import json
-import os
 import random
-import time
 import zipfile
+from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
 from gallery_checks import contents, refusal
 from samples import face
+from time_zones import in_zone
 
 import demiface
 from demiface.gallery.check_ins import attendance
@@ -31,12 +31,9 @@ def gallery(own_staff):
 
 
 @pytest.fixture
-def set_zone(monkeypatch):
-    if not hasattr(time, "tzset"):
-        pytest.skip("needs tzset")
-    with monkeypatch.context() as patch:
-        yield lambda zone: (patch.setitem(os.environ, "TZ", zone), time.tzset())
-    time.tzset()
+def set_zone():
+    with ExitStack() as zones:
+        yield lambda zone: zones.enter_context(in_zone(zone))
 
 
 def ago(hours):

@@ -37,7 +37,7 @@ def test_the_units_commands_run(followed, run, monkeypatch):
     assert [command[0] for command in commands] == ["serve", "watch", "forward"]
     self_signed(Path.cwd())
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
-    monkeypatch.setattr(Forwarder, "run", Forwarder.deliver_next)
+    monkeypatch.setattr(Forwarder, "run", lambda forwarder, **_: forwarder.deliver_next())
     with receiving() as receiver:
         for name, value in ("SOURCE", "door.mp4"), ("WEBHOOK_URL", receiver.url), ("WEBHOOK_SECRET", SECRET):
             monkeypatch.setenv(f"DEMIFACE_{name}", value)

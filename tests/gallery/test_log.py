@@ -1,14 +1,13 @@
 """The log of check-ins: what is one entry, how it is read, and how long it is kept."""
 
-import os
 import random
 import sqlite3
-import time
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from gallery_checks import cited, refusal
+from time_zones import in_zone
 
 import demiface
 from demiface.gallery.check_ins import recording, retention
@@ -31,14 +30,9 @@ def set_clock(monkeypatch):
 
 
 @pytest.fixture
-def in_auckland(monkeypatch):
-    if not hasattr(time, "tzset"):
-        pytest.skip("needs tzset")
-    with monkeypatch.context() as patch:
-        patch.setitem(os.environ, "TZ", "NZST-12NZDT,M9.5.0,M4.1.0/3")
-        time.tzset()
+def in_auckland():
+    with in_zone("NZST-12NZDT,M9.5.0,M4.1.0/3"):
         yield
-    time.tzset()
 
 
 def at(seconds):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,10 +8,10 @@ import cv2
 import numpy as np
 import pytest
 from samples import blank, scene
+from time_zones import in_zone
 
 import demiface
-from demiface.service import visitors
-from web.serving import serving
+from web.serving import SECONDS_TO_HANG, serving
 
 QUIET = [
     "--disable-gpu",
@@ -23,6 +24,41 @@ QUIET = [
 ]
 
 
+# The page's long timers, such as the one that takes a message down, end only when a test calls `runOut`.
+HELD_TIMERS = """
+    const [held, { setTimeout: start, clearTimeout: stop }] = [new Map(), window];
+    let last = 0;
+    window.setTimeout = (action, delay, ...values) => {
+        if (!(delay >= 5000)) return start(action, delay, ...values);
+        held.set(--last, [delay, () => action(...values)]);
+        return last;
+    };
+    window.clearTimeout = (timer) => held.delete(timer) || stop(timer);
+    window.runOut = (milliseconds) => [...held].forEach(([timer, [delay, action]]) => (
+        delay <= milliseconds && held.delete(timer) && action()));
+"""
+
+
+@dataclass
+class Clock:
+    """The service's clock, and by how many hours the tests' time zone is ahead of UTC."""
+
+    hours_ahead: int
+    seconds: float = 0.0
+
+    def advance(self, seconds):
+        self.seconds += seconds
+
+
+@pytest.fixture(scope="package", autouse=True)
+def clock():
+    """Time passes for a visit only when a test says so. It is midday, so no test runs into another day."""
+    clock = Clock(12 - time.gmtime().tm_hour)
+    with pytest.MonkeyPatch.context() as patch, in_zone(f"LOCAL{-clock.hours_ahead:+d}"):
+        patch.setattr("demiface.service.clock.now", lambda: clock.seconds)
+        yield clock
+
+
 @pytest.fixture(scope="package")
 def served(staff_of, tmp_path_factory):
     """The one server that most tests share, with its log on, and the path of its gallery."""
@@ -32,14 +68,11 @@ def served(staff_of, tmp_path_factory):
 
 
 @pytest.fixture
-def service(served, staff_of):
+def service(served, staff_of, clock):
     """A client of deep's gallery, which is put back afresh for each test."""
     client, path = served
     Path(shutil.copy(staff_of("deep"), path.with_suffix(".new"))).replace(path)
-    with pytest.MonkeyPatch.context() as patch:
-        # The last test's visitors are forgotten.
-        patch.setattr(visitors, "HELD_SECONDS", 0)
-        client.get("/misses")
+    clock.advance(60)  # so that the last test's visitors are forgotten
     return client
 
 
@@ -79,7 +112,7 @@ def browser(camera):
         ends("needs chromium on PATH, or its path in DEMIFACE_CHROMIUM")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=1000 * SECONDS_TO_HANG)
     fake = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera.film}"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET + fake)
@@ -96,14 +129,21 @@ def width(page, request):
 
 
 @pytest.fixture
-def page(browser, request):
+def page(browser, clock, request):
     """Fails the test on a script's error, a breach of the page's policy, or a request to another machine.
 
     With DEMIFACE_SCREENSHOTS set to a folder, it leaves a picture of how each test ended.
     """
     from web.using import picture
 
-    context = browser.new_context(viewport={"width": 1200, "height": 800}, permissions=["camera"])
+    context = browser.new_context(
+        viewport={"width": 1200, "height": 800},
+        permissions=["camera"],
+        locale="en-US",
+        timezone_id=f"Etc/GMT{-clock.hours_ahead:+d}",
+    )
+    context.set_default_timeout(1000 * SECONDS_TO_HANG)
+    context.add_init_script(HELD_TIMERS)
     page, faults = context.new_page(), []
     local = ("http://127.0.0.1:", "file:", "data:", "blob:")
     page.on("pageerror", faults.append)

@@ -11,6 +11,8 @@ import demiface
 from demiface.service import Settings, create_app
 from demiface.service.listening import Address, server_for
 
+SECONDS_TO_HANG = 90
+"""Every wait in these tests is for something that must come. This limit only ends a test that hangs."""
 TOKEN, KIOSK_TOKEN = "owner-token", "kiosk-token"
 KIOSK = {"Authorization": f"Bearer {KIOSK_TOKEN}"}
 AWKWARD_NAMES = [
@@ -24,7 +26,7 @@ AWKWARD_NAMES = [
 
 def client_of(url, token=TOKEN, **options):
     headers = {"Authorization": f"Bearer {token}"}
-    return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False, **options)
+    return httpx.Client(base_url=url, headers=headers, timeout=SECONDS_TO_HANG, trust_env=False, **options)
 
 
 @contextmanager
@@ -34,14 +36,15 @@ def serving(path, port=0, token=TOKEN, kiosk_token=KIOSK_TOKEN, **settings):
     with demiface.Gallery(path) as gallery, address.listen() as listener:
         server = server_for(create_app(gallery, Settings(token, kiosk_token, **settings)), address)
         url = address.url(listener.getsockname()[1])
-        thread = threading.Thread(target=server.run, args=([listener],))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
             with client_of(url, token) as client:
                 yield client
         finally:
             server.should_exit = True
-            thread.join()
+            thread.join(SECONDS_TO_HANG)
+            assert not thread.is_alive(), "the server did not stop"
 
 
 def contents(photo):
@@ -60,6 +63,15 @@ def post(client, route, *photos, reference=None, headers=None, **fields):
         files.append(("reference", ("reference.png", contents(reference))))
     given = {field: value for field, value in fields.items() if value is not None}
     return client.post(route, files=files, data=given, headers=headers)
+
+
+def post_frames(client, clock, photo, count, query="camera=front", headers=KIOSK):
+    """Sends a photo so many times, as a camera does at five frames a second. Gives the answers."""
+    answers = []
+    for _ in range(count):
+        clock.advance(0.2)
+        answers.append(post(client, f"/visits?{query}", photo, headers=headers))
+    return answers
 
 
 def names_in(client):

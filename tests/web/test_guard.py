@@ -11,7 +11,7 @@ import demiface
 from demiface.results import PeoplePage
 from demiface.service import Settings
 from demiface.service.listening import Address
-from web.serving import KIOSK, TOKEN, client_of, post, refusal, serving
+from web.serving import KIOSK, SECONDS_TO_HANG, TOKEN, client_of, post, refusal, serving
 
 PHOTO = face(PEOPLE[0], 2)
 SEARCHING = [
@@ -76,7 +76,7 @@ def test_other_sites_are_refused_and_offered_no_cors(service):
 @contextmanager
 def begun_upload(client, length, token=TOKEN):
     """A request whose body never comes. Gives the stream of its answer."""
-    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=20) as connection:
+    with socket.create_connection(("127.0.0.1", client.base_url.port), SECONDS_TO_HANG) as connection:
         connection.sendall(
             f"POST /identify HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
             f"Content-Type: multipart/form-data; boundary=x\r\nContent-Length: {length}\r\n\r\n".encode()
@@ -103,14 +103,20 @@ def test_the_size_limit_holds_without_a_stated_length(staff_of):
         assert post(client, "/identify", PHOTO).is_success
 
 
+def has_room(client):
+    """A request's place is freed just after its connection ends, so this asks until it is."""
+    return any(client.get("/people").is_success or time.sleep(0.05) for _ in range(20 * SECONDS_TO_HANG))
+
+
 def test_a_stalled_or_abandoned_upload_gives_up_its_place(staff_of):
-    with serving(staff_of("deep"), workers=1, queue=0, upload_seconds=0.5) as client:
+    with serving(staff_of("deep"), workers=1, queue=0, upload_seconds=0.05) as client:
         with begun_upload(client, 1000) as answer:
             assert " 408 " in answer.readline()
-        assert client.get("/people").is_success
+        assert has_room(client)
+    with serving(staff_of("deep"), workers=1, queue=0, upload_seconds=10 * SECONDS_TO_HANG) as client:
         with begun_upload(client, 1000):
             pass
-        assert any(time.sleep(0.05) or client.get("/people").is_success for _ in range(100))
+        assert has_room(client)
 
 
 def test_a_stalled_upload_is_sent_away_when_the_service_stops(staff_of):
@@ -150,11 +156,11 @@ def test_a_full_queue_answers_503_and_recovers(staff_of, monkeypatch):
         return answer.status_code
 
     monkeypatch.setattr(
-        demiface.Gallery, "find_people", lambda *_, **__: go_on.wait(20) and PeoplePage((), 0)
+        demiface.Gallery, "find_people", lambda *_, **__: go_on.wait(SECONDS_TO_HANG) and PeoplePage((), 0)
     )
     with serving(staff_of("deep"), workers=1, queue=2) as client, ThreadPoolExecutor(8) as clients:
         statuses = clients.map(ask, range(8))
-        assert all(refused.acquire(timeout=20) for _ in range(5))
+        assert all(refused.acquire(timeout=SECONDS_TO_HANG) for _ in range(5))
         assert client.get("/health").is_success
         go_on.set()
         assert sorted(statuses) == [200] * 3 + [503] * 5

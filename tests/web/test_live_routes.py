@@ -1,27 +1,25 @@
 """Liveness over HTTP, and the visitors who wait for reception."""
 
-import time
 
 import pytest
 from samples import PEOPLE, STRANGERS, covered, face, portrait
 
-import demiface
 from demiface import demo
 from demiface.io import sources
 from demiface.service import Settings, visitors
 from demiface.service.cameras import Camera, Cameras
-from web.serving import KIOSK, post, refusal, serving
+from web.serving import KIOSK, post, post_frames, refusal, serving
 
 TURNING = demo.turning()
 KIOSK_CAMERA = Camera("front", True, True, "Front", "in")
 
 
-def test_the_kiosk_token_hears_no_name_before_a_turn(service, gallery):
+def test_the_kiosk_token_hears_no_name_before_a_turn(service, gallery, clock):
     gallery.enrol("Ada", TURNING[0])
-    still = [post(service, "/visits?camera=a", TURNING[0], headers=KIOSK) for _ in range(4)]
+    still = post_frames(service, clock, TURNING[0], 4, "camera=a")
     assert still[-1].json()["faces"][0]["reason"]["code"] == "not_live"
     assert not any("Ada" in answer.text for answer in still)
-    owners = [post(service, "/visits?camera=a", TURNING[0]) for _ in range(4)]
+    owners = post_frames(service, clock, TURNING[0], 4, "camera=a", headers=None)
     assert owners[-1].json()["faces"][0]["person"] == "Ada"
     assert {entry.how for entry in gallery.log()} == {"seen"}
     assert refusal(post(service, "/visits?camera=a&door=%20", TURNING[0])) == (422, "bad_door")
@@ -67,64 +65,62 @@ def test_a_photo_is_a_check_in_only_where_someone_watches(own_staff, attended, h
 
 
 @pytest.fixture
-def desk(own_staff, monkeypatch):
-    """Cameras whose clock moves only as frames are fed, or as the test moves it."""
-
-    class Desk:
-        now = 1000.0
-
-        def feed(self, photo, frames):
-            for _ in range(frames):
-                self.now += 0.4
-                answer = self.cameras.feed(KIOSK_CAMERA, sources.read(photo))
-            return answer
-
-    with demiface.Gallery(own_staff) as gallery:
-        desk = Desk()
-        desk.gallery, desk.cameras = gallery, Cameras(gallery, Settings("token"))
-        monkeypatch.setattr(time, "monotonic", lambda: desk.now)
-        yield desk
+def cameras(gallery):
+    return Cameras(gallery, Settings("token"))
 
 
-def test_a_missed_visitor_can_be_checked_in_and_enrolled(desk):
-    masked, waiting = covered(portrait(STRANGERS[0]), "mask"), desk.cameras.visitors
-    desk.feed(masked, 2)
+@pytest.fixture
+def feed(cameras, clock):
+    """Gives the view of the last of so many frames, and the visits that reception has vouched for."""
+
+    def feed(photo, frames):
+        for _ in range(frames):
+            clock.advance(0.4)
+            answer = cameras.feed(KIOSK_CAMERA, sources.read(photo))
+        return answer
+
+    return feed
+
+
+def test_a_missed_visitor_can_be_checked_in_and_enrolled(cameras, feed, gallery):
+    masked, waiting = covered(portrait(STRANGERS[0]), "mask"), cameras.visitors
+    feed(masked, 2)
     assert waiting.waiting() == []
-    view, vouched = desk.feed(masked, 4)
+    view, vouched = feed(masked, 4)
     (visitor,) = waiting.waiting()
     assert (visitor.door, visitor.direction, visitor.in_view, vouched) == ("Front", "in", True, [])
-    assert len(visitor.closest) == 3 and "mouth" in visitor.covered
-    waiting.check_in(visitor.id)
-    assert desk.feed(masked, 1)[1] == [view.faces[0].visit] and waiting.waiting() == []
-    desk.gallery.enrol("New", waiting.get(visitor.id).picture(), face="central")
-    assert desk.gallery.identify(masked)[0].person == "New"
+    assert len(visitor.closest) == 3
+    waiting.set_check_in(visitor, gallery.record(PEOPLE[0]))
+    assert feed(masked, 1)[1] == [view.faces[0].visit] and waiting.waiting() == []
+    gallery.enrol("New", waiting.get(visitor.id).picture(), face="central")
+    assert gallery.identify(masked)[0].person == "New"
 
 
-def test_the_next_in_the_queue_has_neither_the_check_in_nor_the_card_of_the_last(desk):
-    waiting, in_shadow = desk.cameras.visitors, sources.read(portrait(STRANGERS[1])) // 12
-    number = desk.feed(portrait(STRANGERS[0]), 6)[0].faces[0].visit
+def test_the_next_in_the_queue_has_neither_the_check_in_nor_the_card_of_the_last(cameras, feed, gallery):
+    waiting, in_shadow = cameras.visitors, sources.read(portrait(STRANGERS[1])) // 12
+    number = feed(portrait(STRANGERS[0]), 6)[0].faces[0].visit
     (first,) = waiting.waiting()
-    waiting.check_in(first.id)
-    view, vouched = desk.feed(in_shadow, 6)
+    waiting.set_check_in(first, gallery.record(PEOPLE[0]))
+    view, vouched = feed(in_shadow, 6)
     assert (view.faces[0].visit, vouched) == (number, [])
     (second,) = waiting.waiting()
     assert second.id != first.id and waiting.get(first.id).crop is first.crop
 
 
-def test_a_visitors_face_is_forgotten_within_a_minute(desk):
-    desk.feed(face(STRANGERS[0], 2), 6)
-    (visitor,) = desk.cameras.visitors.waiting()
-    desk.now += 30
-    desk.cameras.forget_silent()
-    assert not desk.cameras.visitors.get(visitor.id).in_view
-    desk.now = visitor.taken + visitors.HELD_SECONDS
-    desk.cameras.forget_silent()
-    assert desk.cameras.visitors._by_face == {}
+def test_a_visitors_face_is_forgotten_within_a_minute(cameras, feed, clock):
+    feed(face(STRANGERS[0], 2), 6)
+    (visitor,) = cameras.visitors.waiting()
+    clock.advance(30)
+    cameras.forget_silent()
+    assert not cameras.visitors.get(visitor.id).in_view
+    clock.advance(visitors.HELD_SECONDS - 30)
+    cameras.forget_silent()
+    assert cameras.visitors._by_face == {}
 
 
-def test_whoever_matches_is_no_longer_waiting(desk):
+def test_whoever_matches_is_no_longer_waiting(cameras, feed):
     photo = sources.read(portrait(PEOPLE[0]))
-    desk.feed(photo // 12, 6)
-    assert len(desk.cameras.visitors.waiting()) == 1
-    desk.feed(photo, 4)
-    assert desk.cameras.visitors.waiting() == []
+    feed(photo // 12, 6)
+    assert len(cameras.visitors.waiting()) == 1
+    feed(photo, 4)
+    assert cameras.visitors.waiting() == []

@@ -2,16 +2,18 @@
 
 import csv
 import re
-from datetime import date, datetime, time, timedelta
+from contextlib import ExitStack
+from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 from playwright.sync_api import expect
-from samples import PEOPLE, STRANGERS, face, scene
+from samples import PEOPLE, STRANGERS, face
+from time_zones import in_zone
 
 import demiface
-from web.serving import TOKEN, names_in, serving
-from web.test_page_kiosk import STAGED_CAMERA
-from web.using import button, encoded_for_script, open_tab, picture, press, visit
+from web.kiosks import Kiosk
+from web.serving import SECONDS_TO_HANG, TOKEN, names_in, serving
+from web.using import button, open_tab, picture, press, visit
 
 ADA, GRACE, ALAN = PEOPLE[:3]
 STRANGER = STRANGERS[0]
@@ -30,34 +32,27 @@ def entries(gallery):
 
 
 @pytest.fixture
-def open_kiosk(page, browser):
+def open_kiosk(page, browser, clock):
     """Opens the link that the tab gives for a door, as on a device of its own."""
-    devices = []
 
     def open_kiosk(door, people_there):
         page.get_by_label("Door", exact=True).fill(door)
         page.get_by_label("People there").select_option(label=people_there)
         link = page.get_by_role("link", name="Open the kiosk").evaluate("link => link.href")
         assert TOKEN not in link
-        devices.append(browser.new_context(viewport={"width": 640, "height": 480}))
-        kiosk = devices[-1].new_page()
-        kiosk.add_init_script(STAGED_CAMERA)
-        kiosk.goto(link)
+        device = devices.enter_context(browser.new_context(viewport={"width": 640, "height": 480}))
+        device.set_default_timeout(1000 * SECONDS_TO_HANG)
+        kiosk = Kiosk(device.new_page(), clock)
+        kiosk.follow(link)
         return kiosk
 
-    yield open_kiosk
-    for device in devices:
-        device.close()
-
-
-def step_up(kiosk, *photos):
-    view = scene((960, 540), *((photo, 342, 60, 3) for photo in photos))
-    kiosk.evaluate("png => stage(png)", encoded_for_script(view))
+    with ExitStack() as devices:
+        yield open_kiosk
 
 
 def passes(kiosk, photo, name):
-    step_up(kiosk, photo)
-    expect(kiosk.locator("#greetings b").filter(has_text=f"✓ {name}")).to_be_visible()
+    kiosk.step_up(photo)
+    kiosk.until(lambda: f"✓ {name}" in kiosk.said)
 
 
 def test_a_queue_passes_two_kiosks_and_reception_checks_in_the_one_who_was_missed(
@@ -75,7 +70,8 @@ def test_a_queue_passes_two_kiosks_and_reception_checks_in_the_one_who_was_misse
         passes(front, face(GRACE, 2), GRACE)
 
         open_tab(page, "People")
-        step_up(front, face(STRANGER, 2))
+        front.step_up(face(STRANGER, 2))
+        front.until_it_says("(Not recognised|Cannot tell) Please see reception")
         expect(page.get_by_role("tab", name="Check-ins 1")).to_be_visible()
         open_tab(page, "Check-ins")
         miss = page.locator("#misses > li")
@@ -83,14 +79,18 @@ def test_a_queue_passes_two_kiosks_and_reception_checks_in_the_one_who_was_misse
         expect(miss.locator(".closest img")).to_have_count(3)
         picture(page, "miss")
         miss.locator(".closest button").filter(has_not_text=re.compile(f"Ada|{GRACE}|Joan")).first.click()
+        expect(button(miss, "Wrong person")).to_be_visible()
+        front.until_it_says("✓ Checked in By reception")
         press(miss, "Wrong person")
+        expect(miss.get_by_label("Someone else")).to_be_visible()
+        front.take_frames(1)
+        assert front.text.endswith("Please see reception")
         miss.get_by_label("Someone else").fill("joan")
         expect(miss.locator(".closest button")).to_have_count(1)
         press(miss, "Check in Joan Clarke")
         expect(miss.get_by_role("heading")).to_have_text("✓ Joan Clarke checked in")
-        expect(front.locator("#greetings b")).to_have_text("✓ Checked in")
+        front.until_it_says("✓ Checked in By reception")
         expect(button(page, "Undo")).to_have_count(0)
-        step_up(front)
         picture(page, "agreement")
         assert names_in(service)["Joan Clarke"] == 1
         press(miss, "They agree: add it")
@@ -100,8 +100,6 @@ def test_a_queue_passes_two_kiosks_and_reception_checks_in_the_one_who_was_misse
 
         passes(back, face(STRANGER, 2), "Joan Clarke")
         passes(back, face(GRACE, 4), GRACE)
-        for kiosk in front, back:
-            kiosk.close()
         expect(names(page, "present")).to_have_text(["Ada Lovelace"])
         expect(page.locator("#attendance .entries li")).to_have_count(5)
         picture(page, "day", full_page=True)
@@ -138,9 +136,12 @@ def test_reception_checks_in_by_name_and_takes_back_each_mistake(page, service, 
     press(page, f"Check {ada} out")
     expect(page.get_by_role("heading", name="Nobody is in")).to_be_visible()
     press(news, "Undo")
+    expect(news).to_contain_text("Withdrawn")
     expect(names(page, "present")).to_have_text(["Ada Lovelace"])
     arrived = gallery.log()[0].time
+    older_news = news.locator("span").element_handle()
     page.get_by_role("button", name=f"Withdraw {ada}").click()
+    older_news.wait_for_element_state("hidden")
     expect(page.get_by_role("heading", name="Nobody came today")).to_be_visible()
     expect(news).to_be_in_viewport()
     press(news, "Undo")
@@ -195,14 +196,33 @@ def test_another_day_shows_its_night_shift_and_its_sightings(page, service, gall
     expect(page.get_by_role("heading", name="Nobody came today")).to_be_visible()
 
 
+def test_days_and_times_are_the_services_whatever_the_browsers_zone(page, service, gallery):
+    year = date.today().year - 1
+    gallery.keep_log(1000)
+    for door, minute in ("Front", 29), ("Back", 30):
+        gallery.record(ADA, datetime(year, 10, 4, 15, minute, tzinfo=UTC), door=door)
+    # The clocks go from 02:00 to 02:30 on the 5th of October.
+    with in_zone("<+1030>-10:30<+11>-11,J278,J95"):
+        visit(page, service, "Check-ins")
+        expect(page.locator("#zone-note")).to_be_visible()
+        page.get_by_label("Day", exact=True).fill(f"{year}-10-05")
+        times = page.locator("#attendance time")
+        expect(times).to_have_text([re.compile(r"^1:59\sAM"), re.compile(r"^2:30\sAM")])
+        page.get_by_label("Who is here?").fill(GRACE)
+        page.get_by_text("At an earlier time").click()
+        page.get_by_label("Day and time").fill(f"{year}-10-05T23:00")
+        press(page, f"Check in {GRACE}")
+        expect(times.first).to_have_text(re.compile(r"^11:00\sPM"))
+    assert gallery.log(GRACE)[0].time == datetime(year, 10, 5, 12, tzinfo=UTC)
+
+
 def test_the_page_forgets_a_visitors_face_even_without_the_service(page, service):
     miss = {"id": "a", "in_view": True, "seconds_left": 57, "face": "data:,", "usable": True, "closest": []}
     answers = iter([[miss]])
     page.route(
         "**/misses", lambda route: route.fulfill(json=one) if (one := next(answers, None)) else route.abort()
     )
-    page.clock.install()
     visit(page, service, "Check-ins")
     expect(page.get_by_role("heading", name="Not recognised at the kiosk")).to_be_visible()
-    page.clock.fast_forward(57_000)
+    page.evaluate("runOut(57_000)")
     expect(page.locator("#misses > li")).to_have_count(0)

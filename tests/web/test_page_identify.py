@@ -48,13 +48,12 @@ def test_a_burst_is_one_attempt_and_is_explained_with_a_key(page, camera, servic
 
 def test_a_tick_never_stands_beside_a_live_face(page, camera, service):
     camera.sees(face(ADA, 2))
-    page.clock.install()
     visit(page, service)
     verdict, still = page.locator("#verdict"), page.get_by_role("img", name="The photo that was taken")
     press(page, "Identify from the camera")
     expect(verdict).to_have_text(f"✓ {ADA}")
     expect(still).to_be_visible()
-    page.clock.fast_forward(8000)
+    page.evaluate("runOut(8000)")
     expect(still).to_be_hidden()
     expect(verdict).to_be_empty()
     drop(page, grace=face(GRACE, 2))
@@ -69,8 +68,11 @@ def test_every_dropped_file_gets_its_row_and_is_counted(page, service, gallery, 
         file.truncate(33_000_000)
     (tmp_path / "notes.txt").write_text("Dear sir,")
     portrait(GRACE, scale=3).filter(ImageFilter.GaussianBlur(9)).save(tmp_path / "blurred.png")
-    cuts = iter([True])
-    page.route("**/identify?*", lambda route: route.abort() if next(cuts, False) else route.continue_())
+    page.add_init_script(
+        "const plain = fetch; let isCut = false; window.fetch = (path, options) => {"
+        "if (isCut || options.body?.get('photo').name !== '2.png') return plain(path, options);"
+        "isCut = true; return Promise.reject(new TypeError()); }"
+    )
     visit(page, service)
     files = [face(GRACE, 2), *(tmp_path / name for name in ("huge.jpg", "notes.txt", "blurred.png"))]
     drop_from_disk(page, *files, face(STRANGER, 4), face(ADA, 6))

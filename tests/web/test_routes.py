@@ -6,8 +6,7 @@ from nearly import same
 from PIL import Image
 from samples import PEOPLE, STRANGERS, blank, covered, encoded, face, portrait, scene
 
-from web.serving import AWKWARD_NAMES, KIOSK, post, refusal, serving
-from web.test_miss_routes import missed
+from web.serving import AWKWARD_NAMES, KIOSK, post, post_frames, refusal, serving
 
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
 JSON_TYPES = {
@@ -248,11 +247,12 @@ def declared(value, shape, shapes):
     return value in shape.get("enum", [value])
 
 
-def test_the_description_fits_the_answers(service):
+def test_the_description_fits_the_answers(service, clock):
     description = service.get("/openapi.json").json()
     described, photo = description["paths"], face(STRANGER, 2)
-    frames = [post(service, "/visits?camera=described", portrait(ADA, scale=3)) for _ in range(8)]
-    visitor = f"/misses/{missed(service)['id']}"
+    frames = post_frames(service, clock, portrait(ADA), 4, "camera=described", headers=None)
+    post_frames(service, clock, portrait(STRANGER), 10, "camera=missed")
+    visitor = f"/misses/{service.get('/misses').json()[0]['id']}"
     for method, route, answer in [
         ("post", "/identify", post(service, "/identify?explain=true", face(ADA, 2))),
         ("post", "/verify", post(service, "/verify", photo, name=ADA)),
@@ -278,6 +278,7 @@ def test_the_description_fits_the_answers(service):
             "/misses/{id}/photo",
             service.post(f"{visitor}/photo", json={"person_id": 2, "force": True}),
         ),
+        ("delete", "/misses/{id}/check-in", service.delete(f"{visitor}/check-in")),
         ("get", "/log", service.get("/log")),
         ("delete", "/people/{id}", service.delete("/people/1")),
         ("get", "/session", service.get("/session")),

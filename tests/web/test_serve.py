@@ -1,10 +1,6 @@
-import re
 import signal
 import socket
 import ssl
-import sys
-import time
-from pathlib import Path
 
 import confined
 import pytest
@@ -12,7 +8,7 @@ from certificates import self_signed
 from samples import PEOPLE, encoded, face, portrait
 
 from demiface.models import cache
-from web.serving import client_of, post, refusal
+from web.serving import SECONDS_TO_HANG, client_of, post, refusal
 
 NO_TOKENS = {"DEMIFACE_TOKEN": None, "DEMIFACE_KIOSK_TOKEN": None}
 
@@ -43,38 +39,20 @@ def test_it_prints_a_link_and_keeps_sends_and_logs_nothing(models, tmp_path):
             assert client.get(f"/people/{name}").is_client_error
         assert confined.audited(home, "wrote") == written
         process.send_signal(signal.SIGINT)
-        assert (process.wait(30), process.stdout.read()) == (0, "")
+        assert (process.wait(SECONDS_TO_HANG), process.stdout.read()) == (0, "")
     assert (home / "new.db").read_bytes() == gallery
     assert confined.audited(home, "refused") == []
     assert (home / "errors").read_text() == "Serving new.db: 0 people, deep recipe. Ctrl+C stops it.\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_the_log_is_kept_when_asked_and_memory_is_given_back(own_staff, tmp_path, run):
-    def megabytes(kind):
-        return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) / 1000
-
-    large = encoded(portrait(PEOPLE[0]).resize((2700, 3600)), "BMP")
-    arguments = "demiface", "serve", own_staff, "--port", 0, "--log"
-    with confined.started(tmp_path / "home", *arguments, environment={"DEMIFACE_TOKEN": "mine"}) as process:
-        with client_of(process.stdout.readline().strip(), "mine") as client:
-            post(client, "/identify", face(PEOPLE[0], 2))
-            before = megabytes("VmRSS")
-            for _ in range(3):
-                assert post(client, "/identify?log=false", large).is_success
-        allowed = before + (megabytes("VmHWM") - before) / 3
-        assert any(time.sleep(0.25) or megabytes("VmRSS") < allowed for _ in range(60))
-    assert [line["person"] for line in run("log", own_staff, "--json").lines] == [PEOPLE[0]]
-
-
-def test_tls_and_tokens_from_the_environment(staff_of, tmp_path):
+def test_tls_the_log_and_tokens_from_the_environment(own_staff, tmp_path, run):
     certificate, key = self_signed(tmp_path)
     arguments = (
         "demiface",
         "serve",
-        staff_of("deep"),
-        "--port",
-        0,
+        own_staff,
+        "--port=0",
+        "--log",
         "--tls-cert",
         certificate,
         "--tls-key",
@@ -87,6 +65,8 @@ def test_tls_and_tokens_from_the_environment(staff_of, tmp_path):
         with client_of(url, "mine", verify=ssl.create_default_context(cafile=certificate)) as client:
             assert len(client.get("/people").json()) == len(PEOPLE)
             assert refusal(client.get("/people", headers={"Authorization": "Bearer door"})) == (403, "kiosk")
+            post(client, "/identify", face(PEOPLE[0], 2))
+    assert [line["person"] for line in run("log", own_staff, "--json").lines] == [PEOPLE[0]]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from web.serving import TOKEN, contents
+from web.serving import SECONDS_TO_HANG, TOKEN, contents
 
 
 def visit(page, client, tab=None, token=TOKEN):
@@ -82,7 +82,7 @@ def release(page, held):
 
 
 def wait_until(page, condition):
-    for _ in range(400):
+    for _ in range(20 * SECONDS_TO_HANG):
         if condition():
             return
         page.wait_for_timeout(50)

@@ -1,4 +1,6 @@
-"""demo."""
+"""The command `demo`."""
+
+from __future__ import annotations
 
 import shutil
 import sys
@@ -100,7 +102,7 @@ def demo(
     raise typer.Exit(status)
 
 
-def _show_liveness(staff: "demiface.Gallery") -> list[bool]:
+def _show_liveness(staff: demiface.Gallery) -> list[bool]:
     """Whether the turn, and then the print, is checked in. The newcomer joins a copy of the gallery."""
     from demiface import demo as sample
 

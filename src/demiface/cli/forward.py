@@ -1,4 +1,4 @@
-"""forward."""
+"""The command `forward`, and forwarding within `serve`."""
 
 from __future__ import annotations
 
@@ -28,6 +28,13 @@ def forward(
         bool,
         typer.Option("--plain-http", help="Allow http:// to another machine, on a network that you trust."),
     ] = False,
+    withdrawals: Annotated[
+        bool,
+        typer.Option(
+            "--withdrawals",
+            help='Also post {"withdrawn": ID} when a check-in of the last week is withdrawn while this runs.',
+        ),
+    ] = False,
 ) -> None:
     """Post each check-in to another system as JSON, in order, until stopped.
 
@@ -43,11 +50,14 @@ def forward(
         forwarder = people.forwarder(url, secret, after=after, plain_http=plain_http)
         say(f"Forwarding the check-ins of {gallery} to {forwarder.receiver.title}. Ctrl+C stops it.")
         with suppress(KeyboardInterrupt):
-            forwarder.run()
+            forwarder.run(withdrawals=withdrawals)
 
 
 def checked_secret(url: str, plain_http: bool = False) -> str:
-    """The URL is checked too, and before the gallery: one that was given as its path would be printed."""
+    """The signing secret, once it and the URL have been checked.
+
+    Call this before opening the gallery. If the arguments were swapped, that would print the URL's password.
+    """
     from demiface.io.webhooks import Receiver
 
     secret = os.environ.get("DEMIFACE_WEBHOOK_SECRET", "")
@@ -57,7 +67,7 @@ def checked_secret(url: str, plain_http: bool = False) -> str:
 
 @contextmanager
 def in_background(forwarder: Forwarder | None) -> Iterator[None]:
-    """A post that is under way at the end is not waited for. It is sent again at the next start."""
+    """Forward on a thread. A post that is unfinished at the end is sent again at the next start."""
     stop = threading.Event()
     if forwarder:
         say(f"Forwarding check-ins to {forwarder.receiver.title}.")

@@ -1,14 +1,14 @@
-"""The visits before each camera that posts its frames."""
+"""Follows the visits in front of each camera that posts its frames to the service."""
 
 from __future__ import annotations
 
 import threading
-import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from demiface.gallery import Gallery
 from demiface.gallery.store.log_blocks import Direction
+from demiface.service import clock
 from demiface.service.refusals import Refusal
 from demiface.service.settings import Settings
 from demiface.service.visitors import Visitors
@@ -25,7 +25,10 @@ SILENT_SECONDS = 10.0
 
 @dataclass(frozen=True)
 class Camera:
-    """Frames continue the same visits only if all of this is the same, so one token cannot read another's."""
+    """A frame continues a camera's visits only if every field is equal.
+
+    So the kiosk token cannot read the visits of a camera that uses the other token.
+    """
 
     name: str
     is_kiosk: bool
@@ -38,7 +41,7 @@ class Camera:
 class _Watched:
     watcher: Watcher
     last_heard: float
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Cameras:
@@ -46,7 +49,7 @@ class Cameras:
         self._gallery, self._settings = gallery, settings
         self._cameras: dict[Camera, _Watched] = {}
         self._lock = threading.Lock()
-        self.visitors = Visitors()
+        self.visitors = Visitors(gallery)
 
     def feed(self, camera: Camera, pixels: Pixels) -> tuple[View, list[int]]:
         """The frame's view, and the numbers of the visits that reception has checked in."""
@@ -56,16 +59,16 @@ class Cameras:
                     raise Refusal(503, "busy", f"{MOST_CAMERAS} other cameras are sending frames.")
                 self._cameras[camera] = _Watched(self._watcher_for(camera), 0)
             watched = self._cameras[camera]
-            watched.last_heard = time.monotonic()
-        # The clock is read in turn, so that it never goes back for the watcher.
-        with watched.turn:
-            view = watched.watcher.feed(pixels, time.monotonic())
-            self.visitors.note(camera, camera.door, camera.direction, view, watched.watcher.unmatched())
+            watched.last_heard = clock.now()
+        # The clock is read under the lock, so that the watcher gets its frames in order of time.
+        with watched.lock:
+            view = watched.watcher.feed(pixels, clock.now())
+            self.visitors.update(camera, camera.door, camera.direction, view, watched.watcher.unmatched())
         return view, self.visitors.checked_in_at(camera, view)
 
     def forget_silent(self) -> None:
         with self._lock:
-            since = time.monotonic() - SILENT_SECONDS
+            since = clock.now() - SILENT_SECONDS
             self._cameras = {name: each for name, each in self._cameras.items() if each.last_heard > since}
         self.visitors.forget_old()
 

@@ -50,7 +50,7 @@ def _from_photo_alone(face: Result) -> policy.Decision:
     if face.reason == policy.SEVERAL_FACES.reason:
         return policy.SEVERAL_FACES
     if not face.quality.usable:
-        return policy.Decision(Outcome.INCONCLUSIVE, face.quality.reason)
+        return policy.poor_photo(face.quality)
     if {"eyes", "nose", "mouth"} <= set(face.occlusion.parts):
         return policy.TOO_COVERED
     return policy.NOT_LIVE if face.live is False else policy.NO_MATCH

@@ -1,4 +1,4 @@
-"""The options that routes take, and what they add to the library's lines, as /openapi.json states them."""
+"""The routes' options, and the fields that they add to the library's JSON. /openapi.json is made of these."""
 
 from datetime import date
 from typing import Any, Literal, NotRequired
@@ -13,11 +13,12 @@ from demiface.types import Box
 _LARGEST = 10**9
 
 
-class _Exact(BaseModel):
+class StrictModel(BaseModel):
+    # A misspelt option is refused, not ignored.
     model_config = ConfigDict(extra="forbid")
 
 
-class _FaceOptions(_Exact):
+class _FaceOptions(StrictModel):
     face: Literal["central", "largest"] | None = Field(None, description="Use this one face of each photo.")
 
 
@@ -65,14 +66,14 @@ class CheckOptions(SearchOptions):
     )
 
 
-class ListOptions(_Exact):
+class ListOptions(StrictModel):
     search: str = Field("", max_length=200, description="Parts of a name or label, in any order.")
     person: str | None = Field(None, description="Only the person with exactly this name.")
     offset: int = Field(0, ge=0, le=_LARGEST)
     limit: int | None = Field(None, ge=1, le=_LARGEST)
 
 
-class PersonOptions(_Exact):
+class PersonOptions(StrictModel):
     person: str | None = Field(None, description="Refuse unless the id belongs to the person with this name.")
 
 
@@ -81,7 +82,7 @@ class EraseOptions(PersonOptions):
     keep_person: bool = Field(False, description="Refuse if that is the person's last photo.")
 
 
-class _Details(_Exact):
+class _Details(StrictModel):
     name: str = Field("", validation_alias=AliasChoices("name", "person"))
     label: str | None = None
     consent: date | None = None
@@ -106,7 +107,7 @@ class Merged(lines.Person):
     faces_differ: NotRequired[bool]
 
 
-class Undo(_Exact):
+class Undo(StrictModel):
     photo: StrictInt | None = Field(None, description="The id of the photo that the enrolment added.")
     changed: dict[Literal["label", "consent", "expires"], tuple[str | None, str | None]] = Field(
         {}, description="The old and the new value of each detail that it changed."
@@ -124,10 +125,13 @@ class Check(Search):
 
 
 class TokenAnswer(TypedDict):
+    """`utc_offsets` is the service's zone: pairs of a Unix time and the offset in seconds from then on."""
+
     kiosk: bool
     kiosk_token: str
     log: bool
     most_bytes: int
+    utc_offsets: list[tuple[int, int]]
 
 
 class Health(TypedDict):
@@ -145,7 +149,7 @@ class Refused(TypedDict):
 
 
 def upload(*more: str, required: tuple[str, ...] = (), several: bool = True) -> dict[str, Any]:
-    """A multipart body of `photo` and `more`. FastAPI cannot describe it, as the routes read it."""
+    """A multipart body of `photo` and `more`. The routes parse it, so FastAPI cannot describe it."""
     file = {"type": "string", "format": "binary"}
     frames = {"type": "array", "items": file, "minItems": 1, "maxItems": MOST_FRAMES}
     fields = {"photo": frames if several else file}

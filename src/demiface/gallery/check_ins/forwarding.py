@@ -1,7 +1,7 @@
 """Delivering the log's check-ins to a receiver, in order of id and at least once.
 
-The log is the queue. The gallery holds a cursor for each receiver, which moves only once a check-in has been
-accepted, and no transaction is open while the receiver is waited for.
+The log is the queue. For each receiver the gallery holds a cursor: the id of the last entry that it has
+accepted. No transaction is open during a post, so a slow receiver delays no check-in.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import logging
 import sqlite3
+import time
 from collections import deque
 from threading import Event
 
@@ -16,6 +17,7 @@ import numpy as np
 
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.check_ins import queries
+from demiface.gallery.check_ins.withdrawals import Sent, WithdrawalWatch
 from demiface.gallery.store import log_blocks, rows
 from demiface.gallery.store.log_blocks import HOWS
 from demiface.gallery.store.records import Store, state_row
@@ -24,23 +26,27 @@ from demiface.io.webhooks import NotDelivered, Receiver
 from demiface.results import CheckIn
 
 SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_COMPARISONS = 5.0
+"""Looking for withdrawals reads a week of the log, so it is done less often than looking for check-ins."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 30.0
 """Seconds before the next try. The pause doubles with each failure."""
 PAUSE_REPORTED = 0.1
-"""Failures are reported once the pause has grown to this, so that a single one is not."""
+"""Failures are reported once the pause has grown to this, so a single failure is not reported."""
 READ_AHEAD = 5000
 log = logging.getLogger("demiface")
 
 
 class Forwarder:
-    """A receiver that is new to this gallery gets the whole log, less the entries up to the id `after`."""
+    """A receiver that is new to this gallery gets every check-in whose id is above `after`."""
 
     def __init__(self, store: Store, receiver: Receiver, after: int = 0) -> None:
         self._store, self.receiver = store, receiver
-        # Ids of waiting entries and of their people. They hold while the gallery's identity and the cursor
-        # are `_expected`, which a restore or another forwarder would change.
+        # The id and the person's id of each entry that waits. The list is valid only while the gallery's
+        # identity and the cursor equal `_expected`. A restore or another forwarder would change them.
         self._waiting: deque[tuple[int, int]] = deque()
         self._expected: tuple[int, int] | None = None
+        self._watch: WithdrawalWatch | None = None
+        self._next_comparison = 0.0
         with store.database.writing() as connection:
             if not 0 <= after <= (highest := state_row(connection).last_entry):
                 raise UsageError(
@@ -49,12 +55,16 @@ class Forwarder:
             # Always written, so that a read-only gallery is refused before anything is sent.
             self._set_cursor(connection, max(after, self._position(connection)[1]))
 
-    def run(self, stop: Event | None = None) -> None:
-        """Deliver what waits and whatever comes, until `stop` is set. It outlasts every failure."""
+    def run(self, stop: Event | None = None, *, withdrawals: bool = False) -> None:
+        """Deliver waiting and future check-ins until `stop` is set. Whatever fails is tried again.
+
+        With `withdrawals`, the receiver is also told when a recent check-in is withdrawn during this run.
+        """
+        self._watch, self._next_comparison = WithdrawalWatch() if withdrawals else None, 0.0
         stop, pause, reported = stop or Event(), FIRST_PAUSE, None
         while not stop.is_set():
             try:
-                is_idle = not self.deliver_next()
+                is_idle = not (self._deliver_withdrawal() or self.deliver_next())
             except (NotDelivered, GalleryError) as error:
                 if isinstance(error, GalleryError) and error.code == "gallery_closed":
                     return
@@ -75,13 +85,13 @@ class Forwarder:
         with self._store.database.reading() as connection:
             position = self._position(connection)
             check_in = self._next(connection, position)
-            # With nothing to send, the cursor passes the sightings, so that they are not read again.
+            # With nothing to send, the cursor moves past any `seen` entries, which are then not read again.
             reached = check_in.id if check_in else state_row(connection).last_entry
         if check_in:
-            try:
-                self.receiver.post(_message_id(check_in), json.dumps(check_in.to_dict()).encode())
-            except NotDelivered as error:
-                raise NotDelivered(f"entry {check_in.id} was not accepted, as {error}") from None
+            sent = Sent(check_in.id, check_in.person_id, int(check_in.time.timestamp()))
+            if self._watch:
+                self._watch.add(sent)  # before the post, which may arrive even if it seems to fail
+            self._post("checkin", sent, check_in.to_dict())
             self._waiting.popleft()
         if reached > position[1]:
             self._expected = position[0], reached
@@ -90,8 +100,31 @@ class Forwarder:
                     self._set_cursor(connection, reached)
         return check_in is not None
 
+    def _deliver_withdrawal(self) -> bool:
+        """Try once to tell the receiver of a withdrawal. False if there is none. Raises NotDelivered."""
+        if self._watch is None:
+            return False
+        if time.monotonic() >= self._next_comparison:
+            with self._store.database.reading() as connection:
+                self._watch.compare(connection, self._position(connection)[1])
+            self._next_comparison = time.monotonic() + SECONDS_BETWEEN_COMPARISONS
+        if not (withdrawn := self._watch.withdrawn):
+            return False
+        self._post("withdrawal", withdrawn[0], {"withdrawn": withdrawn[0].id})
+        del withdrawn[0]
+        return True
+
+    def _post(self, kind: str, entry: Sent, body: object) -> None:
+        # The entry's id alone is not unique: a gallery restored after its file was lost gives ids out again.
+        message_id = f"{kind}_{entry.id}_{entry.person_id}_{entry.time}"
+        try:
+            self.receiver.post(message_id, json.dumps(body).encode())
+        except NotDelivered as error:
+            what = "entry" if kind == "checkin" else "the withdrawal of entry"
+            raise NotDelivered(f"{what} {entry.id} was not accepted, as {error}") from None
+
     def _next(self, connection: sqlite3.Connection, position: tuple[int, int]) -> CheckIn | None:
-        """It is read afresh for each try, so that what has been withdrawn or erased meanwhile is not sent."""
+        """The oldest waiting check-in. It is read anew for each try, so that an erased entry is not sent."""
         if position != self._expected:
             self._waiting.clear()
         if not self._waiting or not log_blocks.find(connection, *self._waiting[0]):
@@ -108,6 +141,7 @@ class Forwarder:
         return next((row for row in everyone if row.url_sha256 == self.receiver.digest), None)
 
     def _position(self, connection: sqlite3.Connection) -> tuple[int, int]:
+        """The gallery's identity, which a restore changes, and this receiver's cursor."""
         row = self._row(connection)
         return state_row(connection).identity, row.last_entry if row else 0
 
@@ -120,14 +154,12 @@ class Forwarder:
 
 
 def _check_ins_after(connection: sqlite3.Connection, cursor: int) -> list[tuple[int, int]]:
-    """Those that are hidden for their age are included, or a clock that was set ahead would lose them."""
+    """The id and the person's id of the next check-ins.
+
+    Entries that `log` hides as too old are included, because a clock that was set ahead would lose them.
+    """
     blocks = rows.select(connection, LogRow, "WHERE last_entry > ?", cursor)
     entries, block_of = queries.as_arrays(blocks)
     chosen = np.flatnonzero((entries["id"] > cursor) & (entries["how"] != HOWS.index("seen")))
     chosen = chosen[np.argsort(entries["id"][chosen])][:READ_AHEAD]
     return [(int(entries["id"][place]), blocks[block_of[place]].person) for place in chosen]
-
-
-def _message_id(check_in: CheckIn) -> str:
-    """The id alone would not do: a gallery that is restored after its file was lost gives ids out again."""
-    return f"checkin_{check_in.id}_{check_in.person_id}_{int(check_in.time.timestamp())}"

@@ -5,6 +5,7 @@ import { ask } from "./dialogs.js";
 import { act, announce, button, byId, caution, element, inputById, onTyping } from "./elements.js";
 import { badgeOf } from "./faces.js";
 import { PersonFields } from "./person-fields.js";
+import { localMinute } from "./times.js";
 import { dayOf, fullNameOf, nameOf } from "./words.js";
 
 const [who, when] = [inputById("who"), inputById("when")];
@@ -13,8 +14,9 @@ const otherTime = /** @type {HTMLDetailsElement} */ (byId("other-time"));
 function timeAsked() {
   if (!otherTime.open) return null;
   if (!when.value) throw new Error("Fill in the day and the time, or close “At an earlier time”.");
-  if (new Date(when.value) > new Date()) throw new Error("That time has not come yet. Check the day and the time.");
-  return new Date(when.value).toISOString();
+  if (when.value > localMinute(Date.now())) throw new Error("That time has not come yet. Check the day and the time.");
+  // It has no offset, so the service reads it in its own time zone.
+  return when.value;
 }
 
 async function recordByName(person, direction) {
@@ -57,9 +59,9 @@ async function listPerson() {
 }
 
 onTyping([who], (typed) => peopleLike(typed, 6), showFound);
-// Until the new ones come, those found for the last letters must not be pressed.
+// The people who are listed no longer fit the text, so they cannot be pressed until the new list arrives.
 who.addEventListener("input", () => (byId("who-found").inert = true));
-// Enter only leads to the button, since the first match may be a namesake.
+// Enter only moves the focus to the button, because the first match may be a namesake.
 who.addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();

@@ -4,21 +4,17 @@ import { act, announce, button, byId, element, inputById, setText, showRows } fr
 import { badgeFor } from "./faces.js";
 import { suggestDoors } from "./kiosk-links.js";
 import { session } from "./session.js";
+import { daysAfter, isInOtherZone, localDay, today, whenOf } from "./times.js";
 import { pause } from "./timing.js";
 import { counted, dayOf, fullNameOf, nameOf } from "./words.js";
 
 const CHECK_INS_EVERY = 3000;
 const LISTS = ["present", "sightings", "attendance"];
 let [isWatching, latestLoad] = [false, 0];
-/** Null for today, also when midnight passes. */
+/** Null means today, so the list moves on at midnight. */
 let chosenDay = null;
 
-const clockOf = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
-const localDay = (time) => new Date(time - 60_000 * time.getTimezoneOffset()).toISOString().slice(0, 10);
-const today = () => localDay(new Date());
 const shownDay = () => chosenDay ?? today();
-const daysAfter = (day, days) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
-const whenOf = (time, day = today()) => `${localDay(new Date(time)) === day ? "" : `${dayOf(time)}, `}${clockOf(time)}`;
 const placeOf = ({ door, how }) => door ?? (how === "reception" ? "Reception" : "");
 const checkedOf = ({ direction }) => (direction === "out" ? "checked out" : "checked in");
 
@@ -41,23 +37,25 @@ export async function loadCheckIns() {
   const get = (path, query) => call("GET", path, { query, tries: 1, seconds: 20 });
   let note = session.log ? "" : "The kiosks' check-ins are not recorded. Whoever looks after this service can turn that on.";
   try {
-    // With the next day's entries, since a night shift ends there.
+    // The log is read for the next day too, because a night shift ends on that day.
     const [present, rows, entries] = await Promise.all([
       get("attendance/now"), get("attendance", { since: day, until: day }), get("log", { since: day, until: daysAfter(day, 1) }),
     ]);
     if (turn !== latestLoad) return;
     showPresent(present);
     showDay(day, rows, entries.filter(({ how }) => how !== "seen"));
-    showSightings(entries.filter(({ how, time }) => how === "seen" && localDay(new Date(time)) === day));
+    showSightings(entries.filter(({ how, time }) => how === "seen" && localDay(time) === day));
     suggestDoors([...present, ...entries]);
   } catch (error) {
     note = `These lists may be out of date. ${error.message}`;
   }
   setText(byId("check-ins-note"), note);
   byId("check-ins-note").hidden = !note;
+  byId("zone-note").hidden = !isInOtherZone();
+  setText(byId("zone-note"), `Times are in the service's time zone, not this device's. There it is now ${whenOf(Date.now())}.`);
 }
 
-/** Makes a change to the log, and shows the log anew even if it fails, since a colleague may have been first. */
+/** Makes a change to the log, and shows the log anew even if it fails, because a colleague may have made it first. */
 const correcting = (change) => change().finally(loadCheckIns);
 
 /** Checks a person in or out. `entry` is the body of POST /log. */
@@ -65,17 +63,17 @@ export function record(entry) {
   return correcting(async () => {
     const { body: made, status } = await request("POST", "log", { json: entry });
     const words = `${checkedOf(made)} at ${whenOf(made.time)}.`;
-    // A 200 gives an earlier entry, which Undo must not take away.
+    // Status 200 means that the person already had this entry, so there is nothing to undo.
     if (status === 200) announce(`${fullNameOf(made)} had already ${words}`);
     else announce(`✓ ${fullNameOf(made)} ${words}`, () => withdraw(made));
   });
 }
 
-export function withdraw({ id }) {
+function withdraw({ id }) {
   return correcting(async () => {
     const entry = await call("DELETE", `log/${id}`);
     const { person_id: personId, time, door, direction, how } = entry;
-    // A sighting cannot be put back: it would come back as a check-in.
+    // A sighting gets no Undo, because recording it again would make it a check-in.
     const putBack = how !== "seen" && (() => record({ person_id: personId, time, door, direction }));
     announce(`Withdrawn: ${fullNameOf(entry)} at ${whenOf(time)}.`, putBack);
   });

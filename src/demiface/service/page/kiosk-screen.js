@@ -6,20 +6,25 @@ import { nameOf } from "./words.js";
 
 // All in milliseconds. An outline is shown for this long after its frame was taken, so that it stays on its face.
 const FRESH_FOR = 1000;
-// A greeting stays at least this long, however late it came, and outlasts so long a run of poor frames.
+// A greeting is shown for at least this long. It also survives poor frames for this long.
 const GREETING_STAYS = 2000;
-// Then the name goes, also if the camera repeats one frame for ever.
+// A name is shown for at most this long, even if the camera repeats one frame for ever.
 const NAME_STAYS = 10_000;
+const BY_RECEPTION = "By reception";
 const MOST_CARDS = 3;
-// A face narrower than this share of the nearest one is of someone who waits behind.
+// A face narrower than this share of the nearest face belongs to someone who waits behind.
 const AT_THE_FRONT = 0.7;
 
 /** By the visit's number: its latest `face`, and once it is checked in its `greeting`. */
 const visits = new Map();
-let [taken, answered, size, trouble, fitted] = [0, 0, [1, 1], "", ""];
+// When the latest frame was taken and when it was answered, by `performance.now()`, and its width and height.
+let [taken, answered, size] = [0, 0, [1, 1]];
+let trouble = "";
+// The window's size and the text for which the panel was last fitted.
+let fitted = "";
 
 const widthOf = ({ box }) => box[2] - box[0];
-const deed = () => (session.direction === "out" ? "Checked out" : "Checked in");
+const checkedInOrOut = () => (session.direction === "out" ? "Checked out" : "Checked in");
 
 export function makeScreen(video) {
   document.body.replaceChildren(element("div", { id: "kiosk" },
@@ -37,8 +42,10 @@ export function showAnswer({ faces, decided, vouched }, frame, takenAt) {
   for (const visit of visits.values()) visit.face = null;
   for (const face of faces) {
     const visit = Object.assign(visitOf(face.visit), { face, seen: answered });
-    if (vouched.includes(face.visit)) greet(visit, deed(), "By reception", portraitOf(face, frame));
+    if (vouched.includes(face.visit)) greet(visit, checkedInOrOut(), BY_RECEPTION, portraitOf(face, frame));
     else if (face.outcome === "match") greetByName(visit, face, portraitOf(face, frame));
+    // Reception has taken its check-in back.
+    else if (visit.greeting?.detail === BY_RECEPTION) visit.greeting = null;
   }
   // Someone may be named as they walk off.
   for (const line of decided) if (line.outcome === "match") greetByName(visitOf(line.visit), line, () => null);
@@ -64,7 +71,7 @@ function visitOf(number) {
 
 function greetByName(visit, face, portrait) {
   const farewell = session.direction === "out" ? "Goodbye" : "Welcome";
-  greet(visit, nameOf(face), session.log ? deed() : farewell, portrait);
+  greet(visit, nameOf(face), session.log ? checkedInOrOut() : farewell, portrait);
 }
 
 function greet(visit, name, detail, portrait) {
@@ -86,7 +93,7 @@ function messageFor({ face, greeting, since }, now, nearest) {
   const isInView = face && now - answered < Math.max(FRESH_FOR, 1.5 * (answered - taken));
   const isConfirmed = greeting && isInView && answered - greeting.confirmed < GREETING_STAYS;
   if (isConfirmed && now - greeting.since > NAME_STAYS) {
-    return { tone: "yes", headline: `✓ ${session.log ? deed() : greeting.detail}`, detail: "Next, please" };
+    return { tone: "yes", headline: `✓ ${session.log ? checkedInOrOut() : greeting.detail}`, detail: "Next, please" };
   }
   if (isConfirmed || (greeting && now - greeting.since < GREETING_STAYS)) {
     return { tone: "yes", headline: `✓ ${greeting.name}`, detail: greeting.detail, portrait: greeting.portrait };
@@ -103,7 +110,7 @@ function draw() {
     const message = messageFor(visit, now, width(nearestFirst[0]));
     if (message && cards.length < MOST_CARDS) cards.push(filled(visit.card, message));
     else visit.card.remove();
-    // The card may outlast its face, but a green outline is only for a face that this frame has confirmed.
+    // The card may outlast its face, but an outline gets the greeting's colour only on a face that this frame has confirmed.
     const isDoubtful = message?.tone === "yes" && visit.greeting.confirmed < answered;
     if (visit.face && now - taken < FRESH_FOR) outlines.push(outlineOf(visit.face, isDoubtful ? "" : message?.tone));
   }

@@ -1,6 +1,6 @@
-// Visitors whom a kiosk did not name: each face beside the closest people's, to check in and to learn from.
-import { call, peopleLike, personCalled, request, undoEnrolment } from "./calls.js";
-import { loadCheckIns, withdraw } from "./check-ins.js";
+// Visitors whom a kiosk did not name: reception sees each face beside the closest people, checks them in, and may add the picture.
+import { call, peopleLike, personCalled, undoEnrolment } from "./calls.js";
+import { loadCheckIns } from "./check-ins.js";
 import { ask } from "./dialogs.js";
 import { announce, button, byId, caution, element, onTyping, setText } from "./elements.js";
 import { faceOf, namesOf } from "./faces.js";
@@ -40,7 +40,7 @@ class MissCard {
     countMisses();
   }
 
-  /** The people stay as they were first shown, so that no face changes places under a finger. */
+  /** The people stay as they were first shown, so that no button moves just before it is pressed. */
   offerPeople() {
     const verb = this.miss.direction === "out" ? "Check out" : "Check in";
     const choice = (person) => {
@@ -60,19 +60,11 @@ class MissCard {
   }
 
   async checkIn(person) {
-    this.isTaken = true;
-    const { body: entry, status } = await request("POST", `misses/${this.miss.id}/check-in`, { json: { person_id: person.id } });
+    this.isHandledHere = true;
+    const entry = await call("POST", `misses/${this.miss.id}/check-in`, { json: { person_id: person.id } });
     // The kiosk may have found a better frame meanwhile. The one that would be stored is the one to show.
     const miss = await call("GET", `misses/${this.miss.id}`).catch(() => null);
     if (miss && this.card.isConnected) this.update(miss);
-    const takeBack = async () => {
-      await withdraw(entry);
-      // Its Undo would check the wrong person in again.
-      announce("");
-      this.offerPeople();
-    };
-    // A 200 gives an earlier entry, which Undo must not take away.
-    const undo = status === 201 ? takeBack : () => this.offerPeople();
     const title = `✓ ${fullNameOf(person)} checked ${entry.direction === "out" ? "out" : "in"}`;
     announce(this.card.isConnected ? "" : title);
     this.isWaiting = false;
@@ -85,8 +77,14 @@ class MissCard {
       element("div", { className: "buttons" },
         canBeAdded && button("They agree: add it", () => this.addPhoto(person), { className: "main" }),
         button(canBeAdded ? "No" : "Done", () => this.remove()),
-        button("Wrong person", undo, { className: "quiet" })));
+        button("Wrong person", () => this.takeBack(), { className: "quiet" })));
     loadCheckIns();
+  }
+
+  async takeBack() {
+    const miss = await call("DELETE", `misses/${this.miss.id}/check-in`).finally(loadCheckIns);
+    if (this.card.isConnected) this.update(miss);
+    this.offerPeople();
   }
 
   async addPhoto(person, force = false) {
@@ -94,6 +92,7 @@ class MissCard {
     try {
       line = await call("POST", `misses/${this.miss.id}/photo`, { json: { person_id: person.id, force } });
     } catch (trouble) {
+      if (["not_checked_in", "checked_in_as_other"].includes(trouble.code)) this.offerPeople();
       if (trouble.code !== "different_faces") throw trouble;
       const text = `This picture does not look like the photos of ${nameOf(person)}. If it is someone else, the kiosk will take them for ${nameOf(person)}.`;
       const shown = [element("div", { className: "compared" }, this.face.cloneNode(), faceOf(person)), caution(text)];
@@ -123,7 +122,7 @@ class MissCard {
   }
 }
 
-/** A card that comes or goes moves what is below it, perhaps from under a finger that is about to press. */
+/** Ignores clicks for a moment, because a card that comes or goes moves the buttons below it. */
 async function holdClicks() {
   byId("check-ins").classList.add("settling");
   await pause(400);
@@ -136,7 +135,7 @@ function countMisses() {
   document.title = waiting ? `(${waiting}) demiface` : "demiface";
 }
 
-/** On every tab, since the count on the Check-ins tab is what calls reception. */
+/** This runs whichever tab is open, because the count in the Check-ins tab's title is what alerts reception. */
 export async function watchMisses() {
   for (;;) {
     await pause(MISSES_EVERY);
@@ -144,8 +143,8 @@ export async function watchMisses() {
     if (!misses) continue;
     for (const [id, card] of cards) {
       const miss = misses.find((each) => each.id === id);
-      // The service no longer lists one who is checked in, but this desk has still to ask about their picture.
-      if (card.isTaken || !card.card.isConnected) continue;
+      // The service no longer lists one who is checked in, but the card must stay to ask about their picture.
+      if (card.isHandledHere || !card.card.isConnected) continue;
       if (miss) card.update(miss);
       else card.remove();
     }

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, Field
 
 from demiface.gallery.check_ins.attendance import DayLine, present_as_csv
 from demiface.io import lines
+from demiface.service import schema
 from demiface.service.routes.check_ins import day_meant
 from demiface.service.state import Service
 
@@ -17,9 +18,7 @@ Day = date | Literal["today", "yesterday"] | None
 _OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
-class FormatOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class FormatOptions(schema.StrictModel):
     csv: bool = Field(False, description="Give a file for a spreadsheet.")
 
 
@@ -28,9 +27,7 @@ class PeriodOptions(FormatOptions):
     until: Day = Field(None, description="The last day.")
 
 
-class NewPerson(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewPerson(schema.StrictModel):
     name: str = Field(validation_alias=AliasChoices("name", "person"))
     label: str | None = None
     consent: date | None = None

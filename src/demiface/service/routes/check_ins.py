@@ -2,34 +2,35 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, field_validator
+from pydantic import Field, StrictInt, TypeAdapter, field_validator
 
 from demiface import results
 from demiface.gallery import Gallery
 from demiface.gallery.check_ins.queries import seconds_of
-from demiface.gallery.store.log_blocks import SECONDS_A_DAY
+from demiface.gallery.store.log_blocks import SECONDS_A_DAY, Direction
 from demiface.io import lines
-from demiface.service import schema
+from demiface.service import clock, schema
 from demiface.service.refusals import Refusal
 from demiface.service.state import Service
 
 router = APIRouter()
 SECONDS_AHEAD = 300
-"""The clock at the desk may be so far ahead of the service's."""
+"""A caller's clock may be this many seconds ahead of the service's."""
+JOINED: dict[int | str, dict[str, Any]] = {
+    200: {"model": lines.CheckIn, "description": "It joined an entry under five minutes away."}
+}
 
 
 def day_meant(day: date | str | None) -> date | None:
-    """Text is `today` or `yesterday`."""
+    """Turns `today` or `yesterday` into a date, and leaves any other value as it is."""
     return results.today() - timedelta(day == "yesterday") if isinstance(day, str) else day
 
 
-class LogOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class LogOptions(schema.StrictModel):
     person: str | None = None
     since: datetime | date | None = Field(None, description="Without an offset, in the service's time zone.")
     until: datetime | date | None = Field(None, description="Likewise. A date takes in the whole day.")
@@ -47,9 +48,7 @@ class LogOptions(BaseModel):
         return TypeAdapter(datetime | None).validate_python(given)
 
 
-class NewCheckIn(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewCheckIn(schema.StrictModel):
     person: str | None = Field(None, description="A name or a staff number, as text.")
     person_id: StrictInt | None = Field(None, description="In place of `person`, or as a check on it.")
     door: str | None = None
@@ -68,31 +67,20 @@ async def read_log(service: Service, options: Annotated[LogOptions, Query()]) ->
     return await service.run(work)
 
 
-@router.post(
-    "/log",
-    status_code=201,
-    response_model=lines.CheckIn,
-    responses={200: {"model": lines.CheckIn, "description": "It joined an entry under five minutes away."}},
-)
+@router.post("/log", status_code=201, response_model=lines.CheckIn, responses=JOINED)
 async def add_check_in(new: NewCheckIn, service: Service) -> JSONResponse:
     """Reception vouches that someone is here, or was at `time`."""
 
     def work() -> JSONResponse:
         gallery, now = service.gallery, datetime.now(UTC)
-        person = _meant(gallery, new)
-        if (
-            not -SECONDS_AHEAD
-            < now.timestamp() - seconds_of(new.time or now)
-            < gallery.log_days * SECONDS_A_DAY
-        ):
+        person = _person_id_in(gallery, new)
+        age = now.timestamp() - seconds_of(new.time or now)
+        if not -SECONDS_AHEAD < age < gallery.log_days * SECONDS_A_DAY:
             raise Refusal(
                 422, "bad_date", f"{new.time} is in the future, or more than {gallery.log_days} days ago."
             )
-        earlier = {entry.id for entry in gallery.log(person)}
-        entry = gallery.record(person, new.time, door=new.door or None, direction=new.direction)
-        if entry is None:
-            raise Refusal(404, "no_such_person", "This person has just been erased.")
-        return JSONResponse(entry.to_dict(), 200 if entry.id in earlier else 201)
+        entry, is_new = record_check_in(gallery, person, new.time, new.door, new.direction)
+        return JSONResponse(entry.to_dict(), 201 if is_new else 200)
 
     return await service.run(work)
 
@@ -109,7 +97,18 @@ async def withdraw_entry(id: int, service: Service) -> JSONResponse:
     return await service.run(lambda: JSONResponse(service.gallery.withdraw(id).to_dict()))
 
 
-def _meant(gallery: Gallery, new: NewCheckIn) -> int:
+def record_check_in(
+    gallery: Gallery, person_id: int, time: datetime | None, door: str | None, direction: Direction | None
+) -> tuple[results.CheckIn, bool]:
+    """The entry, and whether it is new. It is not if the check-in has joined an earlier entry."""
+    earlier = {entry.id for entry in gallery.log(person_id)}
+    entry = gallery.record(person_id, time, door=door or None, direction=direction)
+    if entry is None:
+        raise Refusal(404, "no_such_person", "This person has just been erased.")
+    return entry, entry.id not in earlier
+
+
+def _person_id_in(gallery: Gallery, new: NewCheckIn) -> int:
     meant = {gallery.person(who).id for who in (new.person, new.person_id) if who is not None}
     if not meant:
         raise Refusal(422, "bad_option", "Say who is checked in, by `person` or `person_id`.")
@@ -125,5 +124,9 @@ async def describe_session(request: Request, service: Service) -> schema.TokenAn
     """What this token is, and how the service is set up."""
     kiosk, settings = request.state.kiosk, service.settings
     return schema.TokenAnswer(
-        kiosk=kiosk, kiosk_token=settings.token_for_kiosk, log=settings.log, most_bytes=settings.most_bytes
+        kiosk=kiosk,
+        kiosk_token=settings.token_for_kiosk,
+        log=settings.log,
+        most_bytes=settings.most_bytes,
+        utc_offsets=clock.utc_offsets(),
     )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from demiface.io import lines
@@ -17,9 +17,7 @@ from demiface.service.uploads import read_form
 router = APIRouter()
 
 
-class CameraOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class CameraOptions(schema.StrictModel):
     camera: str = Field(min_length=1, max_length=64, description="Any name that no other camera uses.")
     door: str | None = Field(None, max_length=200, description="Where the camera is, for the log.")
     direction: Literal["in", "out"] | None = None

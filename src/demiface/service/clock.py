@@ -1,0 +1,34 @@
+"""The service's time: the clock that times visits, and the time zone in which the page shows the log."""
+
+import time
+from bisect import bisect_left
+
+_DAY = 86_400
+_DAYS_BACK, _DAYS_AHEAD = 3650, 730
+
+
+def now() -> float:
+    """Seconds on a clock that never goes back."""
+    return time.monotonic()
+
+
+def utc_offsets() -> list[tuple[int, int]]:
+    """The local time zone, as pairs: a time in seconds since 1970, and the offset from UTC from then on.
+
+    A browser could use the zone's name instead, but not every system tells Python that name.
+    """
+    start = int(time.time()) - _DAYS_BACK * _DAY
+    changes = [start]
+    for day in range(start, start + (_DAYS_BACK + _DAYS_AHEAD) * _DAY, _DAY):
+        if _offset_at(day) != _offset_at(day + _DAY):
+            changes.append(_first_change_after(day))
+    return [(moment, _offset_at(moment)) for moment in changes]
+
+
+def _offset_at(moment: int) -> int:
+    return time.localtime(moment).tm_gmtoff
+
+
+def _first_change_after(start: int) -> int:
+    before = _offset_at(start)
+    return start + bisect_left(range(start, start + _DAY), True, key=lambda at: _offset_at(at) != before)

@@ -72,7 +72,7 @@ class Kiosk:
 
     def wait_for_frame(self):
         self.page.wait_for_function("() => Boolean(window.wake)", polling="raf")
-        self.said.update(self.greetings.all_text_contents())
+        self.said.update(" ".join(said.split()) for said in self.greetings.all_text_contents())
 
     def take_frames(self, count):
         for _ in range(count):

@@ -9,7 +9,7 @@ from samples import encoded
 
 import demiface
 from demiface.service import Settings, create_app
-from demiface.service.listening import Address, server_for
+from demiface.service.server import Address, server_for
 
 SECONDS_TO_HANG = 90
 """Every wait in these tests is for something that must come. This limit only ends a test that hangs."""

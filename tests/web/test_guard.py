@@ -10,7 +10,7 @@ from samples import PEOPLE, face
 import demiface
 from demiface.results import PeoplePage
 from demiface.service import Settings
-from demiface.service.listening import Address
+from demiface.service.server import Address
 from web.serving import KIOSK, SECONDS_TO_HANG, TOKEN, client_of, post, refusal, serving
 
 PHOTO = face(PEOPLE[0], 2)

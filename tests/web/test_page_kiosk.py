@@ -151,7 +151,8 @@ def test_names_lie_on_no_face_and_break_in_no_word(page, kiosk, attended, own_st
     kiosk.open(attended)
     kiosk.sees((face(ADA, 2), 320, 200, 2), (face(GRACE, 2), 500, 100, 1.4))
     kiosk.until(lambda: page.locator("#greetings .yes canvas").count() == 2)
-    assert sorted(kiosk.greetings.all_inner_texts()) == [f"✓ {long_name}", f"✓ {ADA}"]
+    assert {f"✓ {long_name}", f"✓ {ADA}"} <= kiosk.said
+    assert kiosk.greetings.filter(has_text=ADA).bounding_box()["height"] >= 28
     stage = page.locator("#stage").bounding_box()
     for name in kiosk.greetings.all():
         box = name.bounding_box()

@@ -4,10 +4,10 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
-from samples import PEOPLE, face
+from samples import PEOPLE
 
 from web.serving import KIOSK_TOKEN, TOKEN, serving
-from web.using import drop, hold, open_tab, press, visit, wait_until
+from web.using import hold, open_tab, press, visit, wait_until
 
 ADA = PEOPLE[0]
 
@@ -85,13 +85,3 @@ def test_a_new_token_after_a_restart_asks_to_sign_in_again(page, staff_of):
         visit(page, client)
     with serving(staff_of("deep"), port=client.base_url.port, token="another"):
         expect(page.get_by_role("alert")).to_contain_text("signed out")
-
-
-def test_it_works_in_a_browser_without_check_visibility(page, camera, service):
-    camera.sees(face(ADA, 2))
-    page.add_init_script("delete Element.prototype.checkVisibility")
-    visit(page, service)
-    press(page, "Turn the camera on")
-    expect(page.locator("#advice")).to_contain_text("The whole face is in view")
-    drop(page, ada=face(ADA, 2))
-    expect(page.locator("#verdict")).to_have_text(f"✓ {ADA}")

@@ -1,5 +1,7 @@
 """The `demiface` command. Its modules import nothing heavy until a command runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -10,25 +12,27 @@ import typer
 
 from demiface.cli import (
     attendance,
+    backups,
     demo,
     duplicates,
     endings,
-    enrolling,
+    enrol,
     evaluate,
     forward,
-    keeping,
-    managing,
+    log,
+    maintenance,
     output,
+    people,
     searching,
     serve,
-    syncing,
+    sync,
     watching,
 )
 from demiface.cli.arguments import App, as_typed
 
 app = App(
     name="demiface",
-    help="Recognises enrolled people when part of the face is covered, and never guesses.",
+    help="Recognises enrolled people when part of the face is covered.",
     epilog="""\b
 Examples:
   demiface demo
@@ -48,27 +52,27 @@ Exit status:
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(enrolling.enrol)
-app.command("enroll", hidden=True)(enrolling.enrol)
-app.command()(syncing.sync)
+app.command()(enrol.enrol)
+app.command("enroll", hidden=True)(enrol.enrol)
+app.command()(sync.sync)
 app.command()(searching.identify)
 app.command()(searching.verify)
 app.command()(searching.check)
 app.command()(watching.watch)
-app.command("list")(managing.list_people)
+app.command("list")(people.list_people)
 app.command()(duplicates.duplicates)
-app.command()(managing.rename)
-app.command()(managing.update)
-app.command()(managing.remove)
-app.command()(keeping.log)
+app.command()(people.rename)
+app.command()(people.update)
+app.command()(people.remove)
+app.command()(log.log)
 app.command()(attendance.attendance)
 app.command()(forward.forward)
-app.command()(keeping.export)
-app.command()(keeping.backup)
-app.command()(keeping.restore)
-app.command()(managing.rebuild)
-app.command()(managing.calibrate)
-app.command()(managing.prepare)
+app.command()(backups.export)
+app.command()(backups.backup)
+app.command()(backups.restore)
+app.command()(maintenance.rebuild)
+app.command()(maintenance.calibrate)
+app.command()(maintenance.prepare)
 app.add_typer(evaluate.app, name="evaluate")
 app.command()(serve.serve)
 app.command()(demo.demo)
@@ -92,12 +96,14 @@ def _before_every_command(
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # Each core has a worker already, and idle BLAS threads spin.
+    # Skip Python's last garbage collection, which takes over a tenth of a second once Numba is loaded.
+    atexit.register(gc.freeze)
+    # Each core has a worker already, and idle BLAS threads would waste CPU time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     output.prepare_streams()
     try:
         with endings.termination_as_exit(), output.notices(), warnings.catch_warnings():
-            # What matters about a file is said on its line.
+            # A photo's own result reports whatever matters about its file.
             warnings.filterwarnings("ignore", module="PIL")
             app(as_typed() if arguments is None else arguments, prog_name="demiface")
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The command line's words, read strictly: none is rewritten, and none is silently dropped."""
+"""Strict parsing of the command line: no argument is rewritten or silently dropped."""
 
 import glob
 import os

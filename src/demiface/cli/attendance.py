@@ -1,4 +1,4 @@
-"""attendance."""
+"""The command `attendance`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import demiface
-from demiface.cli.keeping import LOG, moment_of
+from demiface.cli.log import LOG, moment_of
 from demiface.cli.options import CsvOption, GalleryPath, JsonOption
 from demiface.cli.output import Printer, counted, print_whole, say
 from demiface.errors import UsageError
@@ -61,7 +61,7 @@ def attendance(
 
 
 def _table(days: Attendance) -> str:
-    """As `output.Table` would print it, which measures every cell and is too slow for a large site."""
+    """The same text as `output.Table` would print. That class is too slow for a large site."""
     from rich.cells import cell_len, set_cell_size
 
     if not days:

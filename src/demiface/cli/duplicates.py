@@ -1,4 +1,4 @@
-"""duplicates: people who may be enrolled twice."""
+"""The command `duplicates`, which lists people who may be enrolled twice."""
 
 from __future__ import annotations
 

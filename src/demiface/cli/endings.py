@@ -60,18 +60,14 @@ def _without_addresses(text: str) -> str:
 @contextmanager
 def termination_as_exit() -> Iterator[None]:
     """SIGTERM and SIGHUP raise SystemExit, so that drafts are removed and transactions are rolled back."""
-    command = os.getpid()
 
     def on_signal(number: int, _: object) -> None:
-        # A second signal ends the process at once. So does the first in a forked worker, which has no drafts.
-        signal.signal(number, signal.SIG_DFL)
-        if os.getpid() != command:
-            signal.raise_signal(number)
+        signal.signal(number, signal.SIG_DFL)  # so that a second signal ends the process at once
         sys.exit(128 + number)
 
     is_main = threading.current_thread() is threading.main_thread()
     known = [number for number in signal.Signals if is_main and number.name in ("SIGTERM", "SIGHUP")]
-    # `nohup` ignores SIGHUP, and that must hold.
+    # A signal that is being ignored, as SIGHUP is under `nohup`, must stay ignored.
     handled = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
     for number in handled:
         signal.signal(number, on_signal)

@@ -1,4 +1,4 @@
-"""The way out of each problem at the command line. A command that is cited works as it is printed."""
+"""Advice on what to type next, for each error and warning. A suggested command works as it is printed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _CHOOSE_A_FACE = "Or choose a face, with --face central or --face largest."
 
 
 def about(gallery: str | os.PathLike[str]) -> None:
-    """Note the gallery that the running command was given, for the commands that are cited."""
+    """Note the gallery that the running command was given, so that suggested commands can name it."""
     _gallery.set(os.fspath(gallery))
 
 
@@ -28,15 +28,15 @@ def command(name: str, *arguments: object, options: tuple[object, ...] = ()) -> 
 
 
 def for_error(error: DemifaceError) -> str:
-    """The error's message, followed by the way out."""
-    return f"{error} {_way_out_of(error.code, error.details)}".rstrip()
+    """The error's message, followed by advice."""
+    return f"{error} {_advice_on_error(error.code, error.details)}".rstrip()
 
 
 def with_ways_out(line: Mapping[str, Any]) -> dict[str, Any]:
-    """A line of JSON, whose error and warnings say what to type."""
+    """A copy of a result's JSON, with advice added to its error and to its warnings."""
 
     def worded(problem: Mapping[str, Any]) -> dict[str, Any]:
-        return {**problem, "message": f"{problem['message']} {_way_out_for(problem, line)}".rstrip()}
+        return {**problem, "message": f"{problem['message']} {_advice_on_photo(problem, line)}".rstrip()}
 
     record = dict(line)
     if line.get("error"):
@@ -46,7 +46,7 @@ def with_ways_out(line: Mapping[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _way_out_of(code: str, details: Mapping[str, Any]) -> str:
+def _advice_on_error(code: str, details: Mapping[str, Any]) -> str:
     match code, details:
         case (("no_such_person" | "no_such_photo"), _) if not os.path.isdir(_gallery.get()):  # noqa: PTH112
             return f"{command('list')} shows who is enrolled, and their photos."
@@ -89,7 +89,7 @@ def _way_out_of(code: str, details: Mapping[str, Any]) -> str:
     return ""
 
 
-def _way_out_for(problem: Mapping[str, Any], line: Mapping[str, Any]) -> str:
+def _advice_on_photo(problem: Mapping[str, Any], line: Mapping[str, Any]) -> str:
     if problem["code"] in ("several_faces", "too_many_faces"):
         return _CHOOSE_A_FACE
     if not line.get("person") or os.path.isdir(_gallery.get()):  # noqa: PTH112 (a folder of people has no ids)

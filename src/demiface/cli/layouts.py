@@ -9,9 +9,10 @@ Record: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class Layout:
-    """`shown` gives a record's rows under the table's `headings`, and `cells` under the CSV's `columns`.
+    """How one JSON record becomes rows.
 
-    A short table goes without those `optional` headings that have nothing under them.
+    `shown` gives its rows for the table, keyed by `headings`. `cells` gives its rows for CSV, keyed by
+    `columns`. A short table leaves out the `optional` headings whose columns are empty.
     """
 
     headings: tuple[str, ...]
@@ -47,7 +48,8 @@ def _photo_cells(line: Record) -> Iterator[Record]:
 def _photo_shown(line: Record) -> Iterator[dict[str, str]]:
     for row in _photo_cells(line):
         parts = row["parts"].replace(" ", ", ")
-        # A stranger's nearest neighbour is no answer, so the table names a person only on a match.
+        # The closest person to a stranger could be misread as the answer,
+        # so the table names a person only on a match.
         shown = {
             "photo": row["path"] + (f" at {row['left']},{row['top']}" if len(line["faces"]) > 1 else ""),
             "person": row.get("person") or "",

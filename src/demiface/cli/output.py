@@ -1,4 +1,4 @@
-"""The terminal: messages, progress and tables, in which users' text stays text."""
+"""Messages, progress bars and tables for the terminal. Control characters in users' text are escaped."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def is_closed_pipe(error: OSError) -> bool:
 
 
 def _silence(stream: TextIO) -> None:
-    """Its reader has gone. What is still buffered would fail again as Python exits."""
+    """Discard further output to a closed pipe. What is still buffered would fail again as Python exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -122,7 +122,7 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
 class Table:
     """Aligned columns. Nothing is wrapped or cut, so that a path or a name can be copied.
 
-    A table short enough to be seen whole goes without those `optional` columns that are empty.
+    A table of up to _ROWS_MEASURED rows leaves out the `optional` columns that are empty.
     """
 
     def __init__(self, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
@@ -168,24 +168,32 @@ def _prepare_for_csv() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def print_whole(text: str, is_csv: bool) -> None:
-    """For output that is ready at once. When the reader goes, the command stops as it does with a Printer."""
-    if is_csv:
-        _prepare_for_csv()
+@contextmanager
+def _printing(outlives_reader: bool = False) -> Iterator[None]:
+    """If the output is a pipe that its reader has closed, stop the command, unless it `outlives_reader`."""
     try:
-        print(text, end="", flush=True)
+        yield
     except OSError as error:
         if not is_closed_pipe(error):
             raise
         _silence(sys.stdout)
-        raise typer.Exit(Status.FAILED) from None
+        if not outlives_reader:
+            raise typer.Exit(Status.FAILED) from None
+
+
+def print_whole(text: str, is_csv: bool) -> None:
+    """Print output that is already formatted."""
+    if is_csv:
+        _prepare_for_csv()
+    with _printing():
+        print(text, end="", flush=True)
 
 
 class Printer:
     """Prints records as JSON Lines, as CSV or as a table. A layout turns a record into rows.
 
-    When the reader goes, as `head` does, the command stops with the status FAILED. One that changes a gallery
-    `outlives_reader`, and finishes its job.
+    If the reader of a pipe closes it, as `head` does, the command stops with the status FAILED. A command
+    that changes a gallery sets `outlives_reader`, and then finishes its job.
     """
 
     def __init__(self, layout: Layout, as_json: bool, as_csv: bool, outlives_reader: bool = False) -> None:
@@ -199,29 +207,18 @@ class Printer:
     def __enter__(self) -> Self:
         if self._as_csv:
             _prepare_for_csv()
-            with self._while_read():
+            with _printing(self._outlives_reader):
                 self._sheet = TableWriter(sys.stdout, self._layout.columns)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._while_read():
+        with _printing(self._outlives_reader):
             self._table.finish()
             sys.stdout.flush()
 
     def add(self, record: Mapping[str, Any]) -> None:
-        with self._while_read():
+        with _printing(self._outlives_reader):
             self._print(dict(record))
-
-    @contextmanager
-    def _while_read(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if not is_closed_pipe(error):
-                raise
-            _silence(sys.stdout)
-            if not self._outlives_reader:
-                raise typer.Exit(Status.FAILED) from None
 
     def _print(self, record: dict[str, Any]) -> None:
         if self._as_json:

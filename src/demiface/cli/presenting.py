@@ -1,4 +1,4 @@
-"""Each photo's line, and the masks, pictures and report that were asked for."""
+"""Prints each photo's result, and draws the masks, pictures and report that were asked for."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def present(
 
 
 def _drawn_names(sources: Sequence[Source], drawings: Drawings) -> list[str]:
-    """The file name of each photo's picture and mask. A name that is not ours is refused before the work."""
+    """The file name of each photo's picture and mask. Refuses early if an unrelated file has it."""
     if not drawings.pictures and not drawings.masks:
         return []
     from demiface.io.drawn_files import MASK, PICTURE
@@ -136,7 +136,7 @@ def _free_name(under: str, taken: set[str]) -> str:
 
 
 def _folded(name: str) -> str:
-    """As a file system that ignores case and Unicode composition sees it."""
+    """The name as compared by a file system that ignores case and Unicode composition."""
     return unicodedata.normalize("NFD", name).upper().casefold()
 
 

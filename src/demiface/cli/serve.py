@@ -1,4 +1,4 @@
-"""serve."""
+"""The command `serve`."""
 
 import os
 import secrets
@@ -68,7 +68,7 @@ def serve(
       curl -H "Authorization: Bearer $DEMIFACE_TOKEN" -F photo=@door.jpg 127.0.0.1:8000/identify
     """
     from demiface.service import Settings, create_app
-    from demiface.service.listening import Address, server_for
+    from demiface.service.server import Address, server_for
 
     given, kiosk = (os.environ.get(name, "").strip() for name in ("DEMIFACE_TOKEN", "DEMIFACE_KIOSK_TOKEN"))
     address = Address(host, port, tls_cert, tls_key, plain_http)
@@ -94,7 +94,7 @@ def serve(
         forwarder = None if forward is None else people.forwarder(forward, secret)
         enrolled = counted(len(people), "person", "people")
         say(f"Serving {gallery}: {enrolled}, {people.recipe} recipe. Ctrl+C stops it.")
-        # After #, a token stays in the browser: it reaches no log and no Referer.
+        # A browser never sends what follows the #, so the token reaches no log and no Referer header.
         print(
             address.url(listener.getsockname()[1]) + ("" if given else f"#token={settings.token}"), flush=True
         )

@@ -24,10 +24,10 @@ CREDITS = (
 PEOPLE = ("s5", "s6", "s10", "s11", "s12", "s22")
 STRANGERS = ("s16", "s35")
 ENROLLED_PHOTOS = (1, 3, 5)
-# Seeds that draw plain, lifelike covers. Many others draw odd patterns, which are meant for fitting.
+# Seeds that draw plain, lifelike covers. Many other seeds draw odd patterns, which are meant for training.
 STYLES = {"sunglasses": (11, 2, 10, 13), "mask": (5, 7, 11, 13), "scarf": (12, 2, 5, 11)}
 _SEARCHED = ((2, "sunglasses"), (4, "mask"), (6, "scarf"))
-# Who comes before the camera, in what, from when until when, and where: alone, on another's heels, in a pair.
+# Each visit of the clip: the person, the cover, its first and last second, and its place across the frame.
 _QUEUE = (
     ("s5", "mask", 0.4, 2.4, 0.5),
     ("s16", "mask", 2.4, 4.4, 0.5),
@@ -43,7 +43,7 @@ _TURN_FPS, _FINE = 5, {"qmax": "2"}
 class DemoFiles:
     """`truth` gives who is in each photo of `door`, by its file's name: None for a stranger.
 
-    `visitors` gives the same for each visit of `clip`, in the order of their coming.
+    `visitors` gives the same for each visit of `clip`, in order of arrival.
     """
 
     people: Path

@@ -23,10 +23,11 @@ _MONTH_IN_WORDS = [
     for month in ("%b", "%B")
     for year in ("%Y", "%y")
 ]
-# A date cell that has lost its format counts days from here. The range is 1954 to 2119, and holds no year.
+# A date cell that has lost its format is a count of days from here. The range covers 1954 to 2119, and
+# leaves out four-digit numbers, which may be years.
 _SERIAL_ZERO, _SERIALS = date(1899, 12, 30), range(20_000, 80_000)
 _SERIAL_ZERO_1904 = date(1904, 1, 1)
-# An earlier date is a slip: a year typed as 0027, or a bare year in a date cell, which shows as 1905.
+# An earlier date is a mistake: a year typed as 0027, or a bare year in a date cell, which shows as 1905.
 _FIRST_YEAR = 1950
 
 
@@ -47,7 +48,7 @@ def in_cell(row: Row, column: str, order: Order = None) -> date | None:
 
 
 def parse(text: str, order: Order = None, serial_zero: date = _SERIAL_ZERO) -> date:
-    """A time of day is passed over. Raises UsageError."""
+    """A time of day is ignored. Raises UsageError."""
     if order not in (None, "dmy", "mdy"):
         raise UsageError("bad_option", f"The order of a date is dmy or mdy, not {order!r}.")
     found = sorted(_readings(_WEEKDAY.sub("", _TIME.sub("", text[:100].strip())), order, serial_zero))
@@ -67,6 +68,7 @@ def may_be_cut(text: str) -> bool:
 
 
 def _readings(text: str, order: Order, serial_zero: date) -> set[date]:
+    """Every date that the text could mean."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):  # the usual form, for which trying every layout is slow
         with suppress(ValueError):
             return {date.fromisoformat(text)}

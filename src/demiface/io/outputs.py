@@ -1,4 +1,4 @@
-"""Output files. Each is written as a draft of its own, then moved into place, never over something else."""
+"""Output files. Each is written as a draft and then moved into place. No unrelated file is overwritten."""
 
 from __future__ import annotations
 

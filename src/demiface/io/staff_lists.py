@@ -47,7 +47,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class StaffList:
-    """`details` are those that have a column. `without_photos` name a folder's other files and folders."""
+    """`details` says which of label, consent and expires have a column.
+
+    `without_photos` are the names of those files and subfolders of a folder that gave no photo.
+    """
 
     place: Path
     entries: list[Entry]
@@ -61,7 +64,7 @@ def read_list(
     """`columns` maps any of person, path, label, consent and expires to the table's own heading for it."""
     path = Path(place)
     if not os.path.exists(place):  # noqa: PTH110 (a Path would take "" for the working folder)
-        shown = source_of(place).name  # never a photo's data
+        shown = source_of(place).name  # this hides a photo's data that was given as a path
         raise UsageError("not_found", f"There is no folder or table at '{shown}'. Check the path.")
     if unknown := set(columns or ()) - {*REQUIRED, *DETAILS}:
         known = ", ".join(REQUIRED + DETAILS)
@@ -93,7 +96,7 @@ def _entry(row: Row, date_order: dates.Order) -> Entry:
 
 
 def _others_in(folder: Path, people: set[str]) -> tuple[str, ...]:
-    """An empty folder, a broken link or `Ada.pdf` still says that its person belongs."""
+    """An empty folder, a broken link or `Ada.pdf` still means that the person is on the list."""
     try:
         return tuple({name for path in folder.iterdir() for name in (path.name, path.stem)} - people)
     except OSError as error:
@@ -103,8 +106,8 @@ def _others_in(folder: Path, people: set[str]) -> tuple[str, ...]:
 def _require_flat(folder: Path, sources: list[Source]) -> None:
     """Refuse `<team>/<person>/a.png`, in which a team's people would share its name.
 
-    Folders inside a person's are theirs if several people have them, as with `ada/masked` and `bob/masked`,
-    or if it is a single one beside people whose photos lie directly in their folders.
+    A subfolder is accepted in two cases: several people have one of that name, as with `ada/masked` and
+    `bob/masked`; or it is that person's only subfolder, and someone else's photos are not in a subfolder.
     """
     inner: dict[str, set[str]] = defaultdict(set)
     is_anyone_flat = False

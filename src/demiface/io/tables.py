@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,8 @@ from demiface.io.cells import Cell, Sheet
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 100_000
-# What a spreadsheet would run. Quotes already in front count too, so that reading undoes writing exactly.
+# Text that a spreadsheet would run as a formula. It is written with a quote in front. Text that begins with
+# quotes already gets one more, so that reading can always remove exactly one.
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 # How an export keeps a spreadsheet from dropping a number's zeros: ="0042" or '0042.
 _NUMBER_AS_TEXT = re.compile(r"""="(\d+)"|'(0\d+)""")
@@ -33,8 +35,8 @@ class Row:
     """One line of a table. `row[column]` is the cell's trimmed text, empty if the column is absent.
 
     It raises UsageError for a cell in `faults`, which cannot be read and must not pass for an empty one.
-    `is_ended`, `is_short` and `last_column` tell a file that was cut short: whether the line has its end,
-    whether it has fewer cells than the one above it, and the column in which it stops.
+    Three fields help to detect a file that was cut short: `is_ended` says that the line has a line break,
+    `is_short` that it has fewer cells than the one above, and `last_column` names the column where it stops.
     """
 
     file: Path
@@ -66,7 +68,7 @@ class Row:
         folder, typed, link = folder or self.file.parent, self[column], self.links.get(column)
         if typed and (found := _existing(folder, typed)):
             return found
-        # A cell keeps its old link when it is typed over, so a link never overrules another file's name.
+        # A cell keeps its old link when it is typed over. So ignore it if the text names another file.
         name = _file_name(typed)
         if link is not None and (not _SUFFIX.search(name) or name == _file_name(unquote(link))):
             if not link:
@@ -206,7 +208,7 @@ class _Header:
 
 
 def _rows_of_workbook(header: _Header) -> Iterator[Row]:
-    """Two such sheets are refused: taking one could drop people, and taking both revive leavers."""
+    """Two sheets with the columns are refused. Using one could drop people, and both could revive leavers."""
     from demiface.io.workbooks import sheets_of
 
     lists = []
@@ -270,6 +272,7 @@ def _heading(text: str) -> str:
 
 
 def _typed(cell: str) -> str:
+    """The cell as it was typed, without the marks that make a spreadsheet treat it as text."""
     if number := _NUMBER_AS_TEXT.fullmatch(cell):
         return number[1] or number[2]
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
@@ -285,14 +288,7 @@ def _linked_path(link: str) -> str:
 
 
 def _existing(folder: Path, typed: str) -> Path | None:
-    """Windows and macOS spell the same path differently."""
+    """The file, in any of the ways that Windows and macOS spell one path. None if there is none."""
     forward = typed.replace("\\", "/")
     spellings = [typed, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
-    return next((folder / name for name in spellings if _exists(folder / name)), None)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
+    return next((folder / name for name in spellings if os.path.exists(folder / name)), None)  # noqa: PTH110

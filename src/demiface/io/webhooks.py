@@ -1,4 +1,4 @@
-"""Posting JSON to a URL, signed as the Standard Webhooks specification has it."""
+"""Posting JSON to a URL, signed according to the Standard Webhooks specification."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ class NotDelivered(Exception):
 
 
 class Receiver:
-    """Any part of a URL but its host may be a credential, so messages give only `title`.
+    """A URL to post to. Any part of it but the host may be secret, so messages show only `title`.
 
-    `digest` stands for the URL without its user name and password, which may therefore change.
+    `digest` is a hash of the URL without its user name and password, so those can change.
     """
 
     def __init__(self, url: str, secret: str, plain_http: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""What the kiosk token is told: who stands before the camera, and nothing about anyone else."""
+"""Answers for the kiosk token, which may learn who is at the camera and nothing about anyone else."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -46,7 +46,7 @@ def _unconfirmed(line: PhotoResult) -> PhotoResult:
 
 
 def _from_photo_alone(face: Result) -> policy.Decision:
-    """The search's own reason would tell an enrolled name from an unknown one, as when it has no photo."""
+    """A decision that depends only on the photo. The search's reason could reveal that a name is enrolled."""
     if face.reason == policy.SEVERAL_FACES.reason:
         return policy.SEVERAL_FACES
     if not face.quality.usable:

@@ -13,7 +13,7 @@ _FILES = {
     for file in resources.files("demiface.service").joinpath("page").iterdir()
     if file.name.endswith((".html", ".css", ".js"))
 }
-# The other sheets override page.css, so it comes first.
+# page.css comes first, because the other style sheets override it.
 _STYLES = sorted(
     (name for name in _FILES if name.endswith(".css")), key=lambda name: (name != "page.css", name)
 )

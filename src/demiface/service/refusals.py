@@ -1,4 +1,4 @@
-"""The one shape in which the service says no, with the way out worded for an HTTP client."""
+"""The service's error responses, which all have one shape and give advice for an HTTP client."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _STATUSES = {
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 _CHOOSE_A_FACE = "The query face=central or face=largest chooses one."
-_WAYS_OUT = {
+_ADVICE = {
     "several_faces": _CHOOSE_A_FACE,
     "too_many_faces": _CHOOSE_A_FACE,
     "different_faces": "If it is the same person after all, add the query force=true.",
@@ -34,7 +34,7 @@ _WAYS_OUT = {
 
 
 class Refusal(DemifaceError):
-    """`upload` is the form's field that it is about, if any."""
+    """`upload` names the form field that caused the error, if one did."""
 
     def __init__(self, status: int, code: str, message: str, upload: str | None = None) -> None:
         super().__init__(code, message)
@@ -42,9 +42,9 @@ class Refusal(DemifaceError):
 
     @classmethod
     def of(cls, cause: Problem | DemifaceError, upload: str | None = None) -> Refusal:
-        """What is not the request's fault is the gallery's or the models', and the operator's to mend."""
+        """A fault of the gallery or of the models gets status 500, and any other unlisted one gets 422."""
         status = _STATUSES.get(cause.code, 500 if isinstance(cause, GalleryError | ModelError) else 422)
-        return cls(status, cause.code, f"{cause.message} {_WAYS_OUT.get(cause.code, '')}".strip(), upload)
+        return cls(status, cause.code, f"{cause.message} {_ADVICE.get(cause.code, '')}".strip(), upload)
 
     def response(self, line: dict[str, Any] | None = None) -> JSONResponse:
         error = {"code": self.code, "message": self.message} | (
@@ -56,6 +56,6 @@ class Refusal(DemifaceError):
 def line_response(
     line: PhotoResult, status: int = 200, upload: str | None = None, **more: Any
 ) -> JSONResponse:
-    """A photo's line with `more` in it, under `status` or that of its error."""
+    """A photo's result as JSON, with the fields of `more`. If it has an error, that sets the status."""
     body = {**line.to_dict(), **more}
     return Refusal.of(line.error, upload).response(body) if line.error else JSONResponse(body, status)

@@ -1,4 +1,4 @@
-"""What a service admits. The defaults are the safe ones."""
+"""The service's settings. The defaults are the safe choice."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Settings:
     workers: int = field(default_factory=cores)
     queue: int = 32
     upload_seconds: float = 60.0
-    # These are the operator's to set. A caller who could would be able to lower the threshold.
+    # Only the operator sets these rates. Otherwise a caller could lower the threshold for their own request.
     false_match: float = SEARCH_FALSE_MATCH
     verify_false_match: float = VERIFY_FALSE_MATCH
     log: bool = False
@@ -39,7 +39,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for rate in self.false_match, self.verify_false_match:
-            Question(rate)
+            Question(rate)  # raises UsageError for a rate that is out of range
         for token in {self.token, self.kiosk_token}:
             if token is not None and not re.fullmatch(r"[!-~]+", token):
                 raise UsageError(
@@ -54,7 +54,7 @@ class Settings:
 
     @cached_property
     def token_for_kiosk(self) -> str:
-        """`kiosk_token`, or else a slow hash of `token`, which outlasts a restart if that does."""
+        """`kiosk_token`, or else a slow hash of `token`, which stays the same as long as `token` does."""
         return (
             self.kiosk_token
             or hashlib.pbkdf2_hmac("sha256", self.token.encode(), b"kiosk", 100_000, 24).hex()

@@ -1,4 +1,4 @@
-"""The visitors whom a kiosk has not recognised. Reception sees them. They are in memory for under a minute."""
+"""The visitors whom a kiosk has not recognised, held in memory for reception for under a minute."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Each person's first and last check-in of each day, and who is in now. Mere sightings do not count."""
+"""Each person's first and last check-in of each day, and who is in now. `seen` entries do not count."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ from demiface.types import Integers
 
 HOUR = 3600
 LONGEST_STAY = 16 * HOUR
-"""Someone who has not checked out is taken to have left so long after their last check-in."""
+"""Someone who has not checked out counts as gone this many seconds after their last check-in."""
 LONGEST_BREAK = 3 * HOUR
-"""Check-ins that are closer together belong to one shift, whatever their directions."""
+"""Check-ins that are closer together than this belong to one shift, whatever their directions."""
 USUAL_SHIFT = 13 * HOUR
-"""A check-in without a direction belongs to a shift that began under so long ago: 12 hours and a handover."""
+"""A check-in without a direction continues a shift that is younger than this: 12 hours and a handover."""
 COLUMNS = ("person", "label", "day", "first", "last")
 _DAYS_AROUND = 3
-"""So many more days are read on each side of a period, to find where its shifts begin and end."""
+"""This many extra days are read on each side of a period, to find where its shifts begin and end."""
 _IN, _OUT = DIRECTIONS.index("in"), DIRECTIONS.index("out")
 
 
@@ -71,7 +71,7 @@ class Day:
 
 
 class Attendance(Sequence[Day]):
-    """In order of day and then of arrival. It is held as an array, since it may be very long.
+    """The rows, in order of day and then of arrival. They are held as an array, since there may be many.
 
     `table` is (rows, 4): the person's id, the local day since 1970, and the first and last time in seconds.
     """
@@ -112,7 +112,7 @@ class Attendance(Sequence[Day]):
         return self.to_text(opening, ', "day": "{}", "first": "{}", "last": "{}"}\n')
 
     def to_text(self, describe: Callable[[PersonRow], str], rest: str) -> str:
-        """Each row as `describe` words its person, and then `rest` with its day, first and last at each {}.
+        """Every row as text: `describe(person)`, followed by `rest` with the day, first and last at its {}.
 
         Each distinct piece is formatted once, which is many times faster than formatting each row.
         """
@@ -169,13 +169,13 @@ def present_as_csv(entries: Sequence[CheckIn]) -> str:
 
 
 def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) -> tuple[Integers, ...]:
-    """Each one's person, time and direction, for at least these days, in order of person and time."""
+    """Person ids, times and directions, sorted by person and time. They cover at least these days."""
     blocks = rows.select(connection, LogRow, "WHERE last_day >= ? AND +first_day <= ?", first_day, last_day)
     blocks.sort(key=lambda block: (block.person, block.first_day))
     entries, block_of = queries.as_arrays(blocks)
     people = np.array([block.person for block in blocks], np.int64)
     owners, ranks = people[block_of], np.searchsorted(people, people)[block_of]
-    # One key, which is nearly in order already, sorts far quicker than two. Every time is under 2**38.
+    # One combined key, which is nearly sorted already, sorts much faster than two. Times are below 2**38.
     order = np.argsort(ranks * 2**39 + entries["time"], kind="stable")
     counts = (entries["how"] != HOWS.index("seen")) & (entries["time"] >= retention.oldest_shown(connection))
     order = order[counts[order]]
@@ -183,12 +183,12 @@ def _check_ins(connection: sqlite3.Connection, first_day: int, last_day: int) ->
 
 
 def _shift_starts(owners: Integers, times: Integers, directions: Integers) -> Integers:
-    """For each check-in, the place of the one that began its shift. docs/attendance.md gives the rules."""
+    """For each check-in, the index of the one that began its shift. docs/log.md gives the rules."""
     places, gaps = np.arange(len(times)), np.diff(times, prepend=0)
     is_out = directions == _OUT
     is_close, is_still_in = gaps < LONGEST_BREAK, ~np.roll(is_out, 1) & (gaps < LONGEST_STAY)
     begins = (np.diff(owners, prepend=0) != 0) | ~(is_close | (is_still_in & (directions != _IN)))
-    # Whether the rest begin a shift depends on when theirs began, so they are taken one by one.
+    # Whether any other check-in begins a shift depends on when the current one began, so this needs a loop.
     unsettled = np.flatnonzero(~begins & ~is_out)
     known_starts = times[np.maximum.accumulate(places * begins)[unsettled]]
     longest = np.where(is_close[unsettled], SECONDS_A_DAY, USUAL_SHIFT)
@@ -208,13 +208,13 @@ def _shift_starts(owners: Integers, times: Integers, directions: Integers) -> In
 
 
 def _offsets(times: Integers) -> Integers:
-    """How many seconds local time is ahead of UTC. That changes only at a quarter of an hour."""
+    """How many seconds local time is ahead of UTC. Zones change only on a quarter hour."""
     quarter = HOUR // 4
     return _each_distinct(times // quarter, lambda one: time.localtime(one * quarter).tm_gmtoff, np.int64)
 
 
 def _time_in_pieces(times: Integers, after: str) -> list[np.ndarray]:
-    """Each as local time in three texts, such as 2027-01-04T08, :02:11 and +01:00."""
+    """Each time in local form, as three pieces such as 2027-01-04T08, :02:11 and +01:00, then `after`."""
 
     def zone(minutes: int) -> str:
         return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}{after}"
@@ -229,7 +229,8 @@ def _time_in_pieces(times: Integers, after: str) -> list[np.ndarray]:
 
 
 def _each_distinct(values: Integers, convert: Callable[[int], object], kind: type = object) -> np.ndarray:
-    """`convert` of each value, called once for each distinct one. Dense values need no sorting."""
+    """`convert` of each value, called only once for each distinct one."""
+    # Values from a narrow range are counted, which is faster than the sort in np.unique.
     if len(values) and np.ptp(values) < len(values):
         lowest = int(values.min())
         is_used = np.bincount(values - lowest) > 0

@@ -26,7 +26,7 @@ def withdraw(store: Store, entry_id: int) -> CheckIn:
 
 
 def confirm(store: Store, entry_id: int) -> CheckIn:
-    """Make a sighting a check-in, at its own time and door. An entry that is one already stays as it is."""
+    """Make a sighting a check-in, at its own time and door. A check-in is returned unchanged."""
     with store.database.writing() as connection:
         found = log_blocks.find(connection, entry_id) if is_id(entry_id) else None
         if found and found[1].how != "seen":

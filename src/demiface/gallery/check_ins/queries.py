@@ -71,7 +71,7 @@ def owner(connection: sqlite3.Connection, person: int) -> PersonRow:
 
 
 def as_arrays(blocks: Sequence[LogRow]) -> tuple[np.ndarray, Integers]:
-    """Every entry of these blocks as a PACKED record, and for each the place of its block."""
+    """Every entry of these blocks as a PACKED record, and the index of each one's block."""
     lengths = [len(block.entries) // PACKED.itemsize for block in blocks]
     packed = np.frombuffer(b"".join(block.entries for block in blocks), PACKED)
     return packed, np.repeat(np.arange(len(blocks)), lengths)

@@ -17,9 +17,9 @@ from demiface.gallery.store.rows import Damaged, LogRow
 from demiface.results import CheckIn
 
 SAME_STAY = 300
-"""Sightings of one person at one door are one entry if they are under so many seconds apart."""
+"""Sightings of one person at one door are one entry if they are less than this many seconds apart."""
 BLOCKS_TRIMMED = 100
-"""A check-in erases the old entries of so many people at most, so that the day's first is not held up."""
+"""One check-in erases old entries from at most this many blocks, so that the day's first stays quick."""
 _EARLIEST, _LATEST = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in (1000, 9999))
 
 
@@ -56,7 +56,7 @@ def record(
         if replaced != [entry]:
             others = [one for one in entries if one not in replaced]
             log_blocks.replace(connection, person.id, blocks, [*others, entry])
-            # A backup that is used as a gallery must no longer be overwritten as a backup.
+            # If this file is a backup, it now holds new data, so a later backup must not overwrite it.
             rows.update(connection, state, last_entry=max(state.last_entry, entry.id), backup_revision=None)
         retention.drop_old(store, BLOCKS_TRIMMED)
     return check_in_of(entry, person)
@@ -70,7 +70,7 @@ def checked_door(door: str | None, direction: str | None) -> str | None:
 
 
 def _blocks_near(connection: sqlite3.Connection, person: int, time: int) -> list[LogRow]:
-    """Those of the fortnights around this time. A damaged one is passed over, so that the person gets in."""
+    """The person's blocks around this time. A damaged block is skipped, so that they can still check in."""
     first, last = (log_blocks.day_of(time + step) // DAYS_A_BLOCK for step in (-SAME_STAY, SAME_STAY))
     clause = f"WHERE person = ? AND last_day / {DAYS_A_BLOCK} >= ? AND first_day / {DAYS_A_BLOCK} <= ?"
     blocks = []
@@ -85,7 +85,8 @@ def _merged(sighting: Entry, entries: Sequence[Entry]) -> tuple[list[Entry], Ent
     near = [entry for entry in entries if _is_same_stay(entry, sighting, entries)]
     check_ins = [entry for entry in near if entry.how != "seen"]
     if sighting.how == "seen" and check_ins:
-        # It does not prolong a check-in, or a portrait on the wall would swallow its owner's next arrival.
+        # `seen` does not extend a check-in. Otherwise a portrait on the wall would keep that entry open,
+        # and the person's next arrival would join it and be lost.
         return check_ins[-1:], check_ins[-1]
     if alike := (near if sighting.how == "seen" else check_ins):
         entry = alike[-1]
@@ -94,8 +95,8 @@ def _merged(sighting: Entry, entries: Sequence[Entry]) -> tuple[list[Entry], Ent
             last=max(entry.last, sighting.time),
             how=max(entry.how, sighting.how, key=HOWS.index),
         )
-    # A check-in replaces mere sightings. It has its own time, since they may have been of a picture, and a
-    # new id, so that whoever reads the log by rising ids gets it.
+    # A check-in replaces `seen` entries. It keeps its own time, because those may have been of a picture.
+    # It gets a new id, so that a program that reads the log by rising ids receives it.
     return near, sighting
 
 

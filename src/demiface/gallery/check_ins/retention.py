@@ -1,8 +1,8 @@
-"""Erasing old entries, by a count of days that a wrong clock cannot hurry.
+"""Erasing old entries of the log, in such a way that a wrong clock cannot erase them early.
 
-A gallery cannot tell a clock that was set ahead from a long time without use. So it counts such a jump as one
-day. It follows the clock again once it has counted a whole retention period since the jump: by then every
-earlier entry is past its time, whichever it was.
+The gallery keeps its own count of days. It cannot tell a clock that was set ahead from a long time without
+use, so it counts either jump as one day. It follows the clock again once it has counted a whole retention
+period since the jump, because by then every entry from before the jump is too old in both cases.
 """
 
 from __future__ import annotations
@@ -49,21 +49,21 @@ def trust_clock(store: Store) -> None:
 
 
 def oldest_shown(connection: sqlite3.Connection) -> int:
-    """In seconds. What is older by the clock is hidden, even if it is not erased yet."""
+    """In seconds since 1970. Entries that are older by the clock are hidden, even if not yet erased."""
     return log_blocks.now() - state_row(connection).log_days * log_blocks.SECONDS_A_DAY
 
 
 def holds_overdue(store: Store) -> bool:
-    """Whether entries are past their time by the clock, and spared because it has jumped."""
+    """Whether some entries are too old by the clock, but are kept because the clock has jumped."""
     with store.database.reading() as connection:
         first_day = log_blocks.day_of(oldest_shown(connection))
         return doubted_days(store) > 0 and _has_before(connection, first_day)
 
 
 def drop_old(store: Store, most_blocks: int | None = None) -> None:
-    """Count today, and erase what is past its time, by whole days. A read-only gallery only hides it.
+    """Update the count of days, and erase the days that are too old. A read-only gallery is left as it is.
 
-    A caller in a hurry rewrites `most_blocks` at most, and leaves the rest to the next.
+    At most `most_blocks` blocks are rewritten. The rest are left for the next call.
     """
     with store.database.reading() as connection:
         state = state_row(connection)
@@ -83,14 +83,18 @@ def drop_old(store: Store, most_blocks: int | None = None) -> None:
 
 
 def _counted_to_today(state: StateRow) -> StateRow:
-    """`jump_day` is the count at the last jump. It is ahead of the count if the clock was set back."""
+    """The state with its days brought up to today.
+
+    `clock_day` is the clock's date at the last use, `counted_day` the gallery's own count, and `jump_day` the
+    count at the last jump. If the clock was set back, `jump_day` is ahead of the count.
+    """
     today, longest = log_blocks.today(), max(1, min(LONGEST_BREAK, state.log_days // 10))
     step, counted, jump = today - state.clock_day, state.counted_day, state.jump_day
     if today < counted:
         counted, jump = today, max(jump, counted)
     elif step <= longest:
         counted += max(0, step)
-    elif counted < jump <= today <= jump + longest:  # put right again, as after a start with no battery
+    elif counted < jump <= today <= jump + longest:  # a clock that was behind has been corrected
         counted = jump = today
     else:
         counted = jump = counted + 1
@@ -110,7 +114,7 @@ def _has_before(connection: sqlite3.Connection, day: int) -> bool:
 def _erase_before(connection: sqlite3.Connection, day: int, most_blocks: int | None) -> None:
     connection.execute("DELETE FROM log WHERE first_day < ?1 AND +last_day < ?1", (day,))
     for raw in rows.unverified(connection, LogRow, "WHERE first_day < ? LIMIT ?", day, most_blocks or -1):
-        with suppress(rows.Damaged):  # it goes whole, once its last day has passed
+        with suppress(rows.Damaged):  # a damaged block is erased whole, once its last day is too old
             block = rows.verified(LogRow, raw)
             kept = [entry for entry in log_blocks.unpack([block]) if log_blocks.day_of(entry.time) >= day]
             log_blocks.replace(connection, block.person, [block], kept)

@@ -1,4 +1,8 @@
-"""A batch of photos: analysed, judged in groups, stored each in a commit of its own, and reviewed."""
+"""Enrolling a batch of photos.
+
+Each photo is analysed, compared with the others of its person, stored in a commit of its own, and then
+reviewed for warnings.
+"""
 
 from __future__ import annotations
 
@@ -32,16 +36,19 @@ from demiface.results import Enrolment, EnrolmentWarning, Result
 from demiface.scoring import policy
 from demiface.types import SEARCH_FALSE_MATCH, Box, Outcome, Problem, Template
 
-# Photos are judged in groups, which end with a person if they can, so that a stray is seen among its peers.
+# Photos are compared in groups. A group grows past GROUP_SIZE to keep one person's photos together, so that
+# someone else's photo among them stands out.
 GROUP_SIZE = 64
 LARGEST_GROUP = 96
 
 
 @dataclass(eq=False)
 class Item:
-    """One entry on its way. `analysis` has a face only while the photo is new, or still awaits its review.
+    """The state of one entry during enrolment.
 
-    `judged_with` are the ids of the person's photos when it was accepted, to which the batch adds its own.
+    `known` are the person's photos from before the batch. `analysis` has a face only if the photo is new or
+    has not passed its review. `judged_with` holds the ids of the person's photos that this one was compared
+    with, and of those that the batch has stored since.
     """
 
     entry: Entry
@@ -79,7 +86,7 @@ class Item:
 
 @dataclass
 class Batch:
-    """`outdated` are stored photos that are about to go, and `replaced` gives the one an entry erases.
+    """`outdated` are photos that a sync will erase. `replaced` gives the one that an entry replaces.
 
     With `force`, a face is stored even if it does not fit the person's others.
     """
@@ -143,7 +150,7 @@ class Batch:
         return Job(item.source, plan, settled)
 
     def _settle_face(self, item: Item, stored: StoredPhoto) -> None:
-        """The photo is stored with another of its faces, which only an explicit choice replaces."""
+        """The photo is stored with another of its faces. Only an explicit choice replaces that face."""
         if item.entry.box or self.plan.face:
             item.stored = None
             return
@@ -164,7 +171,7 @@ class Batch:
                     self._with_templates([item], self._store)
                 elif item.stored:
                     item.person = self._with_details(self.session.store(), item)
-            except GalleryError:  # a full disk, say: tell what was stored, which the next run will review
+            except GalleryError:  # such as a full disk: report what was stored, and the next run reviews it
                 yield from (item.line(self.plan.recipe.name) for item in group[:done])
                 raise
         self._with_templates([item for item in group if item.stored and item.analysis.faces], self._review)
@@ -173,7 +180,7 @@ class Batch:
     def _with_templates(
         self, items: list[Item], work: Callable[[Store, Recipe, State, list[Item], list[Template]], None]
     ) -> None:
-        """The templates are made again if a rebuild has changed the recipe meanwhile."""
+        """Call `work` with the items' templates, which are remade if a rebuild has changed the recipe."""
 
         def attempt(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> None:
             work(store, recipe, state, items, [analysis.faces[0].template for analysis in analyses])
@@ -200,7 +207,8 @@ class Batch:
             faces = [theirs[item] for item in own]
             strangers = [own[at] for at in namesakes.strangers_among(recipe, known, faces)]
             if own[0].entry.listed_in == "folder" and not known and len(own) >= 3:
-                # A list of a single folder is most likely a wrapper, so classic judges it across cameras too.
+                # A lone folder often holds everybody's photos. So in that case the classic recipe applies the
+                # stricter test, although that can refuse one person's photos from different cameras.
                 is_lone = recipe.name == "classic" and len(offered) == 1
                 strays = (
                     namesakes.strangers_among(recipe, [], faces, namesakes.resembles)
@@ -222,7 +230,7 @@ class Batch:
     def _name_in_doubt(
         self, store: Store, recipe: Recipe, state: State, item: Item, template: Template
     ) -> Problem | None:
-        """The tests for a name that is someone's label, and for an entry that must match."""
+        """Why to refuse an entry that must match and does not, or whose new name is someone's label."""
 
         def faces_of(name: str) -> list[PackedFace]:
             return self._faces_of(store, state, _to_compare(self._photos_of(store, name), [item]))
@@ -233,7 +241,7 @@ class Batch:
         if store.named(item.name):
             in_doubt = entry.must_match and not _is_recognised(recipe, template, faces_of(item.name))
             return _stranger(item) if in_doubt else None
-        # With a label of its own, the entry says that it is a namesake.
+        # An entry that has its own label is meant to be a different person.
         holders = [] if entry.label else self._by_label.get(names.key(item.name), [])
         if holders and not any(namesakes.fits(recipe, template, faces_of(name)) for name in holders):
             return _stranger(item)
@@ -281,7 +289,7 @@ class Batch:
         # A photo with a warning stays unreviewed, so that the next run repeats the warning.
         self._mark_reviewed(store, [item.stored.id for item in items if item.stored and not item.warnings])
 
-    # A dry run replaces these, and `_store`.
+    # DryRun overrides the methods below, and `_store`.
 
     def _photos_of(self, store: Store, name: str) -> list[StoredPhoto]:
         """A damaged one is left out, so that enrolling its file again mends it."""
@@ -296,7 +304,7 @@ class Batch:
         return partial(lookalike_in, index)
 
     def _with_details(self, store: Store, item: Item) -> PersonRow:
-        """Writes only if the list says something new."""
+        """The person with the entry's label and dates. It writes only if they differ from the stored ones."""
         person, details = store.require(item.name), people.stored_details(item.entry.details)
         is_same = all(getattr(person, key) == value for key, value in details.items())
         return person if is_same else people.update(store, item.name, details)
@@ -308,7 +316,7 @@ class Batch:
 def _to_compare(
     held: list[StoredPhoto], offered: list[Item], without: Container[int] = ()
 ) -> list[StoredPhoto]:
-    """A stored photo says nothing about itself, whichever of its faces is offered now."""
+    """The stored photos to compare with: usable ones, and not the same files as those offered."""
     digests = {item.analysis.digest for item in offered}
     others = [
         one for one in held if one.quality.usable and one.digest not in digests and one.id not in without
@@ -317,7 +325,7 @@ def _to_compare(
 
 
 def _is_recognised(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
-    """Whether or not the person has expired, so that they can be renewed."""
+    """This ignores expiry, so that an expired person can be renewed with a new photo."""
     if not known:
         return False
     return namesakes.verdict_on(recipe, template, known, SEARCH_FALSE_MATCH).outcome is Outcome.MATCH

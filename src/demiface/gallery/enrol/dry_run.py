@@ -1,4 +1,4 @@
-"""An enrolment that writes nothing. What it would have stored stays in memory, for later photos to meet."""
+"""An enrolment that writes nothing. What it would store is kept in memory, to compare later photos with."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from demiface.types import Outcome, Template
 # Stricter than a search, or an import of a thousand people would raise ten false alarms.
 LOOKALIKE_RATE = 0.001
 FIRST_MADE_UP_ID = 2**62
-"""What a dry run would store gets an id from here on, which no gallery reaches and no result shows."""
+"""A dry run gives out ids from this number up. No gallery reaches it, and results do not show such ids."""
 
 
 class Reviewed(NamedTuple):
@@ -55,7 +55,7 @@ def review(
     for new in photos:
         other = lookalike_of(new)
         if other and other.photo in unlike and new.photo.id not in unlike:
-            other = None  # that one is the stray, and is reported
+            other = None  # the other photo is the misplaced one, and gets the warning
         replaced = _replaced(recipe, new)
         warnings.append(replaced + _doubts(new, other, new.photo.id in unlike and not replaced))
     return warnings
@@ -79,7 +79,7 @@ def search(searcher: Searcher, template: Template, without: Sequence[int]) -> Ve
 
 
 def _replaced(recipe: Recipe, new: Reviewed) -> tuple[EnrolmentWarning, ...]:
-    """A file that now holds another face was most likely corrected, so the doubt falls on the old photo."""
+    """A file that now holds another face was most likely corrected, so the warning names the old photo."""
     return tuple(
         EnrolmentWarning(
             "replaced_photo",

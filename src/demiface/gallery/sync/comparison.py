@@ -44,7 +44,7 @@ class Allowed:
 def compare(
     store: Store | None, listed: StaffList, batch: Callable[[], Batch], allowed: Allowed
 ) -> Differences:
-    """Raises UsageError for a list that is empty or cut short. `batch` loads the models, if need be."""
+    """Raises UsageError for a list that is empty or cut short. `batch` loads the models when called."""
     if not listed.entries:
         raise UsageError("no_photos", f"{listed.place} lists nobody with a photo. Nothing was changed.")
     found, members, last = Differences(), _enrolled(store) if store else {}, listed.entries[-1]
@@ -182,10 +182,10 @@ def _changed_details(member: Member, columns: Sequence[str]) -> list[Change]:
 
 
 def _compare_photos(member: Member, found: Differences) -> None:
-    """A new photo replaces the list's old one of the same path, or else its oldest that is not listed now."""
+    """A new photo replaces the old one of the same path, or else the oldest one that has left the list."""
     person, new = member.person, member.new
     found.refused += [refusal_of(entry, problem) for entry, problem in member.refused.items()]
-    # An earlier release did not mark the list's photos, but one whose file the list names was surely its own.
+    # `from_list` is None for a photo of an earlier format. Only a file of the same path replaces such a one.
     old = [
         photo
         for photo in member.stored
@@ -195,7 +195,7 @@ def _compare_photos(member: Member, found: Differences) -> None:
     for entry in () if member.is_protected else new:
         if same := next((photo for photo in old if is_same_file(photo.source, path_of(entry))), None):
             replaced[entry] = old.pop(old.index(same))
-    # Any of the old ones may be the photo that was refused.
+    # If a listed photo could not be read, any old photo may be that one, so none is erased.
     old = [] if member.refused or member.is_protected else [photo for photo in old if photo.from_list]
     for entry in new:
         before = replaced.get(entry) or (old.pop(0) if old else None)
@@ -216,7 +216,7 @@ def _compare_photos(member: Member, found: Differences) -> None:
 
 
 def _adopt(member: Member, found: Differences) -> None:
-    """A name alone may be a namesake's, so the list takes a person over only once it has their photo."""
+    """Mark what came from the list. A person is marked only if a photo agrees, as a name can be shared."""
     found.adopted_photos += [photo.id for photo in member.still_listed if not photo.from_list]
     if member.person and not member.person.listed:
         if member.still_listed:

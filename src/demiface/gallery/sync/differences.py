@@ -1,4 +1,4 @@
-"""Each name's two sides, in a gallery and on a staff list, and the changes that would make them match."""
+"""What a gallery and a staff list each hold under one name, and the changes that would make them match."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from demiface.types import Problem
 
 @dataclass
 class Differences:
-    """Each change with what carries it out: a person's id, or the entry to enrol.
+    """The changes to make, each with the person's id or with the entry to enrol.
 
-    `adopted_people` and `adopted_photos` are ids that are on the list, and were not marked as its own before.
-    `unowned_people` become its own once one of its photos is stored for them.
+    A sync erases only people and photos that are marked as coming from a list. `adopted_people` and
+    `adopted_photos` are the ids to mark now. `unowned_people` are marked once a listed photo is stored.
     """
 
     refused: list[Change] = field(default_factory=list)
@@ -32,7 +32,7 @@ class Differences:
 
     @property
     def erasures(self) -> list[Change]:
-        """What needs consent. A photo that is replaced by a new one does not."""
+        """The changes that the user must confirm. Replacing a photo by a new one is not among them."""
         return [*self.leavers.values(), *(change for _, change in self.old_photos)]
 
     @property
@@ -57,7 +57,7 @@ class Member:
 
     @property
     def first(self) -> Entry:
-        """Every entry of one name has the same details."""
+        """The first entry. Its label and dates are the same as those of the others."""
         return next(iter(self.digests))
 
     @property

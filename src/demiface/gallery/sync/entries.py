@@ -11,7 +11,7 @@ from demiface.io.staff_lists import Entry, StaffList
 
 
 def by_person(entries: list[Entry]) -> dict[str, list[Entry]]:
-    """By `names.key`, under which a name's spellings are one."""
+    """The keys are `names.key`, which is equal for all spellings of a name."""
     people = defaultdict(list)
     for entry in entries:
         people[names.key(entry.name[: 4 * names.MAX_NAME_LENGTH])].append(entry)
@@ -19,7 +19,7 @@ def by_person(entries: list[Entry]) -> dict[str, list[Entry]]:
 
 
 def joined(lists: list[StaffList]) -> list[Entry]:
-    """A name in two lists, as in two teams' folders, may be that of namesakes: it is judged as in a table."""
+    """The entries of several lists. A name that is in two may be two people's, so it is checked strictly."""
     holders = Counter(key for listed in lists for key in by_person(listed.entries))
     entries = [entry for listed in lists for entry in listed.entries]
     shared = {entry for key, theirs in by_person(entries).items() if holders[key] > 1 for entry in theirs}

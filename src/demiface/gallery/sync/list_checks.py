@@ -1,4 +1,4 @@
-"""Signs that a staff list has been cut short or spoilt, for which `sync` changes nothing at all."""
+"""Signs that a staff list has been cut short or damaged. If there is one, `sync` changes nothing."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from demiface.gallery.store.rows import PersonRow
 from demiface.io import dates, images
 from demiface.io.staff_lists import Entry, StaffList
 
-# A list that was cut at the end of a row looks whole, but for how many it leaves out.
+# If a list was cut at the end of a row, the only sign is that many people are missing from it.
 FEW_LEAVERS, MOST_LEAVERS = 20, 1 / 3
 
 
 def require_whole_last_line(entry: Entry, person: PersonRow | None) -> None:
-    """Many whole files end without a line break, so that alone proves nothing.
+    """Refuse a file that seems to stop within its last line. A missing line break alone is no proof.
 
     `entry` is the list's last, and `person` is who the gallery holds under its name.
     """

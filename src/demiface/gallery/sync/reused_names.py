@@ -1,4 +1,4 @@
-"""Whether a list's rows still mean the person who is enrolled under their name or staff number."""
+"""Checks that a list's rows still mean the person who is enrolled under their name or staff number."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def judge(
     is_other_face = Outcome.NO_MATCH in outcomes.values()
     is_same_face = Outcome.MATCH in outcomes.values()
     is_any_kept = is_same_face or member.still_listed or member.is_protected
-    # Erasing takes two cells that agree, the label and the photo, since either alone may be a slip.
+    # The person is erased only if both the label and the face differ, because either alone may be a mistake.
     if is_other_face and not is_any_kept and person.listed and _are_unrelated(person.label, label):
         found.leavers[person.id] = Change("left", person.name, person.label, after=label)
         return "new person"
@@ -118,7 +118,7 @@ def judge_label(
 
 
 def _apply_earlier_last_day(person: PersonRow, details: Sequence[Change], found: Differences) -> None:
-    """It can give nobody a wrong name, and may be urgent."""
+    """An earlier expiry applies even to a refused row: it cannot cause a wrong name, and may be urgent."""
     found.details += [
         (person.id, Change("expires", person.name, person.label, before=change.before, after=change.after))
         for change in details
@@ -127,7 +127,7 @@ def _apply_earlier_last_day(person: PersonRow, details: Sequence[Change], found:
 
 
 def _are_unrelated(label: str | None, other: str | None) -> bool:
-    """Whether two labels share no word but initials, and are not spelt alike. A marriage leaves a word."""
+    """Whether two labels are spelt differently and share no word. A new surname leaves one word shared."""
     if not label or not other:
         return False
     first, second = words_of(label), words_of(other)
@@ -138,7 +138,7 @@ def _are_unrelated(label: str | None, other: str | None) -> bool:
 def _outcome(
     stored: list[StoredPhoto], store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]
 ) -> Outcome:
-    """Between a face that verifies and one that enrolment would refuse, it is inconclusive."""
+    """MATCH if the face verifies, NO_MATCH if enrolment would refuse it, and otherwise INCONCLUSIVE."""
     template = analyses[0].faces[0].template
     usable = [photo for photo in stored if photo.quality.usable and not photo.is_damaged]
     known = namesakes.PackedFace.stored(store, state.version.id, usable)

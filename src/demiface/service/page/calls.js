@@ -4,13 +4,13 @@ import { pause } from "./timing.js";
 import { wordsFor } from "./troubles.js";
 
 export class Trouble extends Error {
-  /** `line` is the photo's line, if a photo was the cause. */
+  /** A failed request. If a photo was the cause, `line` is the service's JSON about that photo. */
   constructor(problem, status = 0, line = null) {
     super(wordsFor(problem, status));
     this.code = problem.code;
     this.status = status;
     this.line = line;
-    this.mayPass = status >= 500 || ["unreachable", "upload_unfinished"].includes(problem.code);
+    this.isTemporary = status >= 500 || ["unreachable", "upload_unfinished"].includes(problem.code);
   }
 }
 
@@ -38,7 +38,7 @@ export async function request(method, path, { query = {}, photos, fields = {}, j
   let body = json && JSON.stringify(json);
   if (json) headers["Content-Type"] = "application/json";
   if (photos) {
-    // Sent anyway, it could end in a cut connection that names no cause.
+    // The service would cut the connection, and the browser would then give no reason.
     if (photos.some(({ size }) => size > session.most_bytes)) throw new Trouble({ code: "upload_too_large" });
     body = new FormData();
     for (const photo of photos) body.append("photo", photo);
@@ -73,10 +73,10 @@ export const personCalled = async (person) => (await call("GET", "people", { que
 export const peopleLike = async (search, limit) => (search ? call("GET", "people", { query: { search, limit } }) : []);
 
 /**
- * The name goes along, so that the service refuses if the page is out of date.
+ * The name is sent with the id, so that the service refuses if the page is out of date.
  * @type {(method: string, person: { id: number, person: string }, sent?: Sent) => Promise<any>}
  */
-export const change = (method, { id, person }, { query, ...more } = {}) => call(method, `people/${id}`, { query: { person, ...query }, ...more });
+export const changePerson = (method, { id, person }, { query, ...more } = {}) => call(method, `people/${id}`, { query: { person, ...query }, ...more });
 
 /** Takes back the enrolment that gave this `line`. `before` is the person as they were, and `sent` the details that went with it. */
 export function undoEnrolment(line, before, sent = {}) {
@@ -85,5 +85,5 @@ export function undoEnrolment(line, before, sent = {}) {
   return call("POST", `people/${line.person_id}/undo`, { query: { person: line.person }, json });
 }
 
-/** Not `line.added`, which is false if the first answer was lost and the photo was sent again. */
+/** `line.added` will not do: it is false if the first answer was lost and the photo was sent again. */
 export const isNewPhoto = (line, before) => !before?.photos.some(({ id }) => id === line.id);

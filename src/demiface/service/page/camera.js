@@ -1,4 +1,4 @@
-// The camera. Whoever shows it puts `video` on the page, which gets the event "switch" when it goes on or off.
+// The camera. The caller puts `video` on the page. That element gets the event "switch" when it goes on or off.
 import { element } from "./elements.js";
 import { pause } from "./timing.js";
 
@@ -65,6 +65,6 @@ export async function frame({ longest = Infinity, quality = 0.92 } = {}) {
   const canvas = element("canvas", { width: size[0], height: size[1] });
   canvas.getContext("2d").drawImage(video, 0, 0, size[0], size[1]);
   const blob = await new Promise((done) => canvas.toBlob(done, "image/jpeg", quality));
-  // A name of its own, or the gallery would take each photo for a replacement of the last.
+  // Each file has its own name, or the gallery would treat each photo as a replacement of the last.
   return { file: new File([blob], `camera ${new Date().toISOString().replaceAll(":", ".")}.jpg`), size, canvas };
 }

@@ -1,11 +1,11 @@
-// Chosen and dropped files, a folder's too. Each is a `path` with its `file`, or with the `trouble` that kept it away.
+// Chosen and dropped files and folders. Each is a `path` with its `file`, or with the `trouble` that kept it from being read.
 import { call, Trouble } from "./calls.js";
 import { inputById } from "./elements.js";
 import { session } from "./session.js";
-import { lanes } from "./timing.js";
+import { limitedQueue } from "./timing.js";
 
 const CLUTTER = /^(\..*|Thumbs\.db|desktop\.ini|__MACOSX|@eaDir)$/i;
-const inPhotoLane = lanes(2);
+const queuePhoto = limitedQueue(2);
 
 /** Calls `take` with the files chosen on this tab, or dropped anywhere while it is open. */
 export function onPhotos(tab, take) {
@@ -45,12 +45,12 @@ async function filesUnder(entry, path) {
 /** Posts one of these files when its turn comes, unless it is no longer `wanted` by then. */
 export function postInTurn({ file, trouble }, path, query, wanted) {
   if (trouble) return Promise.reject(trouble);
-  return inPhotoLane(() => (wanted() ? call("POST", path, { photos: [file], query }) : null));
+  return queuePhoto(() => (wanted() ? call("POST", path, { photos: [file], query }) : null));
 }
 
 for (const kind of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(kind, (event) => {
-    // Left alone, the browser would leave the page to show the photo.
+    // By default the browser would leave the page to show the photo.
     event.preventDefault();
     document.body.classList.toggle("dragging", kind === "dragover");
   });

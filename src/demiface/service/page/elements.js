@@ -5,7 +5,7 @@ export const byId = (id) => document.getElementById(id);
 export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
 /**
- * Strings among the children become text nodes, so a name is never read as markup. False ones are left out.
+ * Strings among the children become text nodes, so a name is never read as markup. Falsy children are left out.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
@@ -17,10 +17,10 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-/** Runs what a person asked for, once at a time for each control, and shows what goes wrong. */
+/** Runs a control's action and shows any error. The control ignores further presses until the action ends. */
 export async function act(control, action) {
   if (control.getAttribute("aria-disabled") === "true") return;
-  // Not `disabled`, which would take the keyboard's focus away.
+  // The attribute `disabled`, in contrast, would take the keyboard's focus away.
   control.setAttribute("aria-disabled", "true");
   showTrouble("");
   try {
@@ -32,7 +32,7 @@ export async function act(control, action) {
   }
 }
 
-/** In the dialog that is on top, if one is open, so that it is never behind another. */
+/** Shows an error message. If a dialog is open, the message goes into the top one, where it can be seen. */
 export function showTrouble(text) {
   for (const place of document.querySelectorAll(".trouble")) place.textContent = "";
   ([...document.querySelectorAll("dialog[open] .trouble")].at(-1) ?? byId("trouble")).textContent = text;
@@ -63,7 +63,7 @@ addEventListener("click", (event) => {
 }, true);
 addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
 
-/** A screen reader speaks every change, also to the same words. */
+/** Writes only if the text differs, because a screen reader speaks every write. */
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
@@ -88,7 +88,7 @@ export function onTyping(inputs, search, show) {
 
 const rowsShown = new WeakMap();
 
-/** Fills a list. An item that is as it was keeps its row, with the focus and the picture in it. */
+/** Fills a list. An unchanged item keeps its row, and so its focus and its loaded picture. */
 export function showRows(list, items, rowFor) {
   const old = rowsShown.get(list) ?? new Map();
   const rows = new Map(items.map((item) => {
@@ -100,7 +100,7 @@ export function showRows(list, items, rowFor) {
   [...rows.values()].forEach((row, at) => row === list.children[at] || list.insertBefore(row, list.children[at] ?? null));
 }
 
-/** Sets an element on a face's box, within a parent that shows a picture of this size. */
+/** Positions an element over a face's box, within a parent that shows a picture of this size. */
 export function placeOn(target, box, size) {
   const [[left, top, right, bottom], [width, height]] = [box, size];
   const share = (value, whole) => `${(100 * value) / whole}%`;

@@ -7,13 +7,13 @@ import { badgeOf } from "./faces.js";
 import { suggestedNames } from "./file-names.js";
 import { clearResults } from "./identify.js";
 import { PersonFields } from "./person-fields.js";
-import { lanes } from "./timing.js";
+import { limitedQueue } from "./timing.js";
 import { isGroup } from "./viewfinder.js";
 import { coverAdvice, flawsIn, fullNameOf, nameOf } from "./words.js";
 
 const drafts = new Set();
 // One at a time, so that each photo is checked against those of its name that came before it.
-const inStoringLane = lanes(1);
+const queueEnrolment = limitedQueue(1);
 
 /** `state` is one of checking, ready, storing, unanswered, warned, enrolled and failed. */
 class Draft {
@@ -36,7 +36,7 @@ class Draft {
     Object.assign(this.status, { textContent: status, className: ["checking", "storing"].includes(state) ? "working" : "" });
     this.notes.replaceChildren(...notes.filter(Boolean).map((note) => (typeof note === "string" ? caution(note) : note)));
     this.controls.replaceChildren(...controls.filter(Boolean));
-    // On the words, where a second Enter does nothing.
+    // The focus moves to the status text, where a second Enter does nothing.
     if (focused && !this.row.contains(document.activeElement)) this.status.focus();
     this.choices.hidden = state !== "ready";
     countDrafts();
@@ -53,7 +53,7 @@ class Draft {
       else this.choose(line.faces[0]);
     } catch (trouble) {
       if (trouble.line) this.showPicture(trouble.line);
-      const again = trouble.mayPass && button("Try again", () => this.check(), { ariaLabel: `Try ${this.source.path} again` });
+      const again = trouble.isTemporary && button("Try again", () => this.check(), { ariaLabel: `Try ${this.source.path} again` });
       this.show("failed", "! Not enrolled", [trouble.message], element("div", { className: "buttons" }, again, this.discarder()));
     }
   }
@@ -72,12 +72,12 @@ class Draft {
     if (faces.length > 1) this.showChoices(across, image, size);
   }
 
-  /** Each face of a group, large enough to be known and to be pressed. */
+  /** Shows each face of a group as a button, large enough to recognise and to press. */
   async showChoices(faces, preview, [width]) {
     const canvases = faces.map(() => element("canvas", { width: 160, height: 160 }));
     this.choices.replaceChildren(...faces.map((face, at) => (
       button(canvases[at], () => this.pick(face), { ariaLabel: `Face ${at + 1} from the left`, ariaPressed: "false" }))));
-    // Most browsers cannot read a HEIC file, and the preview is coarse.
+    // The file is sharper than the preview, but most browsers cannot read a HEIC file.
     const photo = await createImageBitmap(this.source.file).catch(() => preview.decode().then(() => createImageBitmap(preview)));
     faces.forEach(({ box }, at) => {
       const [left, top, right, bottom] = box.map((edge) => (edge * photo.width) / width);
@@ -147,14 +147,14 @@ class Draft {
     return this.state === "ready" && Boolean(this.face?.quality.usable) && this.fields.isNamed && !this.doubted;
   }
 
-  /** The name is read now, and not when this photo's turn comes. With `force`, reception has said whose it is. */
+  /** The fields are read now, not when the queue reaches this photo. `force` means that reception has confirmed the person. */
   async store(typed = this.fields.read(), force = false) {
     const isRepeat = this.state === "unanswered";
     let wasSent = isRepeat;
     this.doubted = false;
     this.show("storing", `Enrolling ${nameOf(typed)}…`);
     try {
-      await inStoringLane(async () => {
+      await queueEnrolment(async () => {
         if (!isRepeat) this.before = await personCalled(typed.person);
         const { person, label, ...dates } = typed;
         const details = { label: this.before?.label ? null : label, ...dates };
@@ -165,13 +165,13 @@ class Draft {
     } catch (trouble) {
       const holders = ["different_faces", "name_taken"].includes(trouble.code) ? await peopleKnownAs(typed.person).catch(() => []) : [];
       if (holders.length) this.doubt(holders, typed, trouble.code === "different_faces");
-      else if (wasSent && trouble.mayPass) this.showUnanswered(() => this.store(typed, force), typed, trouble);
+      else if (wasSent && trouble.isTemporary) this.showUnanswered(() => this.store(typed, force), typed, trouble);
       else this.offer(`Not enrolled. ${trouble.message}`);
     }
     this.bringIntoView();
   }
 
-  /** Unless reception is typing into another row, or an earlier row of a batch needs a look. */
+  /** Scrolls to this row, unless reception is typing into another or an earlier row needs attention. */
   bringIntoView() {
     const isTyping = document.activeElement.matches("#drafts input") && !this.row.contains(document.activeElement);
     const first = [...drafts].find(({ state, doubted }) => doubted || ["warned", "unanswered"].includes(state));
@@ -212,7 +212,7 @@ class Draft {
     return this.show("warned", `! Check this: enrolled as ${fullNameOf(line)}`, warnings, element("div", { className: "buttons" }, undo, button("It is right", settle)));
   }
 
-  /** The photo stays in its row, for the right name. */
+  /** The photo stays in its row, so that it can be enrolled under the right name. */
   async undo(line, details) {
     const erasure = await undoEnrolment(line, this.before, details);
     clearResults();
@@ -234,7 +234,7 @@ class Draft {
   }
 }
 
-/** The person of this name, or else those who have it beside their staff number. */
+/** The person with this name, or else everyone who has it as their label. */
 async function peopleKnownAs(name) {
   const holder = await personCalled(name);
   const { compare } = new Intl.Collator(undefined, { sensitivity: "base", ignorePunctuation: true });
@@ -255,7 +255,7 @@ const draftsIn = (...states) => [...drafts].filter(({ state }) => states.include
 const storable = () => [...drafts].filter(({ canBeStored }) => canBeStored);
 let countIsDue = false;
 
-/** Once for many changes, since a folder may bring thousands. */
+/** Updates the counts once for many changes, because a folder may bring thousands of photos. */
 function countDrafts() {
   if (countIsDue) return;
   countIsDue = true;
@@ -285,7 +285,7 @@ async function addDrafts(added) {
   const checks = added.map((draft) => draft.check());
   first.row.scrollIntoView({ block: "nearest" });
   await checks[0];
-  // Unless the receptionist has gone on to something else meanwhile.
+  // The focus is left alone if the receptionist has moved on meanwhile.
   if (document.activeElement !== before || before.closest("#drafts") || !first.row.isConnected) return;
   (first.row.querySelector("input, .choices button") ?? first.status).focus({ preventScroll: true });
   first.row.scrollIntoView({ block: "nearest" });

@@ -1,18 +1,18 @@
 // Stored faces, and the names that go with them.
 import { call } from "./calls.js";
 import { element } from "./elements.js";
-import { lanes } from "./timing.js";
+import { limitedQueue } from "./timing.js";
 
-const inPictureLane = lanes(3);
+const queuePicture = limitedQueue(3);
 const unloaded = new WeakMap();
 export const nearView = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {
     target.toggleAttribute("data-near", isIntersecting);
-    if (isIntersecting) inPictureLane(() => loadFace(target));
+    if (isIntersecting) queuePicture(() => loadFace(target));
   }
 }, { rootMargin: "300px" });
 
-/** A picture needs the token, so it is fetched, when it comes near the view. Those scrolled past are skipped. */
+/** A picture needs the token, so the script fetches it. It is skipped if it has been scrolled out of view again. */
 async function loadFace(frame) {
   const path = unloaded.get(frame);
   if (!path || !frame.hasAttribute("data-near")) return;

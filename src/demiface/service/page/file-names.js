@@ -1,4 +1,4 @@
-// Whose photo a file is, as far as its path says.
+// Suggests a person's name from a photo's path.
 import { ask } from "./dialogs.js";
 import { element } from "./elements.js";
 
@@ -10,7 +10,7 @@ const partsOf = ({ path }) => path.replace(/\.[^./]*$/, "").split("/");
 
 /**
  * A name for each file, from `Ada/1.jpg`, `staff/Ada/front.jpg` or `Ada.jpg`, or null after Cancel.
- * `Ada/beach.jpg` cannot be told from `staff/ada.jpg`, so there it asks.
+ * `Ada/beach.jpg` cannot be told from `staff/ada.jpg`, so in that case it asks.
  */
 export async function suggestedNames(files) {
   const paths = files.map(partsOf);

@@ -27,7 +27,7 @@ export function clearResults() {
   withdrawVerdict();
 }
 
-/** A verdict never stands beside a live face, which may be the next person's. The card keeps it, with its own photo. */
+/** Hides the verdict, which must not be shown beside live video of the next person. Its explanation below stays. */
 export function withdrawVerdict() {
   byId("still").hidden = true;
   showVerdict();
@@ -79,14 +79,14 @@ async function runSearch(search, ask) {
     row.querySelector(".whole figcaption").textContent = path;
   } catch (trouble) {
     search.trouble = trouble;
-    const again = trouble.mayPass && !search.live && button("Try again", () => runSearch(search, ask), { ariaLabel: `Try ${path} again` });
+    const again = trouble.isTemporary && !search.live && button("Try again", () => runSearch(search, ask), { ariaLabel: `Try ${path} again` });
     plain(element("div", {}, element("b", {}, `! ${path} was not used`), caution(trouble.message)), again);
   }
-  // Unless the camera has gone live meanwhile.
+  // No verdict is shown if the camera has been turned on meanwhile.
   if (searches.includes(search) && (!cameraStream() || !byId("still").hidden || search.trouble)) showVerdict(verdictOnAll());
 }
 
-/** Files that are dropped while others are under way join them. Anything else starts afresh. */
+/** Files that are dropped while others are under way are added to that list. Anything else clears the list first. */
 function addSearches(added) {
   if (added[0].live || searches[0]?.live || !searches.some(isPending)) clearResults();
   for (const search of added) {

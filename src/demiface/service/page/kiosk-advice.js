@@ -4,8 +4,9 @@
 
 // Most faces match within this many milliseconds, and need no advice.
 const USUAL_WAIT = 900;
-// By then the best frames have been searched with, so that standing still does not change a doubtful answer.
+// By this time the service has searched with the best frames, so a doubtful answer will not change.
 const FULL_SEARCH = 2500;
+// After this time the visitor is also told to see reception.
 const LONG_WAIT = 7000;
 const FLAWS = {
   too_small: ["Come closer"],
@@ -30,7 +31,7 @@ export function adviceFor({ outcome, reason, problems, covered }, waited) {
   if (reason?.code === "named_twice") return { tone: "doubt", headline: "One at a time, please", detail: wayOut };
   const isOverdue = waited > USUAL_WAIT;
   const [flaw, cause] = FLAWS[problems[0]] ?? [];
-  // One poor frame is no reason to stop asking for the mask to come off.
+  // Lowering a mask blurs a frame, and that must not replace the request to lower it.
   if (flaw && !(isOverdue && problems[0] === "blurred" && covered.length)) {
     return { tone: "doubt", headline: flaw, detail: wayOut || cause };
   }
@@ -42,7 +43,7 @@ export function adviceFor({ outcome, reason, problems, covered }, waited) {
     return { tone: "doubt", headline: "Take off your sunglasses", detail: wayOut || "Just for a moment" };
   }
   if (outcome === "no_match") return { tone: "no", headline: "Not recognised", detail: "Please see reception" };
-  // Such as `other_camera` or `too_close`, which have no outcome until the visitor leaves.
+  // Reasons such as `other_camera` and `too_close` get no outcome until the visitor leaves, so do not wait for one.
   const isDoubtful = waited > FULL_SEARCH && reason && !["no_match", "poor_photo", "too_small"].includes(reason.code);
   if (outcome || wayOut || isDoubtful) return { tone: "no", headline: "Cannot tell", detail: "Please see reception" };
   return { tone: "", headline: "Look at the camera", detail: "One moment…" };

@@ -1,4 +1,4 @@
-// The kiosk's screen: an outline on each face, and beside the video a card for each, so that no words lie on a face.
+// The kiosk's screen: an outline on each face, and beside the video a card for each, so that no text covers a face.
 import { byId, element, placeOn, setText } from "./elements.js";
 import { adviceFor } from "./kiosk-advice.js";
 import { session } from "./session.js";
@@ -15,7 +15,7 @@ const MOST_CARDS = 3;
 // A face narrower than this share of the nearest face belongs to someone who waits behind.
 const AT_THE_FRONT = 0.7;
 
-/** By the visit's number: its latest `face`, and once it is checked in its `greeting`. */
+/** For each visit's number: its `card`, its latest `face`, and its `greeting` once it is checked in. */
 const visits = new Map();
 // When the latest frame was taken and when it was answered, by `performance.now()`, and its width and height.
 let [taken, answered, size] = [0, 0, [1, 1]];
@@ -35,7 +35,7 @@ export function makeScreen(video) {
   setInterval(draw, 100);
 }
 
-/** The service's answer to a frame, which was taken at that time of `performance.now()`. */
+/** Shows the service's answer to a frame. `takenAt` is a time of `performance.now()`. */
 export function showAnswer({ faces, decided, vouched }, frame, takenAt) {
   [taken, answered, size, trouble] = [takenAt, performance.now(), frame.size, ""];
   byId("outlines").style.setProperty("--shape", `${size[0] / size[1]}`);
@@ -79,7 +79,7 @@ function greet(visit, name, detail, portrait) {
   visit.greeting.confirmed = answered;
 }
 
-/** Gives a function that cuts this face out. A name is shown beside it, so that it is never taken for another's. */
+/** Gives a function that cuts this face out. The name is shown with that picture, so that nobody takes it for their own. */
 function portraitOf({ box: [left, top, right, bottom] }, { canvas }) {
   return () => {
     const [portrait, side] = [element("canvas", { width: 200, height: 200 }), 1.3 * (bottom - top)];
@@ -89,7 +89,7 @@ function portraitOf({ box: [left, top, right, bottom] }, { canvas }) {
 }
 
 function messageFor({ face, greeting, since }, now, nearest) {
-  // While answers are slow, the last one holds until the next is due.
+  // On a slow connection the last answer stays valid until the next one is expected.
   const isInView = face && now - answered < Math.max(FRESH_FOR, 1.5 * (answered - taken));
   const isConfirmed = greeting && isInView && answered - greeting.confirmed < GREETING_STAYS;
   if (isConfirmed && now - greeting.since > NAME_STAYS) {
@@ -126,7 +126,8 @@ function filled(card, { tone, headline, detail = "", picture = "", portrait = nu
   card.className = tone;
   figure.className = picture;
   if (figure.firstChild !== portrait) figure.replaceChildren(...(portrait ? [portrait] : []));
-  setText(words.firstChild, headline);
+  // A no-break space, so that the tick never stands on a line of its own.
+  setText(words.firstChild, headline.replace("✓ ", "✓\u00a0"));
   setText(words.lastChild, detail);
   return card;
 }
@@ -152,9 +153,17 @@ function fitPanel() {
   const state = `${innerWidth} ${innerHeight} ${byId("prompt").hidden} ${panel.textContent}`;
   if (state === fitted) return;
   fitted = state;
-  const overflows = (part) => part.scrollWidth > part.clientWidth + 1 || part.scrollHeight > part.clientHeight + 1;
+  const isTooWide = (part) => part.scrollWidth > part.clientWidth + 1;
+  const overflows = (part) => isTooWide(part) || part.scrollHeight > part.clientHeight + 1;
+  panel.style.setProperty("--scale", "1");
+  // Each card is fitted by itself first, so that one long name does not shrink the others.
+  for (const card of byId("greetings").children) shrink(card, "--card-scale", () => isTooWide(card));
+  shrink(panel, "--scale", () => [panel, ...panel.querySelectorAll("div")].some(overflows));
+}
+
+function shrink(part, property, isTooLarge) {
   for (let scale = 1; scale > 0.15; scale *= 0.9) {
-    panel.style.setProperty("--scale", `${scale}`);
-    if (![panel, ...panel.querySelectorAll("div")].some(overflows)) break;
+    part.style.setProperty(property, `${scale}`);
+    if (!isTooLarge()) break;
   }
 }

@@ -1,4 +1,4 @@
-// The kiosk: it sends the camera's frames as they come, and keeps going by itself whatever fails.
+// The kiosk: it sends the camera's frames as they come, and recovers by itself from any failure.
 import { call, Trouble } from "./calls.js";
 import { cameraOn, frame, nextPicture, video } from "./camera.js";
 import { makeScreen, showAnswer, showTrouble } from "./kiosk-screen.js";
@@ -8,8 +8,8 @@ import { pause } from "./timing.js";
 const FRAME_EVERY = 125;
 const RETRY_AFTER = 1000;
 
-/** Gives the milliseconds until the next frame is due. */
-async function lookOnce(camera) {
+/** Sends one frame and shows its answer. Gives the milliseconds until the next frame is due. */
+async function sendFrame(camera) {
   await cameraOn();
   await nextPicture();
   const taken = performance.now();
@@ -19,20 +19,20 @@ async function lookOnce(camera) {
   return FRAME_EVERY - (performance.now() - taken);
 }
 
-function wordsFor(error) {
+function troubleText(error) {
   if (!(error instanceof Trouble)) return "The camera has stopped. Please see reception.";
   if (["bad_option", "bad_door"].includes(error.code)) return "This kiosk's link has a wrong door or direction. Please see reception.";
   return error.status === 401 ? "This kiosk needs a new link. Please see reception." : "Reconnecting. Please see reception meanwhile.";
 }
 
-function keepTheScreen() {
+function stayAwakeAndFullScreen() {
   let lock = null;
   const stayAwake = async () => {
     if (!lock || lock.released) lock = await navigator.wakeLock?.request().catch(() => null);
   };
   stayAwake();
   document.addEventListener("visibilitychange", stayAwake);
-  // Browsers give up their own bars only after a touch or a key, and Safari grants a wake lock only then.
+  // Browsers allow full screen only after a touch or a key press. Safari grants a wake lock only then, too.
   for (const kind of ["click", "keydown"]) {
     addEventListener(kind, () => {
       stayAwake();
@@ -44,17 +44,17 @@ function keepTheScreen() {
 export async function runKiosk() {
   makeScreen(video);
   showTrouble("Starting the camera…");
-  keepTheScreen();
+  stayAwakeAndFullScreen();
   const camera = crypto.getRandomValues(new Uint32Array(4)).join("-");
   for (let interrupted = false; ;) {
     try {
       // The service may have come back with other settings.
       if (interrupted) Object.assign(session, await call("GET", "session", { tries: 1, seconds: 5 }));
       interrupted = false;
-      await pause(document.hidden ? RETRY_AFTER : await lookOnce(camera));
+      await pause(document.hidden ? RETRY_AFTER : await sendFrame(camera));
     } catch (error) {
       interrupted = true;
-      showTrouble(wordsFor(error));
+      showTrouble(troubleText(error));
       await pause(RETRY_AFTER);
     }
   }

@@ -6,6 +6,7 @@ import { openPerson } from "./person.js";
 import { counted } from "./words.js";
 
 const PAGE = 60;
+/** The list as it is shown. `turn` rises with each new search, so that a late page of an old one is dropped. */
 export const roll = { search: "", total: 0, cards: new Map(), turn: 0 };
 
 async function pageOfPeople(search, offset, limit = PAGE) {
@@ -44,7 +45,7 @@ export async function loadPeople() {
 async function loadMore() {
   const { turn, search, cards } = roll;
   const [before, focused] = [cards.size, document.activeElement === byId("more")];
-  // With the last one that is shown: if someone else is in that place, a rename or an enrolment has shifted the pages.
+  // The last person shown is fetched again. If someone else is in that place, a rename or an enrolment has shifted the pages.
   let page = await pageOfPeople(search, Math.max(0, before - 1), PAGE + 1);
   const hasShifted = page.people[0]?.id !== [...cards.keys()].at(-1);
   if (hasShifted) page = await pageOfPeople(search, 0, before + PAGE);

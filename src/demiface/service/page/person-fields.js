@@ -1,4 +1,4 @@
-// The fields that describe a person. With a staff number, that is the unique name and the name is its label.
+// The fields that describe a person. If there is a staff number, it is stored as `person`, and the name as `label`.
 import { element } from "./elements.js";
 
 const STAFF_NUMBER = /^\S*\d\S*$/;
@@ -34,14 +34,14 @@ export class PersonFields {
     return this.inputs.some(({ value, defaultValue }) => value !== defaultValue);
   }
 
-  /** Takes over what was typed into other fields. A name or a number that was only deleted there stays here. */
+  /** Copies the edits from another PersonFields. A name or a number that was only cleared there is kept here. */
   adopt(typed) {
     typed.inputs.forEach(({ type, value, defaultValue }, at) => {
       if (value !== defaultValue && (value || type === "date")) this.inputs[at].value = value;
     });
   }
 
-  /** As the service takes them. */
+  /** The fields as the service expects them. */
   read() {
     const [shown, number] = [this.name.value.trim(), this.number.value.trim()];
     const label = (number && shown !== number && shown) || null;

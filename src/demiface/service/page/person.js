@@ -1,6 +1,6 @@
 // One person, in a dialog: their photos, and correcting, merging and erasing them.
 import { forgetFound } from "./by-name.js";
-import { call, change, peopleLike, personCalled } from "./calls.js";
+import { call, changePerson, peopleLike, personCalled } from "./calls.js";
 import { forgetCheckIns } from "./check-ins.js";
 import { ask, confirmed } from "./dialogs.js";
 import { act, announce, button, byId, caution, element, onTyping } from "./elements.js";
@@ -11,19 +11,19 @@ import { refreshCard, roll } from "./people.js";
 import { PersonFields } from "./person-fields.js";
 import { counted, coverAdvice, dayOf, flawsIn, fullNameOf, nameOf } from "./words.js";
 
-const sheet = /** @type {HTMLDialogElement} */ (byId("person"));
+const dialog = /** @type {HTMLDialogElement} */ (byId("person"));
 let shownId = null;
 /** @type {PersonFields | null} */
 let fields = null;
 
 export const hasUnsavedEdits = () => Boolean(fields?.isEdited);
 
-/** Always from the service, since the list may be out of date. What has been typed stays. */
+/** Fetches the person anew, because the list may be out of date. Text that has been typed is kept. */
 export async function openPerson(id, news = "") {
   const person = await call("GET", `people/${id}`).catch((error) => {
     if (error.code === "no_such_person") {
       refreshCard(id, null);
-      sheet.close();
+      dialog.close();
     }
     throw error;
   });
@@ -43,11 +43,11 @@ export async function openPerson(id, news = "") {
     mergeFinder(person),
     element("div", { className: "part" }, button(`Erase ${nameOf(person)}`, () => erasePerson(person), { className: "danger" })),
   ].filter(Boolean));
-  if (!sheet.open) sheet.showModal();
+  if (!dialog.open) dialog.showModal();
   byId("person-title").focus();
 }
 
-/** Whatever else on the page shows this person is out of date once they are changed or erased. */
+/** Clears the other parts of the page that may show this person, who has been changed or erased. */
 function forgetShown(id) {
   clearResults();
   forgetDrafts(id);
@@ -55,7 +55,7 @@ function forgetShown(id) {
   forgetFound();
 }
 
-/** Makes a change. If the service finds the dialog out of date, it is shown anew before the reason is given. */
+/** Makes a change. If the service finds the dialog out of date, the dialog is reloaded before the error is shown. */
 async function changing(person, action) {
   try {
     await action();
@@ -68,7 +68,7 @@ async function changing(person, action) {
 function photoItem(person, photo) {
   const erase = () => changing(person, async () => {
     if (!(await confirmed(`Erase this photo of ${nameOf(person)}?`, "They keep their other photos.", "Erase", faceOf(person, photo)))) return;
-    await change("DELETE", person, { query: { photo: photo.id, keep_person: true } });
+    await changePerson("DELETE", person, { query: { photo: photo.id, keep_person: true } });
     forgetShown(person.id);
     await openPerson(person.id, "✓ The photo is erased.");
   });
@@ -90,10 +90,10 @@ function detailsForm(person) {
 }
 
 async function saveDetails(person, typed) {
-  // Only what was changed here, so that a colleague's change to another field stands.
+  // Only edited fields are sent, so that a colleague's change to another field is kept.
   const json = Object.fromEntries(Object.entries(typed).filter(([field, value]) => value !== person[field]));
   try {
-    await change("PATCH", person, { json });
+    await changePerson("PATCH", person, { json });
   } catch (error) {
     const holder = error.code === "name_taken" && (await personCalled(typed.person));
     if (!holder || !(await merge(person, holder, `${typed.person} is taken. `))) throw error;
@@ -115,7 +115,7 @@ function mergeFinder(person) {
   return element("div", { className: "part" }, element("label", {}, "Enrolled twice? Find their other entry to merge with", input), found);
 }
 
-/** Shows what the one entry will hold, with what has been typed, for reception to correct. Gives whether it was done. */
+/** Shows what the merged entry will hold, for reception to correct and confirm. Gives whether they were merged. */
 async function merge(person, other, cause = "") {
   const send = (query, json) => call("POST", `people/${person.id}/merge`, { query: { person: person.person, ...query }, json: { other: other.id, ...json } });
   const proposed = await send({ dry_run: true });
@@ -142,31 +142,31 @@ function erasePerson(person) {
   return changing(person, async () => {
     const text = `Their ${counted(person.photos.length, "photo")} and any check-ins go too.`;
     if (!(await confirmed(`Erase ${nameOf(person)}?`, text, "Erase", badgeOf(person)))) return;
-    const erasure = await change("DELETE", person);
+    const erasure = await changePerson("DELETE", person);
     forgetShown(person.id);
     refreshCard(person.id, null);
     announce(`✓ Erased ${fullNameOf(erasure)}, with ${counted(erasure.erased, "photo")}.`);
-    sheet.close();
+    dialog.close();
   });
 }
 
-async function closeSheet() {
-  if (!hasUnsavedEdits() || (await ask("Close without saving?", [], ["Discard the changes", "grave", () => true]))) sheet.close();
+async function closeDialog() {
+  if (!hasUnsavedEdits() || (await ask("Close without saving?", [], ["Discard the changes", "grave", () => true]))) dialog.close();
 }
 
-byId("person-close").addEventListener("click", closeSheet);
+byId("person-close").addEventListener("click", closeDialog);
 // A browser closes a dialog at the second Escape, whatever its "cancel" event says.
-sheet.addEventListener("keydown", (event) => {
+dialog.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   event.preventDefault();
-  closeSheet();
+  closeDialog();
 });
-sheet.addEventListener("cancel", (event) => {
+dialog.addEventListener("cancel", (event) => {
   event.preventDefault();
-  closeSheet();
+  closeDialog();
 });
-sheet.addEventListener("close", () => {
-  if (sheet.open) return;
+dialog.addEventListener("close", () => {
+  if (dialog.open) return;
   fields = null;
   for (const id of ["person-title", "person-trouble", "person-body"]) byId(id).replaceChildren();
   (roll.cards.get(shownId)?.firstChild ?? byId("people-count")).focus({ preventScroll: true });

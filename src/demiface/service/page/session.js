@@ -6,7 +6,7 @@
  */
 export const session = { token: null, tab: null, door: null, direction: null };
 
-/** By loading the page anew, so that no name, photo or late answer outlasts its token. */
+/** Reloads the page, so that no name, photo or late answer stays on it after signing out. */
 export function signOut(reason = "") {
   session.token = null;
   sessionStorage.clear();

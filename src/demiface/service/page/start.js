@@ -6,7 +6,7 @@ import { runKiosk } from "./kiosk.js";
 import { session, signOut } from "./session.js";
 import { pause } from "./timing.js";
 
-/** What was typed may be a token or a link, in which a `%` may be the token's own or begin an escape. */
+/** The tokens that this text could mean. It may be a token or a link, and a `%` may be part of the token or a URL escape. */
 function tokensIn(text) {
   const linked = text.match(/#token=(.+)/)?.[1] ?? text;
   const unescaped = (pattern) => linked.replace(pattern, decodeURIComponent);
@@ -30,7 +30,7 @@ async function signIn(text) {
   throw refusal;
 }
 
-/** A kiosk outlasts its tab: its address, less the token, opens it again from a bookmark. The desk's token is never kept so. */
+/** The kiosk's token is kept in localStorage, so that a bookmark opens the kiosk again. The desk's token never is. */
 function openKiosk() {
   const query = new URLSearchParams(location.search);
   Object.assign(session, { door: query.get("door") || null, direction: query.get("direction") || null });
@@ -40,10 +40,10 @@ function openKiosk() {
   runKiosk();
 }
 
-/** Takes the token out of the address bar, where an onlooker could read it. A door that follows it stays. */
+/** Takes the token out of the address bar, where an onlooker could read it. A door or direction after it is kept. */
 function takeTokenFromAddress() {
   const [, linked, place] = location.hash.match(/^(#token=.*?)((?:&(?:door|direction)=[^&]*)*)$/) ?? [];
-  // Kept before it is tried, so that a reload meanwhile loses nothing, and a wrong link signs the last person out.
+  // It is stored before it is tried. So a reload does not lose it, and a wrong link signs the previous user out.
   if (linked) sessionStorage.setItem("token", linked);
   history.replaceState(null, "", location.pathname + (place ? `?${place.slice(1)}` : location.search));
 }
@@ -59,7 +59,7 @@ async function start() {
       return await signIn(text);
     } catch (error) {
       reason = error.message;
-      if (!error.mayPass) break;
+      if (!error.isTemporary) break;
       showTrouble(reason);
       await pause(2000);
     }
@@ -78,6 +78,6 @@ byId("sign-in").addEventListener("submit", (event) => {
   });
 });
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && signOut());
-// Back may bring the page out of the browser's memory, with all that it showed.
+// The Back button may restore the page from the browser's cache, with all the names that it showed.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 start();

@@ -1,9 +1,9 @@
-// Waiting, and taking turns.
+// Pauses and queues.
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
-/** Gives a function that runs the jobs given to it in order, at most so many at once. */
-export function lanes(most) {
+/** Gives a function that starts the jobs given to it in order, with at most `most` running at once. */
+export function limitedQueue(most) {
   const waiting = [];
   let free = most;
   return async (job) => {

@@ -7,7 +7,7 @@ from demiface.service import schema
 from demiface.service.routes import attendance, check_ins, misses, people, searching, visits
 
 router = APIRouter(
-    # The guard has checked the token already. This only puts it in the description.
+    # The guard has checked the token already. This only declares the token in /openapi.json.
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={
         "4XX": {"model": schema.Refused, "description": "The request cannot be used; `error` says why."},

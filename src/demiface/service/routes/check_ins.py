@@ -40,7 +40,7 @@ class LogOptions(schema.StrictModel):
     @field_validator("since", "until", mode="wrap")
     @classmethod
     def _day_or_moment(cls, given: object, _: object) -> date | None:
-        """Left to itself, pydantic cannot tell a date from the midnight at which it begins."""
+        """A date must stay a date, to mean the whole day. Pydantic would turn it into its first second."""
         if given in ("today", "yesterday"):
             return day_meant(str(given))
         with suppress(ValueError):

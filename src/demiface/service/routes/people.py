@@ -62,7 +62,7 @@ async def enrol(
 
 @router.get("/{id}", response_model=lines.Person)
 async def show_person(id: Id, service: Service) -> JSONResponse:
-    return await service.run(lambda: JSONResponse(service.gallery.person(_number(id)).to_dict()))
+    return await service.run(lambda: JSONResponse(service.gallery.person(_parsed_id(id)).to_dict()))
 
 
 @router.get(
@@ -72,7 +72,7 @@ async def show_person(id: Id, service: Service) -> JSONResponse:
 )
 async def show_photo(id: Id, photo: int, service: Service) -> Response:
     return await service.run(
-        lambda: Response(service.gallery.picture(_number(id), photo), media_type="image/png")
+        lambda: Response(service.gallery.picture(_parsed_id(id), photo), media_type="image/png")
     )
 
 
@@ -83,8 +83,10 @@ async def correct(
     """Rename, label or merge. Fields that are left out stay as they are, and null clears one."""
 
     def work() -> JSONResponse:
-        meant = _meant(service.gallery, id, options.person)
-        return JSONResponse(service.gallery.update(meant, **changes.model_dump(exclude_unset=True)).to_dict())
+        person_id = _id_to_change(service.gallery, id, options.person)
+        return JSONResponse(
+            service.gallery.update(person_id, **changes.model_dump(exclude_unset=True)).to_dict()
+        )
 
     return await service.run(work)
 
@@ -97,9 +99,9 @@ async def merge(
 
     def work() -> JSONResponse:
         gallery, changes = service.gallery, asked.model_dump(exclude_unset=True, exclude={"other"})
-        meant = _meant(gallery, id, options.person)
-        joined = gallery.merge(meant, asked.other, dry_run=options.dry_run, **changes).to_dict()
-        more = {"faces_differ": gallery.faces_differ(meant, asked.other)} if options.dry_run else {}
+        person_id = _id_to_change(gallery, id, options.person)
+        joined = gallery.merge(person_id, asked.other, dry_run=options.dry_run, **changes).to_dict()
+        more = {"faces_differ": gallery.faces_differ(person_id, asked.other)} if options.dry_run else {}
         return JSONResponse({**joined, **more})
 
     return await service.run(work)
@@ -112,8 +114,8 @@ async def undo_enrolment(
     """Take an enrolment back: its photo, and the label and dates that came with it."""
 
     def work() -> JSONResponse:
-        meant = _meant(service.gallery, id, options.person)
-        return JSONResponse(service.gallery.undo_enrolment(meant, **dict(undo)).to_dict())
+        person_id = _id_to_change(service.gallery, id, options.person)
+        return JSONResponse(service.gallery.undo_enrolment(person_id, **dict(undo)).to_dict())
 
     return await service.run(work)
 
@@ -123,15 +125,15 @@ async def erase(id: Id, service: Service, options: Annotated[schema.EraseOptions
     """Erase a person, or one of their photos, leaving no trace in the gallery's file. Says whom it erased."""
 
     def work() -> JSONResponse:
-        meant = _meant(service.gallery, id, options.person)
-        erasure = service.gallery.remove(meant, photo=options.photo, keep_person=options.keep_person)
+        person_id = _id_to_change(service.gallery, id, options.person)
+        erasure = service.gallery.remove(person_id, photo=options.photo, keep_person=options.keep_person)
         return JSONResponse(erasure.to_dict())
 
     return await service.run(work)
 
 
-def _number(id: str) -> int:
-    """An id is written in one way only, so staff number 000042 is never taken for id 42."""
+def _parsed_id(id: str) -> int:
+    """Leading zeros are refused, so that staff number 000042 is never taken for id 42."""
     if not (id.isascii() and id.isdigit() and len(id) <= 40 and str(int(id)) == id):
         raise Refusal(
             422,
@@ -141,9 +143,9 @@ def _number(id: str) -> int:
     return int(id)
 
 
-def _meant(gallery: Gallery, id: str, name: str | None) -> int:
-    """The id of whoever is to be changed, once it is sure that the caller means nobody else."""
-    number = _number(id)
+def _id_to_change(gallery: Gallery, id: str, name: str | None) -> int:
+    """The id in the path. It is refused if the caller may have meant another person."""
+    number = _parsed_id(id)
     holder = gallery.person(number)
     if name is not None and (name not in gallery or gallery.person(name).id != number):
         raise Refusal(409, "other_person", f"The id {id} belongs to {holder.name}. Nothing was changed.")

@@ -1,4 +1,4 @@
-"""The visits before a camera that posts its frames."""
+"""The route to which a camera posts its frames."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""sync, and the options that say how to read a staff list."""
+"""The command `sync`, and the options that say how to read a staff list."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ def sync(
 
 
 def _confirmed(erasures: list[Change]) -> bool:
-    """Today's date is shown, so that a wrong clock is seen before it costs anything."""
+    """Today's date is shown, so that the user notices a wrong clock before anyone is erased."""
     say(f"Today is {demiface.results.today()}. This would erase:")
     for change in erasures[:_ERASURES_NAMED]:
         who = shown_name(change.person, change.label)

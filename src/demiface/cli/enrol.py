@@ -1,4 +1,4 @@
-"""enrol: from photos into a gallery."""
+"""The command `enrol`."""
 
 from __future__ import annotations
 
@@ -24,10 +24,11 @@ from demiface.cli.options import (
 )
 from demiface.cli.output import Printer, Status, counted, progress, say, say_problems
 from demiface.cli.searching import RequireClearOption
-from demiface.cli.syncing import ColumnsOption, DatesOption, headings
+from demiface.cli.sync import ColumnsOption, DatesOption, headings
 from demiface.errors import UsageError
 
 _NOT_OF_THE_GATE = ("different_faces", "bad_name", "bad_label", "bad_date")
+"""Errors that do not mean that a photo failed --require-clear."""
 
 
 def enrol(

@@ -16,7 +16,7 @@ from demiface.errors import UsageError
 
 @dataclass(frozen=True)
 class Address:
-    """Beyond loopback, faces and tokens would cross a network, so that takes TLS or `plain_http`."""
+    """Where to listen. Any host but loopback needs TLS or `plain_http`, since faces would cross a network."""
 
     host: str = "127.0.0.1"
     port: int = 8000
@@ -83,7 +83,7 @@ def server_for(app: FastAPI, address: Address) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         ws="none",
-        # For a client that never reads its answer.
+        # Otherwise a client that never reads its answer would keep the service from stopping.
         timeout_graceful_shutdown=10,
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -219,15 +220,23 @@ def test_bad_usage_names_the_cause_and_changes_nothing(run, own_staff, monkeypat
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_a_terminal_gets_a_progress_bar_and_the_pipe_only_json(models):
-    reader, terminal = os.openpty()
+def test_a_terminal_gets_a_progress_bar_and_the_output_only_json(models, tmp_path):
+    (reader, terminal), shown = os.openpty(), b""
     command = [sys.executable, "-m", "demiface", "check", *[face("s22", 1)] * 12, "--json"]
-    done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True
-    )
-    assert b"Checking" in os.read(reader, 4096)
-    assert len([json.loads(line) for line in done.stdout.splitlines()]) == 12
-    os.close(reader), os.close(terminal)
+    with (
+        (tmp_path / "lines").open("w") as lines,
+        subprocess.Popen(
+            command, stdout=lines, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+        ) as process,
+    ):
+        os.close(terminal)
+        # The bar is redrawn as time passes, so a terminal that nobody read would fill up and block it.
+        with suppress(OSError):  # on Linux, this is how the terminal ends
+            while more := os.read(reader, 4096):
+                shown += more
+    os.close(reader)
+    assert process.returncode == 0 and b"Checking" in shown
+    assert len([json.loads(line) for line in (tmp_path / "lines").read_text().splitlines()]) == 12
 
 
 def test_the_demo_names_covered_people_and_no_stranger(run, recipe_name, tmp_path):

@@ -39,6 +39,13 @@ HELD_TIMERS = """
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
+
+
 @dataclass
 class Clock:
     """The service's clock, and by how many hours the tests' time zone is ahead of UTC."""

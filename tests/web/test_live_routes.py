@@ -1,6 +1,5 @@
 """Liveness over HTTP, and the visitors who wait for reception."""
 
-
 import pytest
 from samples import PEOPLE, STRANGERS, covered, face, portrait
 

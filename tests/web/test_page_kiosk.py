@@ -11,7 +11,6 @@ from web.kiosks import Kiosk
 from web.serving import KIOSK_TOKEN, TOKEN, serving
 from web.using import drop, open_tab, picture, visit
 
-pytestmark = pytest.mark.slow
 ADA, GRACE, ALAN = PEOPLE[:3]
 STRANGER = STRANGERS[0]
 

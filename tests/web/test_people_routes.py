@@ -1,7 +1,6 @@
 """Listing, correcting and erasing people over HTTP, and the log."""
 
 import io
-import time
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -234,17 +233,18 @@ def test_matches_are_logged_only_with_the_log_on(service, own_staff):
     assert refusal(post(service, "/identify?log=false", face(ADA, 2), headers=KIOSK)) == (403, "kiosk")
 
 
-def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, monkeypatch):
+def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, clock):
     def decided():
         door = cameras.Camera("door", is_kiosk=False, live=False, door=None, direction=None)
-        views = [time.sleep(0.1) or seen.feed(door, pixels)[0] for _ in range(8)]
+        views = [clock.advance(0.2) or seen.feed(door, pixels)[0] for _ in range(4)]
         return [visit.person for view in views for visit in view.decided]
 
     seen, pixels = cameras.Cameras(gallery, Settings("token", log=True)), np.asarray(portrait(ADA, scale=3))
     assert decided() == [ADA]
     seen.forget_silent()
     assert decided() == []
-    monkeypatch.setattr(cameras, "SILENT_SECONDS", 0)
+    clock.advance(cameras.SILENT_SECONDS + 1)
     seen.forget_silent()
+    assert seen._cameras == {}
     assert decided() == [ADA]
     assert len(gallery.log()) == 1, "two sightings so close together are one entry"

@@ -4,6 +4,9 @@ The face frame is the 112-pixel square that ArcFace and its kin are trained on.
 Every map is a 2×3 affine matrix.
 """
 
+import math
+import operator
+
 import cv2
 import numpy as np
 
@@ -25,6 +28,7 @@ MASK_SIDE = 64
 MASK_TO_FRAME = np.array([[2.0, 0.0, -7.5], [0.0, 2.0, 0.5]])
 # The longest step between samples, in the photo's pixels: for a crop that is kept, and for a quick look.
 ALIASING = {cv2.INTER_CUBIC: 1.25, cv2.INTER_LINEAR: 2.0}
+_UNIT_SQUARE = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 
 
 def transform_points(points: Floats, mapping: Floats) -> Floats:
@@ -32,7 +36,11 @@ def transform_points(points: Floats, mapping: Floats) -> Floats:
 
 
 def inverse(mapping: Floats) -> Floats:
-    return np.asarray(cv2.invertAffineTransform(mapping), np.float64)
+    """The map that undoes this one. OpenCV's function would release the GIL, which costs more than this."""
+    (a, b, x), (c, d, y) = mapping.tolist()
+    factor = 1 / (a * d - b * c or math.inf)
+    a, b, c, d = d * factor, -b * factor, -c * factor, a * factor
+    return np.array([[a, b, -a * x - b * y], [c, d, -c * x - d * y]])
 
 
 def compose(first: Floats, then: Floats) -> Floats:
@@ -42,13 +50,18 @@ def compose(first: Floats, then: Floats) -> Floats:
 
 
 def scale_of(mapping: Floats) -> float:
-    return float(np.hypot(mapping[0, 0], mapping[1, 0]))
+    return math.hypot(mapping[0, 0], mapping[1, 0])
 
 
 def resizing(factor: float) -> Floats:
     """From an image's pixels to those of the same image, `factor` times as large."""
     shift = (factor - 1) / 2
     return np.array([[factor, 0.0, shift], [0.0, factor, shift]])
+
+
+def stretching(factors: Floats, shift: Floats) -> Floats:
+    """The map that multiplies x and y by their own `factors`, and then adds `shift`."""
+    return np.array([[factors[0], 0.0, shift[0]], [0.0, factors[1], shift[1]]])
 
 
 def mirroring(width: int) -> Floats:
@@ -72,11 +85,14 @@ def turned_upright(pixels: Pixels, count: int) -> tuple[Pixels, Floats]:
 
 def similarity(source: Floats, target: Floats) -> Floats:
     """The rotation, scale and shift that take `source` points closest to `target`."""
-    here, there = source @ [1, 1j], target @ [1, 1j]
-    middle = here.sum() / len(here)
-    centred = here - middle
-    turn = np.vdot(centred, there) / np.vdot(centred, centred)
-    shift = there.sum() / len(there) - turn * middle
+    # As complex numbers, the rotation and scale are one factor. Plain Python beats NumPy on five points.
+    here, there = ([complex(x, y) for x, y in points.tolist()] for points in (source, target))
+    middle = sum(here) / len(here)
+    conjugates = [(point - middle).conjugate() for point in here]
+    turn = sum(map(operator.mul, conjugates, there)) / (
+        sum(abs(each) ** 2 for each in conjugates) or math.nan
+    )
+    shift = sum(there) / len(there) - turn * middle
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
@@ -128,24 +144,35 @@ def cut(pixels: Pixels, face: Face) -> Crop:
 
 
 def region(pixels: Pixels, to_photo: Floats, side: int, smooth: int) -> Pixels:
-    """A square view of a photo, however much larger it is there."""
-    if (scale := scale_of(to_photo)) > ALIASING[smooth]:
-        # Sampling a large face sparsely would alias, so average its surroundings down first.
-        size = np.array(pixels.shape[1::-1])
-        corners = transform_points(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * float(side), to_photo)
-        start = np.clip(corners.min(0) - scale, 0, size - 1).astype(int)
-        end = np.clip(corners.max(0) + scale, start + 1, size).astype(int)
+    """A square view (side, side, channels) of a photo. A large region is reduced without aliasing."""
+    scale = scale_of(to_photo)
+    is_large = scale > ALIASING[smooth]
+    if not is_large and smooth == cv2.INTER_LINEAR:
+        return warp(pixels, to_photo, (side, side))
+    # Keep only the part of the photo that the view reads. A cubic kernel reaches two pixels.
+    size, margin = np.array(pixels.shape[1::-1]), scale if is_large else 3
+    corners = transform_points(_UNIT_SQUARE * side, to_photo)
+    start = np.clip(corners.min(0) - margin, 0, size - 1).astype(int)
+    end = np.clip(corners.max(0) + margin, start + 1, size).astype(int)
+    pixels, factor = pixels[start[1] : end[1], start[0] : end[0]], np.ones(2)
+    if is_large:
         reduced = np.maximum(1, np.round((end - start) / scale)).astype(int)
-        around = pixels[start[1] : end[1], start[0] : end[0]]
-        pixels = np.asarray(cv2.resize(around, reduced.tolist(), interpolation=cv2.INTER_AREA))
+        pixels = np.asarray(cv2.resize(pixels, reduced.tolist(), interpolation=cv2.INTER_AREA))
         factor = reduced / (end - start)
-        to_photo = compose(to_photo, np.c_[np.diag(factor), (0.5 - start) * factor - 0.5])
-    return warp(pixels, to_photo, (side, side), smooth)
+    to_pixels = compose(to_photo, stretching(factor, (0.5 - start) * factor - 0.5))
+    if smooth == cv2.INTER_LINEAR:
+        return warp(pixels, to_pixels, (side, side))
+    # OpenCV's cubic warp is twice as fast on floats as on bytes. `addWeighted` rounds back to bytes.
+    view = warp(pixels.astype(np.float32), to_pixels, (side, side), smooth)
+    return np.asarray(cv2.addWeighted(view, 1, view, 0, 0, dtype=cv2.CV_8U))
 
 
 def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:
     """Which pixels of a view of the crop were in the photo."""
     mapping = compose(to_crop, crop.to_photo).astype(np.float32)
+    corners = transform_points(_UNIT_SQUARE * size, mapping)
+    if corners.min() >= 0 and (corners < crop.photo_size - np.ones(2)).all():
+        return np.ones(size[::-1], bool)
     columns, rows = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     x, y = (across * columns + (down * rows + shift) for across, down, shift in mapping)
     width, height = crop.photo_size
@@ -158,11 +185,17 @@ def paint(canvas: Pixels, crop: Crop, outline: Mask) -> None:
     canvas[smooth > 127] = 255
 
 
+def area(box: Box) -> int:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+
+
+def shared_area(first: Box, second: Box) -> int:
+    left, top = map(max, first[:2], second[:2])
+    right, bottom = map(min, first[2:], second[2:])
+    return area((left, top, right, bottom))
+
+
 def overlap(first: Box, second: Box) -> float:
-    """The intersection of two boxes over their union."""
-
-    def area(left: int, top: int, right: int, bottom: int) -> int:
-        return max(0, right - left) * max(0, bottom - top)
-
-    shared = area(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
-    return shared / max(1, area(*first) + area(*second) - shared)
+    """The area of two boxes' intersection, as a share of the area of their union."""
+    shared = shared_area(first, second)
+    return shared / max(1, area(first) + area(second) - shared)

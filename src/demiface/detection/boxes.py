@@ -5,22 +5,9 @@ import math
 import numpy as np
 
 from demiface import geometry
-from demiface.types import Box, Face, Floats
+from demiface.types import Face, Floats
 
 SAME_FACE_OVERLAP = 0.5
-SUPPRESSION_OVERLAP = 0.3
-
-
-def distinct(boxes: Floats, confidences: Floats) -> list[int]:
-    """Non-maximum suppression: the rows of boxes (n, 4) that overlap no better one, the best first."""
-    areas, rest, kept = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), np.argsort(-confidences), []
-    while len(rest):
-        best, rest = rest[0], rest[1:]
-        kept.append(int(best))
-        sides = np.minimum(boxes[rest, 2:], boxes[best, 2:]) - np.maximum(boxes[rest, :2], boxes[best, :2])
-        common = np.prod(np.maximum(sides, 0), axis=1)
-        rest = rest[common <= SUPPRESSION_OVERLAP * (areas[rest] + areas[best] - common)]
-    return kept
 
 
 def off_centre(face: Face, photo_size: tuple[int, int]) -> float:
@@ -28,15 +15,10 @@ def off_centre(face: Face, photo_size: tuple[int, int]) -> float:
     return math.hypot(left + right - photo_size[0], top + bottom - photo_size[1]) / 2
 
 
-def area(box: Box) -> int:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
-
-
 def same_face(one: Face, other: Face) -> bool:
     """Whether most of the smaller box lies in the larger."""
-    a, b = one.box, other.box
-    common = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
-    return area(common) >= SAME_FACE_OVERLAP * min(area(a), area(b))
+    smaller = min(geometry.area(one.box), geometry.area(other.box))
+    return geometry.shared_area(one.box, other.box) >= SAME_FACE_OVERLAP * smaller
 
 
 def same_landmarks(one: Face, other: Face) -> bool:

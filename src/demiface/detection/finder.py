@@ -11,7 +11,6 @@ import numpy as np
 from demiface import geometry
 from demiface.detection.aligner import CERTAIN, Aligner
 from demiface.detection.boxes import (
-    area,
     box_on,
     moved,
     off_centre,
@@ -98,7 +97,7 @@ class Finder:
             # A face too small for the glance may be more central, unless this one lies over the middle.
             best = min(faces, key=_ranking(pixels, only))
             distance = off_centre(best, pyramid.size)
-            if distance < math.sqrt(area(best.box)) / 2:
+            if distance < math.sqrt(geometry.area(best.box)) / 2:
                 return faces
             return self._confirmed(pixels, pyramid.middle(distance), only, faces)
         for scans in pyramid.attempts(glanced=bool(only)):
@@ -147,4 +146,4 @@ def _ranking(pixels: Pixels, only: FaceChoice) -> Callable[[Face], float]:
     """The face with the lowest rank comes first."""
     if only == "central":
         return partial(off_centre, photo_size=(pixels.shape[1], pixels.shape[0]))
-    return lambda face: -area(face.box)
+    return lambda face: -geometry.area(face.box)

@@ -51,7 +51,7 @@ class Scan:
         photo_size = photo_size or (pixels.shape[1], pixels.shape[0])
         factor = np.array(photo_size) / pixels.shape[1::-1]
         padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
-        return cls(np.asarray(padded), np.c_[np.diag(factor), (0.5 - margin) * factor - 0.5], photo_size)
+        return cls(np.asarray(padded), geometry.stretching(factor, (0.5 - margin) * factor - 0.5), photo_size)
 
     def turned(self, degrees: float) -> Scan:
         height, width = self.pixels.shape[:2]
@@ -63,7 +63,7 @@ class Scan:
         """What was found on this scan, in the photo's pixels. Boxes are cut to the photo."""
         centres = geometry.transform_points((boxes[:, :2] + boxes[:, 2:]) / 2, self.to_photo)
         halves = (boxes[:, 2:] - boxes[:, :2]) / 2 * np.hypot(*self.to_photo[:, :2])
-        corners = np.clip(np.c_[centres - halves, centres + halves], 0, self.photo_size * 2)
+        corners = np.concatenate([centres - halves, centres + halves], axis=1).clip(0, self.photo_size * 2)
         return [
             Face(
                 (left, top, right, bottom),

@@ -3,9 +3,9 @@
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from demiface.detection.boxes import distinct
 from demiface.detection.scanning import Reach, Scan
 from demiface.models import cache
 from demiface.models.fingerprints import fingerprint
@@ -15,9 +15,10 @@ from demiface.types import Face, Floats
 # Far below YuNet's own threshold, which misses most masked faces. The aligner weeds out what that lets in.
 LEAST_CONFIDENCE = 0.3
 STRIDES = (8, 16, 32)
+SUPPRESSION_OVERLAP = 0.3
+"""A box is dropped if its intersection with a more confident box is over this share of their union."""
 SMALL_SCAN = 480 * 480
-GRAPH_VERSION = 1
-"""Raise it when `yunet_graph` changes."""
+"""Scans of up to this many pixels run on a network that keeps its buffers between calls."""
 
 
 class YuNet:
@@ -30,7 +31,8 @@ class YuNet:
 
             return rebuilt(model, STRIDES)
 
-        self._graph = cache.cached(f"yunet-{fingerprint(model, GRAPH_VERSION)}", make, bytes)
+        builder = Path(__file__).with_name("yunet_graph.py")
+        self._graph = cache.cached(f"yunet-{fingerprint(model, builder)}", make, bytes)
         self._for_small = Network(self._graph, small=True)
 
     @cached_property
@@ -50,11 +52,13 @@ class YuNet:
             return []
         found, anchors = cells[rows], _anchors(*size)[rows]
         corners, strides = anchors[:, :2], anchors[:, 2:]
-        centres, halves = corners + found[:, 2:4] * strides, np.exp(found[:, 4:6]) * strides / 2
-        boxes = np.concatenate([centres - halves, centres + halves], axis=1)
+        sizes = np.exp(found[:, 4:6]) * strides
+        starts = corners + found[:, 2:4] * strides - sizes / 2
         confidences = np.sqrt(found[:, 0] * found[:, 1])
+        rectangles = np.concatenate([starts, sizes], axis=1).tolist()
+        kept = list(cv2.dnn.NMSBoxes(rectangles, confidences.tolist(), 0, SUPPRESSION_OVERLAP))
+        boxes = np.concatenate([starts, starts + sizes], axis=1)
         landmarks = corners[:, None] + found[:, 6:].reshape(-1, 5, 2) * strides[:, None]
-        kept = distinct(boxes, confidences)
         return scan.faces(boxes[kept], landmarks[kept], confidences[kept])
 
     def accept(self, proposed: float, confirmed: float) -> bool:

@@ -1,4 +1,4 @@
-"""SFace (Zhong et al., 2021), the default face network. Only this adapter and its graphs know its insides."""
+"""SFace (Zhong et al., 2021), the default face network. Only this file and `sface_graphs` know its layers."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,7 +14,7 @@ from demiface.types import AlignedFace, Floats
 
 GRID = 7
 GRAPH_VERSION = 2
-"""Raise it when `sface_graphs` changes an embedding."""
+"""Raise it when `sface_graphs` changes an embedding by more than rounding, so that galleries rebuild."""
 
 
 class SFace:
@@ -30,7 +30,7 @@ class SFace:
         return self._whole(_input(faces))[0]
 
     def split(self, face: AlignedFace, hidden: Floats) -> Floats:
-        """Exactly: what follows the last convolution is linear, so each of its 7×7 cells has its own term."""
+        """The split is exact: the layers after the last convolution are linear in its 7×7 cells."""
         return self._by_cell(_input([face]))[0].reshape(GRID, GRID, -1)
 
     @cached_property
@@ -43,7 +43,8 @@ class SFace:
 
             return rebuilt(self._file, by_cell)
 
-        name = f"sface-{'cells' if by_cell else 'whole'}-{self.fingerprint}-{runtime.HAS_MAXIMUM_OF_BYTES:d}"
+        builder = Path(__file__).with_name("sface_graphs.py")
+        name = f"sface-{fingerprint(self.fingerprint, builder, by_cell, runtime.HAS_MAXIMUM_OF_BYTES)}"
         return cache.cached(name, make, lambda graph: Network(graph, small=True))
 
 

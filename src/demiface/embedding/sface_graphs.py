@@ -1,10 +1,10 @@
-"""SFace's published file, rebuilt once into graphs that compute in bytes, several times as fast.
+"""Rebuilds SFace's published file into graphs that compute in bytes, which is several times as fast.
 
-The rounding needs no sample faces, so every machine builds the same graph. A batch norm follows each
-convolution, which gives every channel a known spread, and so one range serves them all.
+The quantisation needs no sample faces, so every machine builds the same graph. Each convolution is followed
+by a batch norm, which gives every channel a standard deviation of one, so one range fits all channels.
 
-onnxruntime has no PReLU for bytes. For a slope up to one it is max(x, slope · x): a depthwise 1×1
-convolution and a maximum. A steeper one is −slope · max(y, y / slope), with y = −x.
+onnxruntime has no PReLU for bytes. For a slope up to one, PReLU is max(x, slope · x), which is a depthwise
+1×1 convolution and a maximum. For a steeper slope it is −slope · max(y, y / slope), with y = −x.
 """
 
 from pathlib import Path
@@ -19,10 +19,10 @@ from demiface.models.graphs import with_float_weights
 from demiface.types import Floats
 
 RANGE = 10.0
-"""In a channel's standard deviations, either way. Covers and flaws reach further than clear faces do."""
+"""A byte spans this many standard deviations on each side of zero. Covered faces need this much."""
 FLOAT_LAYERS = 2
-"""The second layer magnifies faint differences between the colours, which rounding would swamp."""
-# Where channels are summed, seven bits: processors without VNNI overflow on products of eight.
+"""The first layers stay in floats. They magnify faint differences in colour, which rounding would hide."""
+# Weights that are summed over channels get seven bits. With eight, processors without VNNI overflow.
 _LARGEST_WEIGHT, _LARGEST_DEPTHWISE = 63, 127
 _ONE, _ZERO = np.array(1, np.float32), np.array(128, np.uint8)
 _STEP = np.float32(RANGE / 127)
@@ -48,29 +48,50 @@ class _Graph:
         zero: np.ndarray = _ZERO,
         **attributes: Any,
     ) -> Any:
-        """In bytes, the input is about _ZERO and the output about `zero`."""
+        """In floats, the channels come first. In bytes they come last, and zero is stored as _ZERO in the
+        input and as `zero` in the output."""
         if not in_bytes:
             return self.add("Conv", layer, kernel, bias, **attributes)
         largest = _LARGEST_DEPTHWISE if kernel.shape[1] == 1 else _LARGEST_WEIGHT
         steps = np.abs(kernel).max((1, 2, 3)) / largest + np.float32(1e-12)
         weights = np.round(kernel / steps[:, None, None, None]).astype(np.int8)
         operands = layer, _ONE, _ZERO, weights, steps, np.zeros(len(steps), np.int8), _ONE, zero
+        attributes |= {"domain": "com.microsoft", "channels_last": 1}
         return self.add("QLinearConv", *operands, np.round(bias / steps).astype(np.int32), **attributes)
 
     def prelu(self, layer: str, slopes: Floats, in_bytes: bool) -> Any:
-        """For slopes from −1 to 1."""
+        """PReLU with one slope for each channel, each from −1 to 1."""
         kernel, bias, group = slopes.reshape(-1, 1, 1, 1), np.zeros_like(slopes), len(slopes)
-        if not in_bytes or runtime.HAS_MAXIMUM_OF_BYTES:
-            return self.add("Max", layer, self.convolution(layer, kernel, bias, in_bytes, group=group))
-        # The same bytes, a little slower: x + max((slope − 1) · x, 0), where the rounding takes the maximum.
+        if in_bytes and runtime.HAS_MAXIMUM_OF_BYTES:
+            return self.add("Max", layer, self.convolution(layer, kernel, bias, True, group=group))
+        # PReLU is also x + max((slope − 1) · x, 0). In floats this form avoids changes of memory layout.
         bottom = np.array(0, np.uint8)
-        lift = self.convolution(layer, kernel - 1, bias, True, bottom, group=group)
+        lift = self.convolution(layer, kernel - 1, bias, in_bytes, bottom, group=group)
+        if not in_bytes:
+            return self.add("Add", layer, self.add("Relu", lift))
+        # The convolution has taken the maximum already, because its bytes cannot go below zero.
         return self.add(
             "QLinearAdd", layer, _ONE, _ZERO, lift, _ONE, bottom, _ONE, _ZERO, domain="com.microsoft"
         )
 
+    def product_in_bytes(self, rows: str, matrix: Floats) -> Any:
+        """`rows` (faces, n) times `matrix` (n, length). In floats, SFace's matrix would take 26 MB.
+
+        Each row is quantised over its own range, so a face's embedding does not depend on the rest of the
+        batch. The operator DynamicQuantizeLinear would use one range for all rows.
+        """
+        column_steps = np.abs(matrix).max(0) / _LARGEST_WEIGHT
+        weights = np.round(matrix / column_steps).astype(np.int8)
+        lowest, highest = (self.add(kind, rows, axes=[1]) for kind in ("ReduceMin", "ReduceMax"))
+        step = self.add("Div", self.add("Sub", highest, lowest), np.array(255, np.float32))
+        zero = self.add("Round", self.add("Div", self.add("Neg", lowest), step))
+        values = self.add("QuantizeLinear", self.add("Add", self.add("Div", rows, step), zero), _ONE)
+        product = self.add("Cast", self.add("MatMulInteger", values, weights), to=onnx.TensorProto.FLOAT)
+        product = self.add("Sub", product, self.add("Mul", zero, weights.sum(0, dtype=np.float32)))
+        return self.add("Mul", product, self.add("Mul", step, column_steps))
+
     def serialised(self, output: str) -> bytes:
-        face = helper.make_tensor_value_info("face", onnx.TensorProto.FLOAT, [1, 3, 112, 112])
+        face = helper.make_tensor_value_info("face", onnx.TensorProto.FLOAT, ["faces", 3, 112, 112])
         result = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)
         graph = helper.make_graph(self.nodes, "sface", [face], [result], self.constants)
         model = helper.make_model(
@@ -86,38 +107,35 @@ class _Graph:
 
 
 def rebuilt(file: Path, by_cell: bool) -> bytes:
-    """From (1, 3, 112, 112), RGB from −1 to 1, to the embedding (1, 128) or its terms (49, 1, 128)."""
+    """A graph from RGB faces (faces, 3, 112, 112), with values from −1 to 1, to embeddings (faces, 128).
+
+    With `by_cell` it takes one face, and gives each cell's part of the embedding, with shape (49, 1, 128).
+    """
     nodes, constants = with_float_weights(onnx.load(file).graph)
     graph = _Graph()
     layer, units = _convolutions(graph, nodes, constants)
 
-    # What is left is a batch norm, a matrix and another batch norm.
+    # The remaining layers are a batch norm, a matrix and another batch norm. Fold them together.
     norms = [node for node in nodes if node.op_type == "BatchNormalization"]
     before, after = (_affine(node, constants) for node in norms[-2:])
     dense = next(node for node in nodes if node.op_type == "Gemm")
     matrix = constants[dense.input[1]].reshape(len(after[0]), len(before[0]), -1)
     bias = after[0] * (matrix.sum(2) @ before[1] + constants[dense.input[2]]) + after[1]
     matrix = (matrix * after[0][:, None, None]).T
-    # The first batch norm's gains differ widely, and would waste the matrix's few bits.
-    layer = graph.add("DequantizeLinear", graph.add("Transpose", layer, perm=[0, 2, 3, 1]), _ONE, _ZERO)
+    # The first batch norm's gains differ widely. Folding them into the matrix would waste its seven bits.
+    layer = graph.add("DequantizeLinear", layer, _ONE, _ZERO)
     layer = graph.add("Mul", layer, before[0] * units)
     if by_cell:
         cells = graph.add("Reshape", layer, np.array([len(matrix), 1, -1]))
         return graph.serialised(graph.add("MatMul", cells, matrix))
-
-    # As floats the matrix is 26 MB, which every face would have to read.
-    matrix = matrix.reshape(-1, len(bias))
-    steps = np.abs(matrix).max(0) / _LARGEST_WEIGHT
-    values, step, zero = graph.add("DynamicQuantizeLinear", graph.add("Flatten", layer), outputs=3)
-    product = graph.add("MatMulInteger", values, np.round(matrix / steps).astype(np.int8), zero)
-    product = graph.add("Cast", product, to=onnx.TensorProto.FLOAT)
-    return graph.serialised(graph.add("Add", graph.add("Mul", product, graph.add("Mul", step, steps)), bias))
+    product = graph.product_in_bytes(graph.add("Flatten", layer), matrix.reshape(-1, len(bias)))
+    return graph.serialised(graph.add("Add", product, bias))
 
 
 def _convolutions(
     graph: _Graph, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]
 ) -> tuple[str, Floats]:
-    """The last layer, in bytes about _ZERO, and what one step is worth in each of its channels."""
+    """Add every convolution. Return the last layer's name, and the value of one byte step in each channel."""
     layer, units = "face", np.ones(3, np.float32)
     places = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
     for depth, (node, norm, prelu) in enumerate((nodes[place : place + 3] for place in places), 1):
@@ -130,7 +148,7 @@ def _convolutions(
 
         layer = graph.convolution(layer, kernel, bias, depth > FLOAT_LAYERS, **attributes)
         if depth == FLOAT_LAYERS:
-            layer = graph.add("QuantizeLinear", layer, _ONE, _ZERO)
+            layer = graph.add("QuantizeLinear", graph.add("Transpose", layer, perm=[0, 2, 3, 1]), _ONE, _ZERO)
         layer = graph.prelu(layer, slopes, depth >= FLOAT_LAYERS)
     return layer, units
 

@@ -1,32 +1,24 @@
-"""The analysis of many photos on any executor, in their order."""
+"""Analyses many photos on any executor, and gives the results in the order of the photos."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
 
 from demiface.errors import UsageError
 from demiface.executors import workers
 from demiface.io.sources import Photo, Source, gather
-from demiface.pipeline.photo import Analysis, Plan, analyse_photo
-from demiface.types import Box, Problem
+from demiface.pipeline.photo import Analysis, Plan, analyse_photo, analyse_photos
+from demiface.pipeline.photo import Job as Job
+from demiface.types import Problem
 
 MAX_FRAMES = 300
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """`known` has the hash of each photo that is stored already, and the box of the face that was taken.
-
-    Such a photo gives its hash and no faces, unless the plan chooses another face in it.
-    """
-
-    source: Source
-    plan: Plan
-    known: Mapping[bytes, Box] | None = None
+GROUP_SIZE = 4
+"""The most photos that a thread takes at once. Running each step on several faces in turn keeps that step's
+weights and code in the processor's cache. Larger groups gain no more."""
 
 
 def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:
@@ -44,6 +36,24 @@ def analyse_all(
 
 
 def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Analysis]:
+    if executor is None:
+        for analyses in workers.each(analyse_photos, _groups(jobs)):
+            assert not isinstance(analyses, Problem), "analyse_photos reports each error in its Analysis"
+            yield from analyses
+        return
+    # Another executor gets one photo at a time, so that a photo that kills a worker fails alone.
     tasks = ((job.source, partial(analyse_photo, job.plan, job.known)) for job in jobs)
     for source, done in workers.in_order(tasks, executor):
         yield Analysis(source.name, done) if isinstance(done, Problem) else done
+
+
+def _groups(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    """Split the jobs into lists of consecutive jobs that have the same plan."""
+    for _, alike in itertools.groupby(jobs, key=lambda job: job.plan):
+        for first in alike:
+            # Decoded photos are large and may come from a live camera, so they are not read further ahead.
+            count = 1 if first.source.is_decoded else GROUP_SIZE * workers.cores()
+            block = [first, *itertools.islice(alike, count - 1)]
+            # A short block is split evenly, so that every core has work.
+            size = math.ceil(len(block) / workers.cores())
+            yield from (block[start : start + size] for start in range(0, len(block), size))

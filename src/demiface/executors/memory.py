@@ -1,4 +1,7 @@
-"""Giving freed memory back to the system. glibc keeps it, so a service would stay at its largest photo."""
+"""Returns freed memory to the operating system.
+
+glibc keeps freed memory, so a long-running process would stay as large as its largest photo made it.
+"""
 
 import ctypes
 import mmap
@@ -8,25 +11,27 @@ from functools import cache
 from pathlib import Path
 
 WORTH_GIVING_BACK = 48 * 2**20
-"""Bytes of growth. Below that the next photo would only ask for the same pages again."""
+"""Growth in bytes. Returning less is not worth the time, because the next photo needs the same pages."""
 
 _RESIDENT = Path("/proc/self/statm")
-_least = 0
+_smallest_size = 0
 
 
 def give_back() -> None:
-    """Quick unless the process has grown since the last time."""
-    global _least
+    """Return freed memory if the process has grown by WORTH_GIVING_BACK since memory was last returned."""
+    global _smallest_size
     if trim := _trim():
-        if _resident() > _least + WORTH_GIVING_BACK:
+        size = _resident()
+        if size > _smallest_size + WORTH_GIVING_BACK:
             trim(0)
-            _least = _resident()
+            _smallest_size = _resident()
         else:
-            _least = min(_least, _resident())
+            _smallest_size = min(_smallest_size, size)
 
 
 @cache
 def _trim() -> Callable[[int], int] | None:
+    """glibc's `malloc_trim`. Other C libraries return memory without being asked."""
     if sys.platform != "linux" or not _RESIDENT.exists():
         return None
     return getattr(ctypes.CDLL(None), "malloc_trim", None)

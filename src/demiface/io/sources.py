@@ -40,6 +40,10 @@ class Source:
     content: Path | bytes | np.ndarray | Problem = field(repr=False)
     under: str = ""
 
+    @property
+    def is_decoded(self) -> bool:
+        return isinstance(self.content, np.ndarray)
+
     def decode(self, reduction: images.Reduction = None) -> images.Decoded:
         if isinstance(self.content, np.ndarray):
             return images.from_array(self.content)

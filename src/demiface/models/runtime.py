@@ -21,7 +21,7 @@ CPU = "CPUExecutionProvider"
 HAS_MAXIMUM_OF_BYTES = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 24)
 """Whether the Max operator takes bytes."""
 _ERRORS_ONLY = 3
-_SMALL_BATCH = 8
+_SMALL_BATCH = 4
 
 
 def providers() -> list[str]:
@@ -38,10 +38,10 @@ def providers() -> list[str]:
 
 
 class Network:
-    """One ONNX graph. Each call runs in its caller's thread, since batches have a thread for each core.
+    """One ONNX graph. Each call runs in the caller's thread, because a batch already has a thread per core.
 
-    An arena spares fresh pages at each call, but keeps the memory of the largest input for ever. So only a
-    network whose pictures are all `small` has one, and takes a long batch in pieces.
+    Set `small` if every input picture is small. onnxruntime then reuses its buffers between calls, which is
+    faster, but it never frees them. So a long batch is run in pieces, to keep those buffers small.
     """
 
     def __init__(self, model: bytes | Path, small: bool = False) -> None:
@@ -57,14 +57,15 @@ class Network:
         self._most_at_once = _SMALL_BATCH if small else None
 
     def __call__(self, *batches: np.ndarray) -> list[Floats]:
-        """Every output for these inputs, all with the batch as their first axis, of any length above zero."""
+        """Run the graph. The first axis of each input and output is the batch, of any length above zero."""
         count = len(batches[0])
         size = self._fixed_batch or min(count, self._most_at_once or count)
         if size == count:
             return self._run(batches)
+        if self._fixed_batch:  # fill the last piece with copies of the last row
+            batches = tuple(batch.take(range(count + -count % size), 0, mode="clip") for batch in batches)
         pieces = [
-            self._run([batch.take(range(start, start + size), 0, mode="clip") for batch in batches])
-            for start in range(0, count, size)
+            self._run([batch[start : start + size] for batch in batches]) for start in range(0, count, size)
         ]
         return [np.concatenate(outputs)[:count] for outputs in zip(*pieces, strict=True)]
 

@@ -17,7 +17,7 @@ _X, _Y = geometry.transform_points(np.arange(MASK_SIDE)[:, None] * np.ones(2), M
 
 
 def _oval(centre: Floats | tuple[float, float], half_width: float, half_height: float) -> Mask:
-    return ((_X - centre[0]) / half_width) ** 2 + ((_Y[:, None] - centre[1]) / half_height) ** 2 <= 1
+    return ((_X - centre[0]) / half_width) ** 2 <= 1 - ((_Y[:, None] - centre[1]) / half_height) ** 2
 
 
 FACE = _oval((56, 68), 42, 52)
@@ -55,12 +55,13 @@ def _outlined(covered: Floats, uncalibrated: Floats) -> Floats:
 
 def regions(landmarks: Floats) -> dict[str, list[Mask]]:
     """Where each part lies on the mask, given the landmarks in the face frame."""
-    left, right, nose, *corners = np.clip(landmarks, 8, 104)
+    left, right, nose, left_corner, right_corner = landmarks.clip(8, 104)
+    half_mouth = max(8, abs(right_corner[0] - left_corner[0]) / 2 + 1)
     return {
         "forehead": [_FOREHEAD],
         "eyes": [_oval(left, 8, 4.5), _oval(right, 8, 4.5)],
-        "nose": [_oval(nose - [0, 2], 10, 8)],
-        "mouth": [_oval(np.mean(corners, axis=0), max(8, abs(corners[1][0] - corners[0][0]) / 2 + 1), 6)],
+        "nose": [_oval((nose[0], nose[1] - 2), 10, 8)],
+        "mouth": [_oval((left_corner + right_corner) / 2, half_mouth, 6)],
     }
 
 
@@ -83,12 +84,10 @@ class Parts:
             tuple(part for part, share in self.shares(mask).items() if share >= HIDDEN_SHARE[part])
             for mask in (covered > 0.5, face.inside == 0)
         )
-        to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, face.to_crop))
-        on_face = (_outlined(covered, uncalibrated) * FACE).astype(np.float32)
-        return Occlusion(
-            covered=any(part != "forehead" for part in parts),
-            fraction=float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE)),
-            parts=parts,
-            unseen=unseen,
-            outline=geometry.warp(on_face, to_mask, (CROP_SIDE, CROP_SIDE)) > 0.5,
-        )
+        fraction, outline = 0.0, np.zeros((CROP_SIDE, CROP_SIDE), bool)
+        if (covered[FACE] > 0.5).any():
+            on_face = (_outlined(covered, uncalibrated) * FACE).astype(np.float32)
+            fraction = float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE))
+            to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, face.to_crop))
+            outline = geometry.warp(on_face, to_mask, (CROP_SIDE, CROP_SIDE)) > 0.5
+        return Occlusion(any(part != "forehead" for part in parts), fraction, parts, unseen, outline)

@@ -1,7 +1,8 @@
-"""From one photo to its analysed faces."""
+"""Takes photos through the whole pipeline, from decoding to analysed and embedded faces."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,19 +24,21 @@ from demiface.types import Box, Crop, Face, FaceAnalysis, FaceChoice, Pixels, Pr
 MAX_FACES = 100
 PREVIEW_SIDE = 640
 FIRST_LOOK = AtLeast(900)
-"""For one chosen face. A second decoding costs as much as the first, and at this size few faces need it."""
-# A second face at least this wide, relative to the largest, may be the one that was meant.
+"""The size at which a large JPEG is decoded first when only one face is wanted. If that face is too small,
+the photo is decoded again at a higher resolution. At this size, few faces need that."""
 BYSTANDER_SIZE = 0.5
+"""A second face that is at least this share of the largest face's width may be the one that was meant."""
 LEAST_OVERLAP = 0.5
-"""Two boxes hold the same face if they share this much of their union."""
+"""Two boxes hold the same face if their intersection is at least this share of their union."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What to do with each photo. With `one`, a photo that leaves doubt about who is meant is refused.
+    """What to do with each photo.
 
-    To `check` stops short of the embedder, and to `enrol` adds the matched covers. With `require_clear`, a
-    photo that fails the gate for ID photos is refused.
+    With `one`, a photo is refused if it has several faces of similar size. The purpose `check` makes no
+    templates, and `enrol` adds the embeddings under drawn covers. With `require_clear`, a photo is refused
+    unless it passes `why_not_clear`. With `explain`, the results keep the pixels that a picture needs.
     """
 
     recipe: RecipeSpec
@@ -51,8 +54,21 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
+class Job:
+    """One photo and what to do with it.
+
+    `known` maps the hash of each stored photo to the box of its stored face. The Analysis of such a photo
+    has its hash and no faces, unless the plan chooses another face in it.
+    """
+
+    source: Source
+    plan: Plan
+    known: Mapping[bytes, Box] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class DetectedFace:
-    """A face of a photo, as far as the plan took it."""
+    """One face of a photo. `embedded` is None if the plan's purpose is `check`."""
 
     box: Box
     analysis: FaceAnalysis
@@ -82,7 +98,7 @@ class DetectedFace:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """What one photo holds."""
+    """The faces of one photo, or the reason why it was refused. `digest` is set only if a Job had `known`."""
 
     name: str
     error: Problem | None = None
@@ -94,9 +110,18 @@ class Analysis:
         return PhotoResult(self.name, plan.recipe.name, self.error, tuple(faces), preview=self.preview)
 
 
+@dataclass(frozen=True, eq=False)
+class _CroppedPhoto:
+    """A photo whose faces are cut out but not yet analysed. One without crops needs no more work."""
+
+    analysis: Analysis
+    boxes: Sequence[Box] = ()
+    crops: Sequence[Crop] = ()
+
+
 @contextmanager
 def _memory_errors() -> Iterator[None]:
-    """OpenCV and onnxruntime report a failed allocation with errors of their own."""
+    """Turn a failed allocation into a PhotoError. OpenCV and onnxruntime do not raise MemoryError."""
     try:
         yield
     except Exception as error:
@@ -106,31 +131,72 @@ def _memory_errors() -> Iterator[None]:
         raise
 
 
-@_memory_errors()
 def analyse_photo(plan: Plan, known: Mapping[bytes, Box] | None, source: Source) -> Analysis:
-    """One photo's whole work. It changes nothing, so a cluster may run it twice."""
-    digest = b"" if known is None else source.digest()
-    stored_box = known.get(digest) if known else None
-    if stored_box and not plan.face:
-        return Analysis(source.name, digest=digest)
-    decoded = _first_look(plan, source)
-    preview = _preview(decoded.pixels) if plan.explain else None
+    """Analyse one photo. This has no side effects, so a cluster may run it twice."""
+    return analyse_photos([Job(source, plan, known)])[0]
+
+
+def analyse_photos(jobs: Sequence[Job]) -> list[Analysis]:
+    """Analyse photos whose jobs have the same plan. The faces of all of them go through each step together.
+
+    A photo that cannot be used gets an Analysis with an error.
+    """
+    photos = [_cropped(job) for job in jobs]
     try:
-        boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
+        return _analysed(jobs[0].plan, photos)
     except PhotoError as error:
-        return Analysis(source.name, Problem(error.code, error.message), preview=preview)
+        return [_refused(photo.analysis, error) if photo.crops else photo.analysis for photo in photos]
+
+
+def _cropped(job: Job) -> _CroppedPhoto:
+    source, plan = job.source, job.plan
+    analysis = Analysis(source.name)
+    try:
+        with _memory_errors():
+            digest = b"" if job.known is None else source.digest()
+            stored_box = job.known.get(digest) if job.known else None
+            if stored_box and not plan.face:
+                return _CroppedPhoto(Analysis(source.name, digest=digest))
+            decoded = _first_look(plan, source)
+            analysis = Analysis(source.name, preview=_preview(decoded.pixels) if plan.explain else None)
+            boxes, crops = zip(*_boxes_and_crops(plan, source, decoded), strict=True)
+    except PhotoError as error:
+        return _CroppedPhoto(_refused(analysis, error))
     if stored_box and geometry.overlap(stored_box, boxes[0]) >= LEAST_OVERLAP:
-        return Analysis(source.name, digest=digest)
-    faces = pipeline.analyse(crops)
-    if plan.require_clear and (problem := why_not_clear(faces)):
-        return Analysis(source.name, problem, preview=preview)
-    return Analysis(source.name, None, detected_faces(plan, boxes, faces), digest, preview)
+        return _CroppedPhoto(Analysis(source.name, digest=digest))
+    return _CroppedPhoto(replace(analysis, digest=digest), boxes, crops)
+
+
+@_memory_errors()
+def _analysed(plan: Plan, photos: Sequence[_CroppedPhoto]) -> list[Analysis]:
+    all_faces = iter(pipeline.analyse([crop for photo in photos for crop in photo.crops]))
+    analyses: list[Analysis] = []
+    boxes: list[Box] = []
+    accepted: list[FaceAnalysis] = []
+    for photo in photos:
+        faces = list(itertools.islice(all_faces, len(photo.crops)))
+        if faces and plan.require_clear and (problem := why_not_clear(faces)):
+            analyses.append(_refused(photo.analysis, problem))
+        else:
+            analyses.append(photo.analysis)
+            boxes += photo.boxes
+            accepted += faces
+    detected = iter(detected_faces(plan, boxes, accepted))
+    return [
+        each if each.error else replace(each, faces=tuple(itertools.islice(detected, len(photo.crops))))
+        for photo, each in zip(photos, analyses, strict=True)
+    ]
+
+
+def _refused(analysis: Analysis, cause: Problem | PhotoError) -> Analysis:
+    return Analysis(analysis.name, Problem(cause.code, cause.message), preview=analysis.preview)
 
 
 def detected_faces(
     plan: Plan, boxes: Sequence[Box], faces: Sequence[FaceAnalysis]
 ) -> tuple[DetectedFace, ...]:
-    if plan.purpose == "check":
+    """Pair each face with its box and, unless the plan is only a check, with its template."""
+    if plan.purpose == "check" or not faces:
         return tuple(map(DetectedFace, boxes, faces))
     templates = pipeline.make_templates(pipeline.load(plan.recipe).embedder, faces, plan.purpose == "enrol")
     return tuple(map(DetectedFace, boxes, faces, templates))
@@ -138,7 +204,7 @@ def detected_faces(
 
 @_memory_errors()
 def crops_of(plan: Plan, source: Source) -> list[Crop]:
-    """The chosen faces, cut out and no more. Raises PhotoError."""
+    """Cut out the faces that the plan chooses, without analysing them. Raises PhotoError."""
     return [crop for _, crop in _boxes_and_crops(plan, source, _first_look(plan, source))]
 
 
@@ -164,7 +230,7 @@ def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
     if not faces:
         raise PhotoError("no_face", "No face was found. Use a photo in which it is larger and well lit.")
     way_out = "Crop the photo to the person who is meant."
-    if plan.one and not plan.require_clear:  # the gate counts the small faces too
+    if plan.one and not plan.require_clear:  # `why_not_clear` must see the small faces too
         faces = sorted(faces, key=width_of, reverse=True)
         rivals = sum(width_of(face) >= BYSTANDER_SIZE * width_of(faces[0]) for face in faces)
         if rivals > 1:
@@ -178,7 +244,7 @@ def _chosen(faces: list[Face], plan: Plan) -> list[Face]:
 
 
 def _reduction_for(faces: list[Face], reduction: int) -> int:
-    """The largest reduction, up to this one, that leaves each face the pixels that a recipe reads."""
+    """The largest reduction, up to the given one, at which every face is at least 112 pixels wide."""
     if reduction > 1:
         scale = min(map(width_of, faces)) / geometry.FRAME_SIDE
         while reduction > 1 and scale < 1:
@@ -187,6 +253,7 @@ def _reduction_for(faces: list[Face], reduction: int) -> int:
 
 
 def _in_full_photo(decoded: Decoded, face: Face) -> tuple[Box, Crop]:
+    """The face's box and crop, with their coordinates scaled back to the photo's full size."""
     crop = geometry.cut(decoded.pixels, face)
     if decoded.reduction == 1:
         return face.box, crop

@@ -8,20 +8,17 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import cache, partial
 from typing import TypeVar
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from demiface import geometry
 from demiface.detection import align
 from demiface.embedding import Embedder
 from demiface.embedding.network import NetworkFile
 from demiface.embedding.scaling import SCALINGS, separation
-from demiface.models import assets
+from demiface.models import assets, threads
 from demiface.pipeline import steps
 from demiface.scoring.constants import Constants
 from demiface.scoring.reference import Reference
@@ -139,12 +136,8 @@ def _embedded(
 def _with_progress(function: Callable[..., T], items: Sequence[object], what: str) -> list[T]:
     """Progress goes to the log, as records with the attribute `progress`: steps done, and in all."""
     log, results = logging.getLogger("demiface"), []
-    with ExitStack() as stack:
-        # Each core has a worker, so threads inside OpenCV and BLAS would only contend.
-        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
-        stack.enter_context(threadpool_limits(1, "blas"))
-        pool = stack.enter_context(ThreadPoolExecutor(max(1, cv2.getNumberOfCPUs())))
+    # The shared pool is not used, because this function may be running on one of its threads.
+    with threads.single_threaded_libraries(), ThreadPoolExecutor(threads.cores()) as pool:
         for result in pool.map(function, items):
             results.append(result)
             if len(results) == 1 or len(results) * 50 // len(items) > (len(results) - 1) * 50 // len(items):

@@ -46,14 +46,15 @@ class Region:
 
 def region_of(face: AlignedFace, occlusion: OcclusionMap) -> Region:
     grey = np.asarray(cv2.cvtColor(face.head[_ON_HEAD], cv2.COLOR_RGB2GRAY), np.uint8)
-    visible, in_photo = _window(occlusion.hidden < 0.5), _window(face.inside > 0.5)
-    window = next(each for each in (visible, in_photo, _WHOLE) if each.sum() >= LEAST_VISIBLE * _WHOLE.sum())
+    visible = _window(occlusion.hidden < 0.5)
+    in_photo = _WHOLE if face.inside.all() else _window(face.inside > 0.5)
+    window = next(each for each in (visible, in_photo, _WHOLE) if each.sum() >= LEAST_VISIBLE * _WHOLE_AREA)
     return Region(
         grey=grey,
         laplacian=np.asarray(cv2.Laplacian(grey, cv2.CV_32F), np.float32),
         window=window,
         halves=(in_photo * _UPPER, in_photo * (1 - _UPPER)),
-        certainty=float(np.sqrt(window.sum() / _WHOLE.sum())),
+        certainty=float(np.sqrt(window.sum() / _WHOLE_AREA)),
     )
 
 
@@ -64,3 +65,4 @@ def _window(wanted: Mask) -> Floats:
 
 
 _WHOLE = _window(np.ones((MASK_SIDE, MASK_SIDE), bool))
+_WHOLE_AREA = _WHOLE.sum()

@@ -12,9 +12,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from demiface.errors import DemifaceError
-from demiface.executors import workers
+from demiface.executors import memory, workers
 from demiface.gallery import Gallery
-from demiface.service import memory, page_files, schema
+from demiface.service import page_files, schema
 from demiface.service.bodies import Bodies
 from demiface.service.cameras import Cameras
 from demiface.service.guard import Guard

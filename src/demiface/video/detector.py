@@ -8,7 +8,8 @@ import numpy as np
 
 from demiface.detection import Finder
 from demiface.detection.aligner import CERTAIN
-from demiface.detection.boxes import area, same_face, same_landmarks
+from demiface.detection.boxes import same_face, same_landmarks
+from demiface.geometry import area
 from demiface.types import Box, Face, Pixels
 
 NEAR, FAR = (1 / 12, 300_000), (1 / 24, 1_000_000)

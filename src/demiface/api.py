@@ -1,4 +1,4 @@
-"""What needs no gallery: comparing two photos, embedding a face, and finding what covers it."""
+"""The functions that need no gallery: comparing two photos, embedding a face, and finding what covers it."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def verify(
     require_clear: bool = False,
     live: bool = False,
 ) -> Result:
-    """Are these one person? The result is for `second`.
+    """Say whether two photos show the same person. The result describes the face in `second`.
 
     Raises PhotoError unless each shows one face and, with `require_clear`, passes the gate of `check`.
     With `live`, `second` is a clip, in which the face must show itself live.
@@ -76,9 +76,10 @@ def verify_together(
     require_clear: bool = False,
     live: bool = False,
 ) -> Attempt:
-    """Do these frames of one attempt show the person in `reference`?
+    """Say whether the frames of one attempt show the person in `reference`.
 
-    With `live` they are a clip or its frames in order, a match needs a live face, and there is one line.
+    With `live`, `frames` is a clip or its frames in order. A match then needs a live face, and the attempt
+    has a single line.
     """
     question = Question(false_match)
     chosen = pipeline.choose(recipe, models, network, fall_back=not require_clear)
@@ -140,7 +141,7 @@ def prepare(*, recipe: str | None = None, models: Folder = None, network: Networ
     photo = reference_faces.samples()[0].pixels
     crops = [geometry.cut(photo, found) for found in chosen.detector(photo)]
     (face, *_) = pipeline.make_templates(chosen.embedder, pipeline.analyse(crops), matched_covers=True)
-    # Between them these run every kernel and every graph.
+    # Together these calls compile every kernel and build every graph.
     Searcher.of(chosen.reference, [[face]]).search([face], SEARCH_FALSE_MATCH).explain(chosen.embedder)
     rerank.similarities(chosen.reference.warping, [face.patches], [[face.patches]])
     rerank.terms(chosen.reference.warping, [face.patches], [face.patches])
@@ -155,9 +156,9 @@ def check(
     face: FaceChoice = None,
     require_clear: bool = False,
 ) -> Results | Clearance:
-    """Which parts of each face are covered. Raises PhotoError if the photo cannot be read.
+    """Say which parts of each face are covered. Raises PhotoError if the photo cannot be read.
 
-    With `require_clear` it gives the photo's Clearance, as `check_all` does, even for a bad photo.
+    With `require_clear` it returns a Clearance instead, even for a photo that cannot be read.
     """
     (line,) = check_all(
         [source_of(photo)],
@@ -182,8 +183,11 @@ def check_all(
     explain: bool = False,
     executor: Executor | None = None,
 ) -> Iterator[PhotoResult]:
-    """A line for each photo, in order. With `require_clear` it is a Clearance, and deep is the default
-    even where its models are missing: a gate must not weaken by itself."""
+    """Check many photos, and give a result for each in order.
+
+    With `require_clear` each result is a Clearance. Missing models are then an error, because falling back to
+    the classic recipe would silently weaken the check.
+    """
     chosen = pipeline.choose(recipe, models, network, fall_back=not require_clear)
     plan = Plan(chosen.spec, face, explain=explain, purpose="check")
 
@@ -212,7 +216,7 @@ def cover_mask(faces: Iterable[Result]) -> Pixels:
 
 
 def from_bgr(frame: np.ndarray) -> np.ndarray:
-    """An OpenCV frame, with its colours in the order that demiface expects."""
+    """Convert an OpenCV frame, which is BGR, to the RGB order that demiface expects."""
     if not isinstance(frame, np.ndarray):
         raise UsageError(
             "not_a_photo", f"A frame is an array, not {type(frame).__name__}. Did the camera give one?"

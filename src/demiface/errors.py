@@ -1,6 +1,7 @@
-"""What can go wrong, each with a stable code and a message that names the cause.
+"""The errors that demiface raises. Each has a stable code, and a message that names the cause.
 
-A message suits any reader. The command and the page add their own way out, by the code and the `details`.
+A message mentions no option or button. The command and the web page add such advice themselves, and choose
+it by the code and the `details`.
 """
 
 import sys
@@ -37,11 +38,11 @@ class ModelError(DemifaceError):
 
 
 class UsageError(DemifaceError, ValueError):
-    """An argument, or a file of settings, makes no sense."""
+    """An argument or a settings file is invalid."""
 
 
 def missing_extra(need: str, extra: str) -> UsageError:
-    """The advice names this Python, because a bare `pip` may belong to another environment."""
+    """The error for a missing optional package. Its advice installs into the running Python."""
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     return UsageError(
         "missing_extra", f'{need} In demiface\'s folder, run: {python} -m pip install ".[{extra}]"'

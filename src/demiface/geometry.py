@@ -1,7 +1,11 @@
-"""The face frame, and the maps between it, a crop and a photo.
+"""Coordinate systems, and the maps between them.
 
-The face frame is the 112-pixel square that ArcFace and its kin are trained on.
-Every map is a 2×3 affine matrix.
+- The face frame is the aligned 112×112 square that face networks such as ArcFace take as input.
+- The head is a 128×128 square around the frame, at the same scale. It includes the chin.
+- The mask covers the head with 64×64 pixels, and says what is hidden.
+- The crop is a 224×224 upright cut from the photo, with a margin. A gallery stores it.
+
+Every map is a 2×3 affine matrix that acts on (x, y). `to_photo` is a map into the photo's pixels.
 """
 
 import math
@@ -20,14 +24,13 @@ FRAME_EYE_DISTANCE = 35.24
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 # The crop shows the frame at 1.4 times its size, with 24 of its pixels to spare on each side.
 FRAME_TO_CROP = np.array([[1.4, 0.0, 33.6], [0.0, 1.4, 33.6]])
-# The head is a larger square than the frame, which stops short of the chin.
 HEAD_SIDE = 128
 HEAD_TO_FRAME = np.array([[1.0, 0.0, -8.0], [0.0, 1.0, 0.0]])
-# An occlusion mask has this many pixels across the head.
 MASK_SIDE = 64
 MASK_TO_FRAME = np.array([[2.0, 0.0, -7.5], [0.0, 2.0, 0.5]])
-# The longest step between samples, in the photo's pixels: for a crop that is kept, and for a quick look.
-ALIASING = {cv2.INTER_CUBIC: 1.25, cv2.INTER_LINEAR: 2.0}
+# If a view's pixels lie further apart than this in the photo, the photo is reduced first to avoid aliasing.
+# Cubic interpolation is used for stored crops, and so has the stricter limit.
+LONGEST_STEP = {cv2.INTER_CUBIC: 1.25, cv2.INTER_LINEAR: 2.0}
 _UNIT_SQUARE = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
 
 
@@ -44,6 +47,7 @@ def inverse(mapping: Floats) -> Floats:
 
 
 def compose(first: Floats, then: Floats) -> Floats:
+    """The map that applies `first` and then `then`."""
     both = then[:, :2] @ first
     both[:, 2] += then[:, 2]
     return both
@@ -54,7 +58,7 @@ def scale_of(mapping: Floats) -> float:
 
 
 def resizing(factor: float) -> Floats:
-    """From an image's pixels to those of the same image, `factor` times as large."""
+    """The map from an image to a copy that is `factor` times as large."""
     shift = (factor - 1) / 2
     return np.array([[factor, 0.0, shift], [0.0, factor, shift]])
 
@@ -69,12 +73,12 @@ def mirroring(width: int) -> Floats:
 
 
 def quarter_turns(count: int) -> Floats:
-    """The face frame onto itself, turned about the middle of the head."""
+    """The map that turns the face frame about the middle of the head, by `count` times 90°."""
     return np.asarray(cv2.getRotationMatrix2D((55.5, 63.5), 90 * count, 1), np.float64)
 
 
 def turned_upright(pixels: Pixels, count: int) -> tuple[Pixels, Floats]:
-    """An image after so many quarter turns anticlockwise, and the map from it back to the image as it was."""
+    """The image after `count` quarter turns anticlockwise, and the map from it back to the original."""
     if not count:
         return pixels, np.eye(2, 3)
     code = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[count - 1]
@@ -97,7 +101,7 @@ def similarity(source: Floats, target: Floats) -> Floats:
 
 
 def frame_on(landmarks: Floats) -> Floats:
-    """From the face frame to the image that these landmarks are in."""
+    """The map from the face frame to the image that these landmarks (5, 2) are in."""
     return inverse(similarity(landmarks, FRAME_LANDMARKS))
 
 
@@ -115,24 +119,25 @@ def on_grid(mask: Floats, grid_to_frame: Floats, side: int) -> Floats:
 
 
 def frame_in(head: Pixels) -> Pixels:
+    """The face frame's pixels (112, 112, 3) within a head."""
     left = -int(HEAD_TO_FRAME[0, 2])
     return head[:FRAME_SIDE, left : left + FRAME_SIDE]
 
 
 def warp(
-    image: np.ndarray, to_image: Floats, size: tuple[int, int], smooth: int = cv2.INTER_LINEAR
+    image: np.ndarray, to_image: Floats, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR
 ) -> np.ndarray:
-    """A view of this width and height, each pixel read from where `to_image` points. Black outside."""
-    return cv2.warpAffine(image, to_image, size, flags=smooth | cv2.WARP_INVERSE_MAP)
+    """A view of this width and height. `to_image` maps it to the image, and it is black outside the image."""
+    return cv2.warpAffine(image, to_image, size, flags=interpolation | cv2.WARP_INVERSE_MAP)
 
 
 def crop_on(landmarks: Floats) -> Floats:
-    """From a crop to the photo that these landmarks are in."""
+    """The map from a face's crop to the photo that its landmarks (5, 2) are in."""
     return compose(inverse(FRAME_TO_CROP), frame_on(landmarks))
 
 
 def cut(pixels: Pixels, face: Face) -> Crop:
-    """The face, upright and with a margin."""
+    """Cut a face out of a photo, upright and with a margin."""
     to_photo = crop_on(face.landmarks)
     upright = region(pixels, to_photo, CROP_SIDE, cv2.INTER_CUBIC)
     return Crop(
@@ -143,11 +148,11 @@ def cut(pixels: Pixels, face: Face) -> Crop:
     )
 
 
-def region(pixels: Pixels, to_photo: Floats, side: int, smooth: int) -> Pixels:
+def region(pixels: Pixels, to_photo: Floats, side: int, interpolation: int) -> Pixels:
     """A square view (side, side, channels) of a photo. A large region is reduced without aliasing."""
     scale = scale_of(to_photo)
-    is_large = scale > ALIASING[smooth]
-    if not is_large and smooth == cv2.INTER_LINEAR:
+    is_large = scale > LONGEST_STEP[interpolation]
+    if not is_large and interpolation == cv2.INTER_LINEAR:
         return warp(pixels, to_photo, (side, side))
     # Keep only the part of the photo that the view reads. A cubic kernel reaches two pixels.
     size, margin = np.array(pixels.shape[1::-1]), scale if is_large else 3
@@ -160,15 +165,15 @@ def region(pixels: Pixels, to_photo: Floats, side: int, smooth: int) -> Pixels:
         pixels = np.asarray(cv2.resize(pixels, reduced.tolist(), interpolation=cv2.INTER_AREA))
         factor = reduced / (end - start)
     to_pixels = compose(to_photo, stretching(factor, (0.5 - start) * factor - 0.5))
-    if smooth == cv2.INTER_LINEAR:
+    if interpolation == cv2.INTER_LINEAR:
         return warp(pixels, to_pixels, (side, side))
     # OpenCV's cubic warp is twice as fast on floats as on bytes. `addWeighted` rounds back to bytes.
-    view = warp(pixels.astype(np.float32), to_pixels, (side, side), smooth)
+    view = warp(pixels.astype(np.float32), to_pixels, (side, side), interpolation)
     return np.asarray(cv2.addWeighted(view, 1, view, 0, 0, dtype=cv2.CV_8U))
 
 
 def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:
-    """Which pixels of a view of the crop were in the photo."""
+    """Which pixels of a view lie inside the photo. `to_crop` maps the view, of this `size`, to the crop."""
     mapping = compose(to_crop, crop.to_photo).astype(np.float32)
     corners = transform_points(_UNIT_SQUARE * size, mapping)
     if corners.min() >= 0 and (corners < crop.photo_size - np.ones(2)).all():
@@ -180,7 +185,7 @@ def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:
 
 
 def paint(canvas: Pixels, crop: Crop, outline: Mask) -> None:
-    """Set 255 on a one-channel image of the photo's size, wherever a mask over the crop is true."""
+    """Set 255 in `canvas`, which has the photo's size, wherever `outline` is true in the crop."""
     smooth = cv2.warpAffine(outline.astype(np.uint8) * 255, crop.to_photo, crop.photo_size)
     canvas[smooth > 127] = 255
 

@@ -33,15 +33,17 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 class Drawable:
-    """A notebook shows it as a card."""
+    """A result that a Jupyter notebook shows as a picture card."""
 
     def _repr_html_(self) -> str:
-        from demiface import explain  # the one import that points up, made only when a notebook asks
+        from demiface import explain  # a higher layer, so it is imported only when a notebook asks
 
         return explain.html(self)  # type: ignore[arg-type]
 
 
 class _NeitherTrueNorFalse:
+    """Makes `if result:` an error. Otherwise it would be true even for a stranger."""
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "A result is neither true nor false. Test what you mean, such as `result.outcome == 'match'`."
@@ -54,7 +56,7 @@ def problem_line(problem: Problem | None) -> lines.Problem | None:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """What the best candidate's score rests on. `enrolled` is the crop of their most similar photo."""
+    """The evidence for the best candidate's score. `enrolled` is the crop of their most similar photo."""
 
     person: str
     score: float
@@ -74,12 +76,13 @@ class Support:
 
 @dataclass(frozen=True)
 class Result(Drawable, _NeitherTrueNorFalse):
-    """One face. `outcome` is None where nobody was searched for, and `person` unless it is a match.
+    """The result for one face.
 
-    `landmarks` (5, 2) are x and y of the eyes, nose tip and mouth corners, in the photo's pixels. `score` is
-    the best candidate's, and `claimed` is true if that one was named by a `verify`. `embedding` is given by
-    `demiface.embed` alone. `crop`, `support` and the occlusion's outline are kept only for an explanation.
-    `live` is None unless liveness was asked for.
+    `outcome` is None if no search was made, and `person` is None unless the outcome is a match. `score` is
+    the best candidate's. `claimed` is true if that candidate was given by the caller of `verify`.
+    `landmarks` (5, 2) are x and y of the eyes, nose tip and mouth corners, in the photo's pixels. Only
+    `demiface.embed` sets `embedding`. `crop`, `support` and the occlusion's outline are kept only with
+    `explain`. `live` is None unless liveness was asked for.
     """
 
     recipe: str
@@ -164,7 +167,7 @@ class PhotoResult(Drawable, _NeitherTrueNorFalse):
             raise PhotoError(self.error.code, f"{self.path}: {self.error.message}")
 
     def results(self) -> Results:
-        """The faces. A photo without any gives none; one that was refused raises PhotoError."""
+        """The faces, or an empty list if there are none. Raises PhotoError if the photo was refused."""
         if self.error and self.error.code != "no_face":
             self.raise_error()
         return Results(self.faces)
@@ -197,9 +200,10 @@ class EnrolmentWarning(Problem):
 
 @dataclass(frozen=True)
 class Enrolment(PhotoResult):
-    """A photo offered to a gallery. `id` is None if it was refused; `added` is false if it was there.
+    """The result of enrolling a photo. `id` is None if it was refused.
 
-    In a dry run, a photo that would be stored is `added` and has no `id`.
+    `added` is false if the photo was already stored. In a dry run, a photo that would be stored is `added`
+    and has no `id`.
     """
 
     person: str
@@ -255,12 +259,12 @@ class EnrolledPhoto:
     added: datetime
     hidden: tuple[str, ...]
     problems: tuple[str, ...] = ()
-    """Of its quality, or DAMAGED. A photo with any supports no match."""
+    """Quality problems, or DAMAGED. A photo with any problem is not used for a match."""
 
 
 @dataclass(frozen=True)
 class Person:
-    """`id` stays through a renaming, and is never given to anyone else. `expires` is the last valid day."""
+    """An enrolled person. `id` survives a renaming and is never reused. `expires` is the last valid day."""
 
     id: int
     name: str
@@ -303,7 +307,7 @@ class Person:
 
 @dataclass(frozen=True)
 class Duplicate:
-    """Two people who may be one. `person` was enrolled after `other`."""
+    """Two entries that may be the same person. `person` was enrolled after `other`."""
 
     person: str
     other: str
@@ -319,14 +323,14 @@ class Duplicate:
 
 @dataclass(frozen=True)
 class PeoplePage:
-    """`total` counts all who fit the search, on any page."""
+    """One page of a list of people. `total` counts everyone who fits the search, on all pages."""
 
     people: tuple[Person, ...]
     total: int
 
 
 class Erasure(int):
-    """The number of photos erased. `person` is as they were before, and `whole` says that they went too."""
+    """The number of photos erased. `person` is their record before, and `whole` is true if it was erased."""
 
     person: Person
     whole: bool
@@ -381,7 +385,7 @@ class Change:
     """One line of `sync`.
 
     `change` is joined, left, expired, photo_added, photo_replaced, photo_removed, label, consent, expires or
-    refused. `photo` is the id of a stored photo that goes.
+    refused. `photo` is the id of a stored photo that is removed.
     """
 
     change: str
@@ -408,9 +412,10 @@ def today() -> date:
 
 
 def in_words(items: tuple[str, ...] | list[str]) -> str:
-    """As in "eyes, nose and mouth"."""
+    """Join items as in "eyes, nose and mouth"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def printable(text: str) -> str:
+    """Escape the characters that could control a terminal or reorder text."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Integers: TypeAlias = NDArray[np.integer[Any]]
     Mask: TypeAlias = NDArray[np.bool_]
 else:
-    # Naming a type must not load numpy: `--help` imports this file.
+    # `demiface --help` imports this file, and would be slow if that loaded NumPy.
     Pixels = Floats = Integers = Mask = Any
 
 Box: TypeAlias = tuple[int, int, int, int]
@@ -25,7 +25,7 @@ FaceChoice: TypeAlias = Literal["central", "largest"] | None
 PARTS = ("forehead", "eyes", "nose", "mouth")
 CROP_SIDE = 224
 SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH = 0.01, 0.001
-"""The promise: the share of a stranger's attempts that may end in a name, unless the user sets another."""
+"""The default false-match rates: the largest share of a stranger's attempts that may end in a match."""
 QUALITY_ADVICE = {
     "too_small": "The face has too little detail to tell who it is. Come closer, or use a larger photo.",
     "blurred": "The face is blurred. Hold still, and check the camera's focus.",
@@ -46,7 +46,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class FaceNetwork:
-    """An ONNX file for the `deep` recipe. Without a `scaling`, that is settled on the reference faces."""
+    """An ONNX file for the `deep` recipe. If no `scaling` is given, the best one is found by testing."""
 
     path: str | os.PathLike[str]
     scaling: str | None = None
@@ -75,7 +75,7 @@ class Face:
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """A face cut out upright, with margin enough for any recipe to work from it alone.
+    """An upright face cut from a photo, with enough margin that no recipe needs the photo again.
 
     `pixels` is RGB, CROP_SIDE square, and black outside the photo. `landmarks` are in the crop's pixels.
     `to_photo` is the 2×3 map from those to the pixels of the photo, whose width and height are `photo_size`.
@@ -89,7 +89,12 @@ class Crop:
 
 @dataclass(frozen=True)
 class Occlusion:
-    """What hides a face. `outline` has the crop's size, and is true where the face is covered."""
+    """What hides a face.
+
+    `covered` is true if something covers the eyes, the nose or the mouth. `fraction` is the covered share of
+    the face. `parts` are the covered PARTS, and `unseen` are those outside the photo. `outline` has the
+    crop's size, and is true where the face is covered.
+    """
 
     covered: bool
     fraction: float
@@ -103,10 +108,10 @@ class Occlusion:
 
 @dataclass(frozen=True, eq=False)
 class AlignedFace:
-    """A crop, set in the face frame.
+    """A crop with its final alignment. `geometry` explains the face frame, the head and the mask.
 
     `to_crop` (2, 3) maps the frame to the crop, and `landmarks` (5, 2) are in the frame. `head` is RGB,
-    (128, 128, 3). `inside` (64, 64) spans the head too, and is one where that lies in the photo.
+    (128, 128, 3). `inside` (64, 64) is a mask that is 1 where the head lies inside the photo.
     `distortion` is how far a lens or a wrong aspect ratio has deformed the face, from 0 to 1.
     """
 
@@ -120,9 +125,10 @@ class AlignedFace:
 
 @dataclass(frozen=True, eq=False)
 class OcclusionMap:
-    """`hidden` (64, 64) spans the head: the probability that a pixel is covered, or one outside the photo.
+    """Where a face is hidden.
 
-    `shares` (4,) is the hidden share of each of PARTS, and `occlusion` is what the user is told.
+    `hidden` (64, 64) is a mask of the probability that each pixel is covered, and is 1 outside the photo.
+    `shares` (4,) is the hidden share of each of PARTS. `occlusion` is the summary that the user gets.
     """
 
     hidden: Floats = field(repr=False)
@@ -132,7 +138,7 @@ class OcclusionMap:
 
 @dataclass(frozen=True)
 class Quality:
-    """Whether a face can be compared. `problems` are codes such as `blurred`; `measures` gave them."""
+    """Whether a face can be compared. `problems` are codes such as `blurred`, derived from `measures`."""
 
     problems: tuple[str, ...] = ()
     measures: dict[str, float] = field(default_factory=dict, hash=False)
@@ -143,7 +149,7 @@ class Quality:
 
     @property
     def reason(self) -> Problem | None:
-        """What the user is told of an unusable face."""
+        """The reason and advice for an unusable face, or None for a usable one."""
         if not self.problems:
             return None
         message = " ".join(QUALITY_ADVICE[problem] for problem in self.problems)
@@ -161,11 +167,11 @@ class FaceAnalysis:
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """What is compared. It is a function of the crop alone.
+    """The data by which a face is compared. It depends only on the crop.
 
-    `embeddings` (1, length) has unit length. For enrolment it is (3, length): a row for a probe that is
-    bare, that hides the eyes, and that hides the mouth. `conditions` are those of `template.conditions`, and
-    `patches` are DICW's.
+    `embeddings` has rows of unit length. A probe has one row. An enrolled face has three: for probes that
+    are bare, that have covered eyes, and that have a covered mouth. `template.conditions` describes
+    `conditions`, and `template.patches` describes `patches`.
     """
 
     embeddings: Floats = field(repr=False)
@@ -178,9 +184,9 @@ class Template:
 class Evidence:
     """The terms of one score: `regions.sum() + baseline` is the score.
 
-    `regions` is a grid over the searched face; above zero speaks for the match. `grid_to_crop` is the 2×3 map
-    to the crop's pixels from (column, row), in which cell (0, 0) spans 0 to 1. `baseline` is the part that
-    belongs to no region: chiefly, minus what a stranger would score.
+    `regions` is a grid over the searched face, in which a positive value supports the match. `grid_to_crop`
+    is the 2×3 map from (column, row) to the crop's pixels, where cell (0, 0) spans 0 to 1. `baseline` is the
+    part of the score that belongs to no region. It is mostly the subtraction of a stranger's usual score.
     """
 
     regions: Floats

@@ -1,4 +1,4 @@
-"""identify, verify and check."""
+"""The commands identify, verify and check."""
 
 from __future__ import annotations
 
@@ -217,7 +217,7 @@ def check(
 def _people_at(
     place: str, recipe: str | None, models: Path | None, network: FaceNetwork | None, face: FaceOption
 ) -> tuple[demiface.Gallery, Status]:
-    """A gallery's file, or a folder of people enrolled in memory."""
+    """Open a gallery's file, or enrol a folder of people into a gallery in memory."""
     hints.about(place)
     if not os.path.isdir(place):  # noqa: PTH112
         return demiface.Gallery(

@@ -1,4 +1,4 @@
-"""Finding faces, and setting them in the face frame."""
+"""Finds faces in a photo, and aligns them to the face frame."""
 
 import sys
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def hog_detector(folder: Path = assets.SHIPPED) -> Finder:
 
 
 def align(crops: Sequence[Crop], folder: Path = assets.SHIPPED) -> list[AlignedFace]:
-    """Each crop with its final landmarks. It reads the crop alone, so a gallery can repeat it."""
+    """Refine each crop's landmarks and align it. Only the crop is read, so a gallery can repeat this."""
     if not crops:
         return []
     faces = []

@@ -1,6 +1,7 @@
 """A small network that places the landmarks even where a cover hides them.
 
-It also tells whether there is a face at all, which way up it is, and whether a lens has deformed it.
+It also tells whether there is a face at all, which way up it is, and whether a lens has deformed it. One run
+of the network on one view of a face is called a look.
 """
 
 from collections.abc import Sequence
@@ -20,16 +21,19 @@ VIEW_TO_FRAME = geometry.compose(geometry.resizing(geometry.HEAD_SIDE / SIDE), g
 HALF_TO_CROP = geometry.resizing(2)
 CROP_TO_HALF = geometry.inverse(HALF_TO_CROP)
 OFFSET_UNIT = 8.0
-"""The network gives each landmark's offset from its usual place, in this many of the frame's pixels."""
+"""The network gives each landmark's offset from its usual place, in units of this many frame pixels."""
 NO_FACE = 4
-"""The network's last class. Class k before it is a face seen through `geometry.quarter_turns(k)`."""
-# A tilted head takes several looks: until the landmarks move by less than this, in the crop's pixels.
-MOST_LOOKS, SETTLED = 5, 2.5
+"""The network's last class. Classes 0 to 3 are faces that are turned by `geometry.quarter_turns(class)`."""
+MOST_LOOKS, SETTLED_MOVEMENT = 5, 2.5
+"""A tilted head needs several looks. They end when the landmarks move by less than this many crop pixels."""
 CERTAIN = 0.999
-"""The confidence that nearly every true face has, covered or not."""
-# `refined` mends a small error, so a certain face is spared the second look.
-NEAR_ENOUGH = 7.0
-HOPELESS, SURELY_TURNED = 0.02, 0.6
+"""Nearly every real face reaches this confidence, covered or not."""
+SETTLED_MOVEMENT_IF_CERTAIN = 7.0
+"""A certain face needs less precision here, because `Aligner.refined` corrects a small error later."""
+LEAST_FACE_PROBABILITY = 0.02
+"""Below this probability of being a face, no further look is taken."""
+LEAST_TURN_PROBABILITY = 0.6
+"""Above this probability of being turned, the next look turns the view."""
 _MIRRORING = geometry.mirroring(geometry.FRAME_SIDE)
 
 
@@ -47,7 +51,8 @@ def view_of(half: np.ndarray, view_to_half: Floats) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Look:
-    """`landmarks` (5, 2) are in the crop. `upright` and `face` are probabilities, the second at any turn."""
+    """`landmarks` (5, 2) are in the crop's pixels. `upright` is the probability of an upright face, and
+    `face` is the probability of a face that is any way up."""
 
     landmarks: Floats
     upright: float
@@ -60,13 +65,13 @@ class Aligner:
         self._network = Network(model, small=True)
 
     def confirmed(self, pixels: Pixels, face: Face) -> Face:
-        """The face with better landmarks, and as its confidence the probability that it is a face at all."""
+        """The face with better landmarks. Its new confidence is the probability that it really is a face."""
         to_photo = geometry.crop_on(face.landmarks)
         to_half = geometry.compose(HALF_TO_CROP, to_photo)
         half = geometry.region(pixels, to_half, CROP_SIDE // 2, cv2.INTER_LINEAR)
         landmarks = geometry.transform_points(face.landmarks, geometry.inverse(to_photo))
         look = self._settled(half, landmarks, may_turn=True)
-        # Most photos are upright, so only a certain face may be another way up than the detector said.
+        # Most photos are upright, so the detector's orientation is overruled only for a certain face.
         if look.upright <= CERTAIN and quarter_turns_of(look.landmarks):
             look = self._settled(half, landmarks, may_turn=False)
         return replace(
@@ -92,12 +97,13 @@ class Aligner:
         for number in range(MOST_LOOKS):
             (look,) = self._looks([(half, landmarks, number % 2 == 1)], may_turn)
             movement, landmarks = np.abs(look.landmarks - landmarks).mean(), look.landmarks
-            if movement < (NEAR_ENOUGH if look.upright > CERTAIN else SETTLED) or look.face < HOPELESS:
+            settled = SETTLED_MOVEMENT_IF_CERTAIN if look.upright > CERTAIN else SETTLED_MOVEMENT
+            if movement < settled or look.face < LEAST_FACE_PROBABILITY:
                 break
         return look
 
     def _looks(self, starts: Sequence[tuple[Pixels, Floats, bool]], may_turn: bool = False) -> list[_Look]:
-        """One batch. Each start is a halved crop, the landmarks so far, and whether to mirror the view."""
+        """Take one look for each start: a halved crop, its landmarks so far, and whether to mirror it."""
         frames, views = [], []
         for half, landmarks, is_mirrored in starts:
             to_crop = geometry.frame_on(landmarks)
@@ -110,7 +116,7 @@ class Aligner:
         for row, (probabilities, to_crop) in enumerate(zip(classes.tolist(), frames, strict=True)):
             in_frame = geometry.FRAME_LANDMARKS + OFFSET_UNIT * offsets[row]
             turn = max(range(1, NO_FACE), key=probabilities.__getitem__)
-            if may_turn and probabilities[turn] > SURELY_TURNED:
+            if may_turn and probabilities[turn] > LEAST_TURN_PROBABILITY:
                 in_frame = geometry.transform_points(geometry.FRAME_LANDMARKS, geometry.quarter_turns(-turn))
             found = geometry.transform_points(in_frame, to_crop)
             found = found[geometry.MIRRORED_LANDMARKS] if starts[row][2] else found

@@ -1,4 +1,4 @@
-"""Sizes, places and overlaps of found faces. A box is left, top, right and bottom, in pixels."""
+"""The sizes and positions of found faces. A box is left, top, right and bottom, in pixels."""
 
 import math
 
@@ -11,6 +11,7 @@ SAME_FACE_OVERLAP = 0.5
 
 
 def off_centre(face: Face, photo_size: tuple[int, int]) -> float:
+    """The distance in pixels from the middle of the face's box to the middle of the photo."""
     left, top, right, bottom = face.box
     return math.hypot(left + right - photo_size[0], top + bottom - photo_size[1]) / 2
 
@@ -22,7 +23,7 @@ def same_face(one: Face, other: Face) -> bool:
 
 
 def same_landmarks(one: Face, other: Face) -> bool:
-    """Whether the faces' noses are nearer than two heads can be."""
+    """Whether the two noses are too close together to belong to different heads."""
     return (
         math.dist(one.landmarks[2], other.landmarks[2]) < math.dist(one.landmarks[0], one.landmarks[1]) * 0.75
     )
@@ -39,12 +40,12 @@ def box_on(landmarks: Floats) -> Floats:
 
 
 def width_of(face: Face) -> float:
-    """The side of the face frame, in the photo's pixels. It is far steadier than a detector's box."""
+    """The side of the face frame, in the photo's pixels. It varies far less than a detector's box."""
     return geometry.FRAME_SIDE * geometry.scale_of(geometry.frame_on(face.landmarks))
 
 
 def moved(face: Face, mapping: Floats) -> Face:
-    """The face after a similarity. Its box stays square to the axes, and turns by quarters only."""
+    """The face after a rotation, scaling and shift. Its box stays parallel to the axes."""
     corners = np.reshape(face.box, (2, 2)) - 0.5
     centre = geometry.transform_points(corners.mean(0), mapping) + 0.5
     half = (corners[1] - corners[0]) / 2 * geometry.scale_of(mapping)

@@ -1,4 +1,4 @@
-"""Every face in a photo of any size, at any turn: a detector proposes, and the aligner confirms."""
+"""Finds the faces in a photo of any size and orientation. A detector proposes, and the aligner confirms."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,7 +22,8 @@ from demiface.detection.ghosts import without_ghosts
 from demiface.detection.scanning import Pyramid, Reach, Scan, resized
 from demiface.types import Face, FaceChoice, Pixels
 
-# Where a portrait's face may be: the frame's share of the shorter side, and the row of it that is central.
+# Guesses at where the face is in a portrait. Each gives the face frame's width, as a share of the photo's
+# shorter side, and the row of the frame that lies at the middle of the photo.
 PORTRAITS = [(share, middle) for share in (1.0, 0.75, 0.55) for middle in (66, 50)]
 SHORTEST_SIDE = 12
 """A narrower photo holds no face."""
@@ -32,15 +33,15 @@ class Detector(Protocol):
     reach: Reach
 
     def scan(self, scan: Scan) -> list[Face]:
-        """Whatever may be an upright face, the likeliest first."""
+        """Propose everything that may be an upright face, the likeliest first."""
 
     def accept(self, proposed: float, confirmed: float) -> bool:
-        """Whether the detector's own confidence and the aligner's together make a face."""
+        """Whether to accept a face, given the detector's confidence and the aligner's."""
 
 
 @dataclass(frozen=True)
 class Finder:
-    """Pixels are RGB (height, width, 3). A face's landmarks are its own: they turn with it."""
+    """Takes RGB pixels (height, width, 3). Landmarks keep their order on the face, whichever way up it is."""
 
     detector: Detector
     aligner: Aligner
@@ -48,7 +49,7 @@ class Finder:
     def __call__(self, pixels: Pixels, only: FaceChoice = None, reduction: int = 1) -> list[Face]:
         """The faces of a photo, the largest first, or `only` one of them.
 
-        Pixels that were decoded `reduction` times too small are searched the more closely for it.
+        If the photo was decoded `reduction` times smaller, it is scanned at a larger scale to make up for it.
         """
         if min(pixels.shape[:2]) < SHORTEST_SIDE:
             return []
@@ -56,22 +57,22 @@ class Finder:
         return sorted(without_ghosts(pixels, faces), key=_ranking(pixels, only))[: 1 if only else None]
 
     def in_frame(self, pixels: Pixels, smallest: float, known: Sequence[Face] = ()) -> list[Face]:
-        """The faces of a video frame that are not `known`, in one scan for those `smallest` pixels wide."""
+        """Scan a video frame once for faces that are at least `smallest` pixels wide and not `known`."""
         size, factor = (pixels.shape[1], pixels.shape[0]), self.detector.reach.smallest / smallest
         scan = Scan.of(resized(pixels, factor), size, self.detector.reach.smallest // 3)
         return self._confirmed(pixels, [scan], None, known)[len(known) :]
 
     def follow(self, pixels: Pixels, face: Face) -> Face | None:
-        """A face of the previous frame as it is in this one, by the aligner alone. None if it is gone."""
+        """Find a face of the previous frame again, using only the aligner. Returns None if it has gone."""
         found = self.aligner.confirmed(pixels, face)
         if found.confidence <= 0.5:
             return None
         return replace(found, box=moved(face, geometry.similarity(face.landmarks, found.landmarks)).box)
 
     def _at_any_turn(self, pixels: Pixels, only: FaceChoice, reduction: int) -> list[Face]:
-        """The photo is turned until it shows a certain face, and then as each face found says.
+        """Try quarter turns of the photo until one shows a certain face, and any turn that a face suggests.
 
-        Upside down, a forehead can pass for a mask, so a doubtful face gives way to a certain one.
+        An upside-down forehead can look like a mask, so a certain face replaces the uncertain ones.
         """
         faces, untried = self._upright(pixels, only, reduction), [1, 3, 2]
         while untried:
@@ -94,7 +95,7 @@ class Finder:
         if only and (faces := self._confirmed(pixels, [pyramid.glance()], only)):
             if only == "largest":
                 return faces
-            # A face too small for the glance may be more central, unless this one lies over the middle.
+            # The glance misses small faces. One may be more central, unless this face covers the middle.
             best = min(faces, key=_ranking(pixels, only))
             distance = off_centre(best, pyramid.size)
             if distance < math.sqrt(geometry.area(best.box)) / 2:
@@ -108,13 +109,13 @@ class Finder:
     def _confirmed(
         self, pixels: Pixels, scans: Iterable[Scan], only: FaceChoice, known: Sequence[Face] = ()
     ) -> list[Face]:
-        """The known faces, and those of the scans. A proposal that cannot be the `only` one is skipped."""
+        """The `known` faces and then the new ones. Proposals that cannot be the `only` one are skipped."""
         faces, rank = list(known), _ranking(pixels, only)
         for proposal in self._proposals(scans):
             if any(same_face(proposal, face) or (only and rank(face) < rank(proposal)) for face in faces):
                 continue
             face = self.aligner.confirmed(pixels, proposal)
-            # From a box between two faces, the aligner may walk to one that is already found.
+            # If a box lies between two faces, the aligner may move to one that is already in the list.
             is_new = not any(same_landmarks(face, other) for other in faces)
             if is_new and self.detector.accept(proposal.confidence, face.confidence):
                 faces.append(face)
@@ -124,7 +125,7 @@ class Finder:
         return (proposal for scan in scans for proposal in self.detector.scan(scan))
 
     def _portrait(self, pixels: Pixels) -> list[Face]:
-        """A detector can miss a face that is mostly cover. In a portrait, the aligner finds it unaided."""
+        """Run the aligner where a portrait has its face. A detector can miss a mostly covered face."""
         scan = Scan(pixels, np.eye(2, 3), (pixels.shape[1], pixels.shape[0]))
         size = np.array(scan.photo_size)
         for share, middle in PORTRAITS:
@@ -143,7 +144,7 @@ def _is_certain(face: Face) -> bool:
 
 
 def _ranking(pixels: Pixels, only: FaceChoice) -> Callable[[Face], float]:
-    """The face with the lowest rank comes first."""
+    """A sort key that puts the most central or the largest face first."""
     if only == "central":
         return partial(off_centre, photo_size=(pixels.shape[1], pixels.shape[0]))
     return lambda face: -geometry.area(face.box)

@@ -1,4 +1,4 @@
-"""The ghost image of an ID card: a fainter, smaller copy of its portrait, which is no second person."""
+"""Drops the ghost image of an ID card: a faint, smaller copy of its portrait that is not a second person."""
 
 import cv2
 import numpy as np
@@ -8,11 +8,11 @@ from demiface.detection.boxes import width_of
 from demiface.types import Face, Floats, Pixels
 
 MOST_CONTRAST, MOST_WIDTH = 0.75, 0.85
-"""Of a ghost, as shares of the portrait's."""
+"""A ghost has at most these shares of the portrait's contrast and width."""
 LEAST_CORRELATION = 0.8
 MOST_FACES = 3
-"""A photo of more is no card."""
-_SIDE, _SLACK = 32, 2
+"""A photo with more faces than this is not an ID card."""
+_SIDE, _MOST_SHIFT = 32, 2
 
 
 def without_ghosts(pixels: Pixels, faces: list[Face]) -> list[Face]:
@@ -28,7 +28,7 @@ def _is_ghost(pixels: Pixels, face: Face, portrait: Face) -> bool:
     copy, original = _detail(pixels, face), _detail(pixels, portrait)
     if copy.std() > MOST_CONTRAST * original.std():
         return False
-    inner = copy[_SLACK:-_SLACK, _SLACK:-_SLACK]
+    inner = copy[_MOST_SHIFT:-_MOST_SHIFT, _MOST_SHIFT:-_MOST_SHIFT]
     return bool(cv2.matchTemplate(original, inner, cv2.TM_CCOEFF_NORMED).max() > LEAST_CORRELATION)
 
 

@@ -1,4 +1,4 @@
-"""The first paper's way to a face: dlib's HOG detector, then a Kazemi–Sullivan landmark model."""
+"""The `classic` recipe's detector: dlib's HOG detector, followed by a Kazemi–Sullivan landmark model."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from demiface.detection.pool import Pool
 from demiface.detection.scanning import Reach, Scan
 from demiface.types import Face, Floats, Pixels
 
-# Far below dlib's own threshold, which misses half of all masked faces. The aligner weeds out the rest.
+# dlib's own threshold of zero misses half of all masked faces. The aligner rejects the false proposals.
 THRESHOLD = -1.3
 FEWEST_PROPOSALS, PROPOSALS_PER_MEGAPIXEL = 4, 40
 
@@ -36,7 +36,7 @@ class Hog:
     reach = Reach(glance=240, smallest=80, close=1.0, most_pixels=3_000_000)
 
     def __init__(self, landmark_model: Path) -> None:
-        # On Windows dlib cannot open a path outside the code page. Its pickled state is the file's bytes.
+        # On Windows, dlib cannot open every Unicode path. So the file's bytes are loaded as a pickled state.
         self._predictor = dlib.shape_predictor.__new__(dlib.shape_predictor)
         self._predictor.__setstate__((landmark_model.read_bytes(),))
         self._boxes = BoxDetector()

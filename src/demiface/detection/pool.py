@@ -1,25 +1,25 @@
-"""Detectors that hold their own working memory, and so cannot be shared between threads."""
+"""A pool of objects that only one thread may use at a time, such as dlib's detectors."""
 
 import queue
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-Tool = TypeVar("Tool")
+T = TypeVar("T")
 
 
-class Pool(Generic[Tool]):
-    """One tool is made for each caller at a time, and kept."""
+class Pool(Generic[T]):
+    """Lends an idle object, or makes a new one if all are in use."""
 
-    def __init__(self, make: Callable[[], Tool]) -> None:
+    def __init__(self, make: Callable[[], T]) -> None:
         self._make = make
-        self._idle: queue.LifoQueue[Tool] = queue.LifoQueue()
+        self._idle: queue.LifoQueue[T] = queue.LifoQueue()
 
     @contextmanager
-    def borrowed(self) -> Iterator[Tool]:
+    def borrowed(self) -> Iterator[T]:
         try:
-            tool = self._idle.get_nowait()
+            item = self._idle.get_nowait()
         except queue.Empty:
-            tool = self._make()
-        yield tool
-        self._idle.put(tool)
+            item = self._make()
+        yield item
+        self._idle.put(item)

@@ -1,4 +1,4 @@
-"""A photo resized, padded or turned for a detector, and the way back from what the detector finds."""
+"""Scans: copies of a photo that are resized, padded or rotated for a detector."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ TILTS = (30, -30)
 
 @dataclass(frozen=True)
 class Reach:
-    """The sizes at which a detector is run. It is sure to find a face that is `smallest` pixels wide.
+    """The scales at which a detector is run.
 
-    A glance, with the photo's longer side at `glance` pixels, is for large faces. A close look is for small
-    ones: at `close` times the photo's size, or less if that would be more than `most_pixels`.
+    The detector reliably finds faces that are at least `smallest` pixels wide in a scan. A glance is a small
+    scan for large faces, whose longer side is `glance` pixels. A close look is a large scan for small faces.
+    It is `close` times the photo's size, but has at most `most_pixels`.
     """
 
     glance: int
@@ -32,7 +33,7 @@ class Reach:
 
 def resized(pixels: Pixels, factor: float) -> Pixels:
     size = [max(1, round(side * factor)) for side in pixels.shape[1::-1]]
-    # Averaging areas is quick only for a halving, so sample at two or four times the size, and halve that.
+    # OpenCV's area averaging is slow except for halving. So sample at 4 or 2 times the size, and then halve.
     for times in (4, 2, 1):
         if times == 1 or factor * times < 1:
             pixels = np.asarray(cv2.resize(pixels, [side * times for side in size]))
@@ -41,13 +42,15 @@ def resized(pixels: Pixels, factor: float) -> Pixels:
 
 @dataclass(frozen=True)
 class Scan:
+    """The `pixels` for a detector, the map from them to the photo, and the photo's width and height."""
+
     pixels: Pixels
     to_photo: Floats
     photo_size: tuple[int, int]
 
     @classmethod
     def of(cls, pixels: Pixels, photo_size: tuple[int, int] | None = None, margin: int = 0) -> Scan:
-        """`pixels` show the whole photo, at any size."""
+        """A scan of `pixels`, which show the whole photo at any size, with a black `margin` around them."""
         photo_size = photo_size or (pixels.shape[1], pixels.shape[0])
         factor = np.array(photo_size) / pixels.shape[1::-1]
         padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
@@ -60,7 +63,7 @@ class Scan:
         return Scan(pixels, geometry.compose(to_scan, self.to_photo), self.photo_size)
 
     def faces(self, boxes: Floats, landmarks: Floats, confidences: Floats) -> list[Face]:
-        """What was found on this scan, in the photo's pixels. Boxes are cut to the photo."""
+        """Map boxes (n, 4) and landmarks (n, 5, 2) from this scan to the photo, and clip the boxes to it."""
         centres = geometry.transform_points((boxes[:, :2] + boxes[:, 2:]) / 2, self.to_photo)
         halves = (boxes[:, 2:] - boxes[:, :2]) / 2 * np.hypot(*self.to_photo[:, :2])
         corners = np.concatenate([centres - halves, centres + halves], axis=1).clip(0, self.photo_size * 2)
@@ -107,14 +110,14 @@ class Pyramid:
         return [Scan(scan.pixels, geometry.compose(scan.to_photo, np.c_[np.eye(2), start]), self.size)]
 
     def attempts(self, glanced: bool) -> Iterator[list[Scan]]:
-        """Sets of scans, each for when those before it found nobody. The glance may be done with."""
+        """Lists of scans to try in turn until one finds a face. With `glanced`, the glance is left out."""
         closer = self._close_factor / self._glance_factor
         # A close look that is not much larger finds the large faces too.
         first = [] if glanced or 1 < closer <= 2 else [self.glance()]
         if closer > 1:
             first.append(Scan.of(resized(self._pixels, self._close_factor), self.size, self._margin))
         yield first
-        # A face that fills the frame needs room around it, and a tilted one turning.
+        # A face that fills the photo needs a wider margin, and a tilted face needs a rotated scan.
         for factor in (0.65, 0.42):
             yield [Scan.of(resized(self._small, factor), self.size, 3 * self._margin)]
         yield [Scan.of(self._small, self.size, 2 * self._margin).turned(tilt) for tilt in TILTS]

@@ -12,7 +12,7 @@ from demiface.models.fingerprints import fingerprint
 from demiface.models.runtime import Network
 from demiface.types import Face, Floats
 
-# Far below YuNet's own threshold, which misses most masked faces. The aligner weeds out what that lets in.
+# YuNet's usual threshold misses most masked faces. The aligner rejects the false proposals.
 LEAST_CONFIDENCE = 0.3
 STRIDES = (8, 16, 32)
 SUPPRESSION_OVERLAP = 0.3
@@ -22,7 +22,7 @@ SMALL_SCAN = 480 * 480
 
 
 class YuNet:
-    # A close look shows a 40-pixel face at 24, in up to 12 megapixels.
+    # In photos of up to 12 megapixels, a close look reduces a 40-pixel face to 24 pixels, which is enough.
     reach = Reach(glance=160, smallest=24, close=0.6, most_pixels=4_500_000)
 
     def __init__(self, model: Path) -> None:

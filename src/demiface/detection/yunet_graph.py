@@ -1,4 +1,4 @@
-"""YuNet's published file, rebuilt once with float weights, for pictures of any size."""
+"""Rebuilds YuNet's published file into a graph that has float weights and takes pictures of any size."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _HEADS = ("cls", "obj", "bbox", "kps")
 
 
 def rebuilt(file: Path, strides: tuple[int, ...]) -> bytes:
-    """From BGR bytes (1, 3, height, width) to (1, cells, 16): two scores, a box and five points."""
+    """A graph from BGR bytes (1, 3, height, width) to (1, cells, 16): two scores, a box and five points."""
     model = onnx.load(file)
     nodes, constants = with_float_weights(model.graph)
     nodes.insert(0, helper.make_node("Cast", ["photo"], ["input"], to=TensorProto.FLOAT))

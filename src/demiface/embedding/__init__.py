@@ -1,4 +1,4 @@
-"""From an aligned face to a vector that tells who it is."""
+"""Embedders, which turn an aligned face into a vector that identifies the person."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,26 +7,29 @@ from demiface.types import AlignedFace, Floats
 
 
 class Embedder(Protocol):
-    """All that the pipeline knows of a face network, or of LBP. Threads may share one."""
+    """The interface of a face network or of LBP. Threads may share one embedder."""
 
     @property
     def fingerprint(self) -> str:
-        """Names everything that shapes an embedding."""
+        """A hash of everything that an embedding depends on."""
 
     @property
     def grid_to_frame(self) -> Floats:
-        """(2, 3): from (column, row) on the grid of `split` to the face frame."""
+        """The 2×3 map from (column, row) on the grid of `split` to the face frame."""
 
     @property
     def is_local(self) -> bool:
-        """Whether it is made of local texture, as LBP is.
+        """Whether the embedding is made of local texture, as LBP's is.
 
-        Such an embedder leaves hidden regions out, so it needs no drawn covers. It also says as much of the
-        camera as of the face, which the scoring must allow for.
+        Such an embedder leaves hidden regions out, so it needs no drawn covers. Its embeddings also depend
+        strongly on the camera, so the scoring uses other constants for it.
         """
 
     def embed(self, faces: Sequence[AlignedFace], hidden: Sequence[Floats]) -> Floats:
-        """(faces, length), not yet of unit length. Each of `hidden` is a face's (64, 64) occlusion mask."""
+        """Embeddings (faces, length), not yet of unit length. `hidden` has each face's (64, 64) mask."""
 
     def split(self, face: AlignedFace, hidden: Floats) -> Floats:
-        """(rows, columns, length): what each region adds to the embedding. The rest says nothing of who."""
+        """Each region's part of the embedding, with shape (rows, columns, length).
+
+        The parts add up to the embedding, except for a remainder that does not depend on the person.
+        """

@@ -16,10 +16,11 @@ ASSET = "lbp-whitening.npz"
 
 @dataclass(frozen=True)
 class Whitening:
-    """`usual` (blocks, bins) is the mean, and `axes` (blocks, bins, length) whitens each block by itself.
+    """Whitens the LBP histogram of each block.
 
-    `common` holds the directions in which all blocks move together, as with pose and light, and `damping`
-    the share of each to take away.
+    `usual` (blocks, bins) is the mean histogram, and `axes` (blocks, bins, length) whitens each block by
+    itself. `common` holds the directions in which all blocks change together, as they do with pose and
+    lighting. `damping` is the share of each such direction that is removed.
     """
 
     usual: Floats
@@ -28,7 +29,7 @@ class Whitening:
     damping: Floats
 
     def __call__(self, blocks: Floats, visible: Floats) -> Floats:
-        """(blocks, length), each as long as it is visible, so that no patch of light outweighs the rest."""
+        """Vectors (blocks, length). Each one's norm is its block's visibility, so that no block dominates."""
         own = (((blocks - self.usual) * visible[:, None])[:, None] @ self.axes)[:, 0]
         shared = (self.common @ own.ravel() * self.damping) @ self.common
         own -= shared.reshape(own.shape)
@@ -47,7 +48,7 @@ class LbpEmbedder:
         return np.array([self._blocks(*pair).ravel() for pair in zip(faces, hidden, strict=True)])
 
     def split(self, face: AlignedFace, hidden: Floats) -> Floats:
-        """Exactly: each block has its own stretch of the embedding."""
+        """The split is exact, because each block has its own slice of the embedding."""
         blocks = self._blocks(face, hidden)
         return (np.eye(len(blocks), dtype=np.float32)[..., None] * blocks).reshape(
             texture.GRID, texture.GRID, -1

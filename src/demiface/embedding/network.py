@@ -21,7 +21,7 @@ _INPUT_TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(double)"
 
 
 class NetworkFile:
-    """A user's file, checked to be a face network's shape. Raises ModelError if it is not."""
+    """A user's ONNX file. Raises ModelError unless its input and output fit a face network."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -34,7 +34,7 @@ class NetworkFile:
         except DemifaceError:
             raise
         except Exception as error:  # onnxruntime's errors have no common base
-            raise self.refusal(f"onnxruntime cannot load it ({_first_line(error)})") from error
+            raise self.refusal(f"onnxruntime cannot load it ({_short_message(error)})") from error
         inputs, outputs = self._network.inputs, self._network.outputs
         if len(inputs) != 1 or len(outputs) != 1:
             raise self.refusal(f"it has {len(inputs)} inputs and {len(outputs)} outputs, not one of each")
@@ -52,14 +52,14 @@ class NetworkFile:
         return ModelError("bad_network", f"{self.path} cannot be used as the face network: {cause}.")
 
     def __call__(self, frames: Pixels, scaling: str) -> Floats:
-        """RGB (faces, 112, 112, 3) to (faces, length)."""
+        """Embed RGB faces (faces, 112, 112, 3). The result has shape (faces, length)."""
         values = scaled(frames, scaling)
         values = values if self._channels_last else values.transpose(0, 3, 1, 2)
         try:
             (output,) = self._network(np.ascontiguousarray(values, self._type))
             embeddings = np.asarray(output, np.float32).reshape(len(frames), -1)
         except Exception as error:
-            raise self.refusal(f"it fails on a 112×112 face ({_first_line(error)})") from error
+            raise self.refusal(f"it fails on a 112×112 face ({_short_message(error)})") from error
         if not SHORTEST <= embeddings.shape[1] <= LONGEST:
             raise self.refusal(f"it gives {embeddings.shape[1]:,} values, not {SHORTEST} to {LONGEST:,}")
         return embeddings
@@ -76,10 +76,10 @@ class NetworkEmbedder:
         return self._file(np.array([geometry.frame_in(face.head) for face in faces]), self._scaling)
 
     def split(self, face: AlignedFace, hidden: Floats) -> Floats:
-        """By deletion: a region's part is what the embedding loses when that region is blurred away.
+        """A region's part is the change in the embedding when that region is blurred away.
 
-        What the regions only do together is shared evenly, so the parts add up to the embedding less that of
-        the wholly blurred face. It takes a pass of the network for each region.
+        What the regions only achieve together is shared evenly between them. So the parts add up to the
+        embedding minus that of the wholly blurred face. This runs the network once for each region.
         """
         frame, side = geometry.frame_in(face.head), FRAME_SIDE // GRID
         blurred = cv2.GaussianBlur(frame, (0, 0), side / 3)
@@ -93,5 +93,5 @@ class NetworkEmbedder:
         return (losses + (whole - blank - losses.sum(0)) / len(losses)).reshape(GRID, GRID, -1)
 
 
-def _first_line(error: Exception) -> str:
+def _short_message(error: Exception) -> str:
     return " ".join(str(error).split())[:200]

@@ -26,14 +26,14 @@ def require_known(scaling: str) -> None:
 
 
 def scaled(frames: Pixels, scaling: str) -> Floats:
-    """RGB bytes (..., 3) as one of SCALINGS."""
+    """Convert RGB bytes (..., 3) to the colour order and range of one of SCALINGS."""
     order, name = scaling.split("-")
     values = _RANGES[name](frames.astype(np.float32))
     return values if order == "rgb" else values[..., ::-1]
 
 
 def separation(embeddings: Floats, people: Integers) -> float:
-    """The sensitivity index d′ between the cosines of mates and of impostors. Zero for a broken output."""
+    """The sensitivity index d′ between the cosines of mates and impostors, or zero if it is undefined."""
     with np.errstate(all="ignore"):
         directions = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
         directions -= directions.mean(0)

@@ -22,7 +22,7 @@ weights and code in the processor's cache. Larger groups gain no more."""
 
 
 def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:
-    """The frames of one attempt, which are all held in memory at once."""
+    """List the frames of one attempt. Their number is limited because all are held in memory at once."""
     frames = list(itertools.islice(gather(photos, every_file), MAX_FRAMES + 1))
     if not 0 < len(frames) <= MAX_FRAMES:
         raise UsageError("bad_option", f"One attempt takes from 1 to {MAX_FRAMES} frames.")
@@ -49,11 +49,16 @@ def run(jobs: Iterable[Job], executor: Executor | None = None) -> Iterator[Analy
 
 def _groups(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     """Split the jobs into lists of consecutive jobs that have the same plan."""
-    for _, alike in itertools.groupby(jobs, key=lambda job: job.plan):
-        for first in alike:
-            # Decoded photos are large and may come from a live camera, so they are not read further ahead.
-            count = 1 if first.source.is_decoded else GROUP_SIZE * workers.cores()
-            block = [first, *itertools.islice(alike, count - 1)]
-            # A short block is split evenly, so that every core has work.
+    for _, same_plan in itertools.groupby(jobs, key=lambda job: job.plan):
+        for block in _blocks(same_plan):
+            # A short block is split evenly too, so that every core has work.
             size = math.ceil(len(block) / workers.cores())
             yield from (block[start : start + size] for start in range(0, len(block), size))
+
+
+def _blocks(jobs: Iterator[Job]) -> Iterator[list[Job]]:
+    """Take enough jobs at a time to give every core a full group."""
+    for first in jobs:
+        # Decoded photos are large and may come from a live camera, so they are not read further ahead.
+        count = 1 if first.source.is_decoded else GROUP_SIZE * workers.cores()
+        yield [first, *itertools.islice(jobs, count - 1)]

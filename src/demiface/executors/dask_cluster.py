@@ -1,4 +1,4 @@
-"""An executor that runs a batch on the workers of a Dask cluster, which share no disk with it."""
+"""An executor that runs a batch on a Dask cluster. The workers need no access to the client's files."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ _CONNECT_SECONDS = 10.0
 class Cluster(futures.Executor):
     """Runs calls on the workers of the scheduler at `address`.
 
-    With a `recipe`, every worker is sent its model files, loads them once, and works only if its model assets
-    are the same as this process's. `patience` is how many seconds to wait for a first worker,
-    and for a new one once all have gone. TLS comes from Dask's own configuration.
+    With a `recipe`, each worker is sent the model files and loads them once. A worker refuses to work if its
+    release would make other templates than this process does. `patience` is the number of seconds to wait
+    for the first worker, and for a new one if all have gone. TLS is set up by Dask's own configuration.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Cluster(futures.Executor):
         if recipe or network:
             chosen = pipeline.choose(recipe, models, network)
             self._ready, files = (
-                partial(_same_recipe, chosen.spec, chosen.template_fingerprint),
+                partial(_require_same_recipe, chosen.spec, chosen.template_fingerprint),
                 _files_of(chosen.spec),
             )
         self._client = _connect(address, min(patience, _CONNECT_SECONDS))
@@ -79,7 +79,7 @@ class Cluster(futures.Executor):
                 self._client.register_plugin(
                     _ModelFiles({name: file.read_bytes() for name, file in files.items()})
                 )
-            # As tasks, because loading on a worker's event loop would stop its heartbeat.
+            # The models are loaded in tasks. Loading on a worker's event loop would stop its heartbeat.
             checks = [
                 self._send(_nothing, workers=[worker], allow_other_workers=True)
                 for worker in self._client.nthreads()
@@ -96,19 +96,19 @@ class Cluster(futures.Executor):
             ) from error
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> futures.Future[T]:
-        """A call whose worker dies is made again on another, so it must have no side effects."""
+        """If the worker dies, the call is repeated on another one, so it must have no side effects."""
         return self._send(partial(fn, *args, **kwargs))
 
     def _send(self, call: Callable[[], T], **placement: Any) -> futures.Future[T]:
-        # Sealed, so that the scheduler neither unpacks a photo nor writes one to its log.
-        sealed = _Sealed(cloudpickle.dumps((self._ready, call)))
+        # The call is pickled here, so that the scheduler neither unpacks a photo nor writes one to its log.
+        pickled = _PickledCall(cloudpickle.dumps((self._ready, call)))
         with self._lock:
             if self._closed:
                 raise RuntimeError("cannot schedule new futures after shutdown")
             if self._client.status != "running":
                 raise self._lost("the scheduler went away")
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-                remote = self._client.submit(sealed, pure=False, **placement)
+                remote = self._client.submit(pickled, pure=False, **placement)
             local = asyncio.run_coroutine_threadsafe(self._outcome(remote), self._loop)
             self._pending.add(local)
         local.add_done_callback(self._pending.discard)
@@ -118,10 +118,10 @@ class Cluster(futures.Executor):
         arrival = asyncio.ensure_future(remote)
         try:
             # Dask itself would wait for ever on a cluster whose workers have all gone.
-            deserted = False
+            has_no_workers = False
             while not (await asyncio.wait([arrival], timeout=self._patience))[0]:
-                was_deserted, deserted = deserted, not await self._client.nthreads()
-                if was_deserted and deserted:
+                had_no_workers, has_no_workers = has_no_workers, not await self._client.nthreads()
+                if had_no_workers and has_no_workers:
                     raise self._lost("every worker went away")
             value, failure = arrival.result()
         except distributed.KilledWorker:
@@ -131,7 +131,7 @@ class Cluster(futures.Executor):
         except (futures.CancelledError, OSError) as error:
             raise self._lost("the scheduler went away") from error
         finally:
-            # Releasing ends the wait too. Cancelling it would end a fetch that other results may share.
+            # Releasing the task also ends `arrival`. Cancelling `arrival` could abort other tasks' results.
             arrival.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
             remote.release()
         if failure is not None:
@@ -145,7 +145,7 @@ class Cluster(futures.Executor):
         )
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Leave the cluster, which goes on running. Without `wait`, unfinished calls are cancelled."""
+        """Disconnect, and leave the cluster running. Without `wait`, unfinished calls are cancelled."""
         with self._lock:
             self._closed = True
             pending = self._pending.copy()
@@ -161,17 +161,17 @@ class Cluster(futures.Executor):
 
 def _connect(address: str, patience: float) -> distributed.Client:
     async def greet() -> None:
-        """Dask's client waits for ever on a port that is open but is not a scheduler's, or wants TLS."""
+        """Test the address first. Dask's client hangs on a port that is no scheduler's or that needs TLS."""
         security = distributed.Security().get_connection_args("client")
         greeting = distributed.comm.connect(address, timeout=patience, **security)
         (await asyncio.wait_for(greeting, patience + 1)).abort()
 
     try:
-        # In a thread of its own, since a notebook has an event loop running in this one.
+        # This needs its own thread, because a notebook already runs an event loop in the current one.
         with futures.ThreadPoolExecutor(1) as thread:
             thread.submit(asyncio.run, greet()).result()
         return distributed.Client(address, timeout=patience, set_as_default=False, name="demiface")
-    except Exception as error:  # what a stranger's bytes make the handshake raise is anyone's guess
+    except Exception as error:  # another program's reply can make the handshake raise any kind of error
         raise UsageError(
             "no_scheduler",
             f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.') or 'no answer'}. "
@@ -179,8 +179,8 @@ def _connect(address: str, patience: float) -> distributed.Client:
         ) from error
 
 
-class _Sealed:
-    """One call, opened on a worker. What it raises comes back as a value, apart from Dask's own errors."""
+class _PickledCall:
+    """A call that is unpickled on a worker. It returns any exception, so that only Dask's own are raised."""
 
     __name__ = "demiface"
 
@@ -219,8 +219,8 @@ def _files_of(spec: pipeline.RecipeSpec) -> dict[str, Path]:
     return files | {weights.SFACE.name: weights.find(weights.SFACE, spec.models)}
 
 
-def _same_recipe(spec: pipeline.RecipeSpec, fingerprint: str) -> None:
-    """Before every call, since a worker may join at any time."""
+def _require_same_recipe(spec: pipeline.RecipeSpec, fingerprint: str) -> None:
+    """Check a worker's recipe. This runs before every call, because a worker may join at any time."""
     # Dask has a thread for each core already.
     cv2.setNumThreads(1)
     if pipeline.load(spec).template_fingerprint != fingerprint:

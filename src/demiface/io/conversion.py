@@ -1,4 +1,4 @@
-"""From a Pillow image of any mode to upright RGB bytes, a strip at a time so that no second copy is whole."""
+"""Converts a Pillow image of any mode to upright RGB bytes. It works in strips, to save memory."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ _FIRST_ROW_LAST = (3, 4, 6, 7)
 
 
 def orientation_of(image: Image.Image) -> int:
-    """EXIF's number, 1 to 8. A garbled block says nothing, and leaves the pixels sound."""
+    """The EXIF orientation, from 1 to 8. Damaged EXIF data counts as 1, since the pixels are still usable."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
         return int(orientation) if orientation in _TURNS else 1
@@ -31,7 +31,7 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def upright_rgb(image: Image.Image, orientation: int, reduction: int = 1) -> Pixels:
-    """(height, width, 3) of a loaded image, each pixel the mean of `reduction` × `reduction`."""
+    """A loaded image as bytes (height, width, 3), each the mean of `reduction` × `reduction` pixels."""
     white = None
     if image.mode.startswith(("I", "F")):
         white = max(white_of(np.asarray(strip)) for strip in _strips(image, reduction))
@@ -75,7 +75,7 @@ def _strips(image: Image.Image, reduction: int) -> Iterator[Image.Image]:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
-    """In grey or RGB, with anything transparent laid on white, as a viewer shows it."""
+    """The image in grey or RGB, with a white background behind anything transparent, as in a viewer."""
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         paper = Image.new("RGB", image.size, "white")

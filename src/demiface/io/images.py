@@ -1,4 +1,4 @@
-"""Upright RGB pixels from a photo."""
+"""Decodes a photo to upright RGB pixels."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from demiface.io import conversion
 from demiface.types import Pixels
 
 MAX_PIXELS = 250_000_000
-# JPEG's own limit. Each row costs memory of its own, in Pillow and in a detector's margins.
+# This is JPEG's own limit. A very long, thin photo would need far more memory than its pixels suggest.
 MAX_SIDE = 65_535
 # A larger photo is halved for as long as this many pixels remain.
 WORKING_PIXELS = 11_000_000
@@ -29,13 +29,13 @@ EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".bmp", ".gif"}
     | {".pgm", ".ppm", ".pnm", ".webp", ".avif", ".tif", ".tiff", ".jp2"}
 )
-# One at a time, or many cores would each hold a gigabyte.
+# Huge photos are decoded one at a time, because each may take a gigabyte.
 _huge_decoding = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """`pixels` show the upright photo, whose full width and height are `size`, `reduction` times smaller."""
+    """`pixels` show the upright photo, `reduction` times smaller than its full width and height, `size`."""
 
     pixels: Pixels = field(repr=False)
     size: tuple[int, int]
@@ -44,7 +44,7 @@ class Decoded:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """Asks for a reduction that leaves the longer `side` this long, where that makes decoding quicker."""
+    """Allows any reduction that speeds up decoding and leaves the longer side at least `side` pixels long."""
 
     side: int
 
@@ -53,13 +53,13 @@ Reduction: TypeAlias = int | AtLeast | None
 
 
 def from_file(file: BinaryIO, reduction: Reduction = None) -> Decoded:
-    """Decode a photo. Unless told by how much, reduce it only if it is huge."""
+    """Decode a photo, or raise PhotoError. Without a `reduction`, only a huge photo is reduced."""
     if not file.read(1):
         raise PhotoError("empty_file", "The file is empty. Save or copy the photo again.")
     with _pillow_errors():
         image = _open(file)
         _require_size(*image.size)
-        reduction = _settled(reduction, image)
+        reduction = _reduction_of(reduction, image)
         size, drafted = image.size, 1
         if reduction > 1 and image.draft(None, (max(1, size[0] // reduction), max(1, size[1] // reduction))):
             drafted = round(max(size) / max(image.size))
@@ -168,7 +168,7 @@ def _require_size(width: int, height: int) -> None:
         raise PhotoError("not_an_image", "The image has no pixels.")
 
 
-def _settled(wanted: Reduction, image: Image.Image) -> int:
+def _reduction_of(wanted: Reduction, image: Image.Image) -> int:
     if isinstance(wanted, int):
         return wanted
     reduction = 1

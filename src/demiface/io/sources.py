@@ -31,9 +31,10 @@ _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A photo that is not decoded yet. `name` labels its result; `under` is its path in the folder given.
+    """A photo that is not decoded yet.
 
-    One whose content is a Problem is refused already, and only keeps its place in a batch.
+    `name` labels its result, and `under` is its path within the folder that was given. If `content` is a
+    Problem, the photo has been refused already, and the Source only keeps its place in a batch.
     """
 
     name: str
@@ -58,7 +59,7 @@ class Source:
             return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
 
     def portable(self) -> Source:
-        """The same photo, for a machine that does not share this one's disk."""
+        """The same photo with its bytes loaded, so that it can be sent to another machine."""
         if isinstance(self.content, bytes | np.ndarray):
             return self
         with self._opened() as file:
@@ -126,7 +127,7 @@ def source_of(photo: Photo) -> Source:
 
 
 def _at_path(path: str) -> Source:
-    """A photo's own data, given where its path belongs, must not reach a message, and so a log."""
+    """A Source for a path. If the text is really an encoded photo, it is kept out of messages and logs."""
     if re.search(r"(^|[/\\])\s*data:[\w.+/\\-]{0,80}[;,]", path, re.IGNORECASE):
         return Source(
             "<data URL>", Problem("not_found", "A data URL is no path. Decode it, and give the bytes.")
@@ -148,7 +149,8 @@ def read(photo: Photo) -> Pixels:
 def gather(photos: Photo | Iterable[Photo], every_file: bool = False) -> Iterator[Source]:
     """One photo or many, with each folder replaced by the photos in and under it.
 
-    A gate asks for `every_file`, clutter aside, since it must pass nothing that it has not judged.
+    With `every_file`, files that are not photos are included too, except hidden and system files. A check of
+    ID photos needs that, so that an unreadable file fails instead of being skipped.
     """
     single = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
     single = single or (isinstance(photos, np.ndarray) and photos.ndim < 4)
@@ -162,7 +164,7 @@ def gather(photos: Photo | Iterable[Photo], every_file: bool = False) -> Iterato
 
 
 def people_in(folder: str | os.PathLike[str]) -> list[tuple[str, Source]]:
-    """Each name and photo of a folder's `<person>/*` and `<person>.jpg`."""
+    """Pairs of a name and a photo, from a folder that holds `<person>/*` or `<person>.jpg`."""
     if not os.path.isdir(folder):  # noqa: PTH112 (a Path would take "" for the working folder)
         raise UsageError("not_found", f"There is no folder at '{folder}'. Check the path.")
     found = []
@@ -183,7 +185,10 @@ def _is_clutter(name: str) -> bool:
 
 
 def _walk(folder: Path, above: set[str], every_file: bool) -> Iterator[Path]:
-    """A folder that cannot be listed is yielded itself, so that it gets an error line."""
+    """Yield the photos under a folder, without following links to the folders `above` it.
+
+    A folder that cannot be listed is yielded itself, so that it gets an error line.
+    """
     real = os.path.realpath(folder)
     above = above | {real, *map(str, Path(real).parents)}
     try:

@@ -1,4 +1,4 @@
-"""Files that are computed once on this machine: a network made ready to run, and its reference."""
+"""A disk cache for what is computed once on each machine, such as rebuilt graphs and reference data."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ def folder() -> Path:
 
 
 def cached(name: str, make: Callable[[], bytes], read: Callable[[bytes], T]) -> T:
-    """What `read` makes of the file of this name, which `make` fills if it is missing or damaged.
+    """Return `read` of the cached file's bytes. If the file is missing or damaged, `make` gives them first.
 
-    The name must say everything that the contents depend on.
+    The name must change whenever anything that the contents depend on changes.
     """
     path = folder() / name
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Short names for everything that a result depends on."""
+"""Fingerprints: short hashes of everything that a result depends on."""
 
 import hashlib
 import importlib
@@ -26,7 +26,9 @@ def constants_of(*packages: str) -> list[tuple[str, object]]:
 
     Arrays are rounded, because a computed one may differ in its last digits from one processor to the next.
     """
-    modules = [importlib.import_module(name) for package in packages for name in (package, *_inside(package))]
+    modules = [
+        importlib.import_module(name) for package in packages for name in (package, *_submodules(package))
+    ]
     return [
         (name, np.round(value.astype(float), 4).tolist() if isinstance(value, np.ndarray) else value)
         for module in modules
@@ -35,6 +37,6 @@ def constants_of(*packages: str) -> list[tuple[str, object]]:
     ]
 
 
-def _inside(package: str) -> list[str]:
+def _submodules(package: str) -> list[str]:
     folders = getattr(importlib.import_module(package), "__path__", [])
     return [module.name for module in pkgutil.iter_modules(folders, f"{package}.")]

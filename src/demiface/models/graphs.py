@@ -8,7 +8,10 @@ from onnx import numpy_helper
 
 
 def with_float_weights(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, np.ndarray]]:
-    """The nodes that compute, and every constant. OpenCV's files hold bytes, with a scale for each block."""
+    """A graph's nodes and constants, with its weights converted to floats.
+
+    OpenCV's files store each weight as a byte, with one scale for each block of weights.
+    """
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     nodes = []
     for node in graph.node:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-# Read once, when the library loads. Without it onnxruntime sends usage events to its makers.
+# onnxruntime reads this when it is imported. Without it, onnxruntime sends usage events to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The model files of the `deep` recipe, from a folder, the hub or the user, and always checked."""
+"""Finds the `deep` recipe's model files in a folder or on the Hugging Face hub, and checks their hashes."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def network_file(network: FaceNetwork) -> Path:
 
 
 def pin(folder: Path) -> None:
-    """Make this process use `folder` whatever it is asked for: a client's paths mean nothing on a worker."""
+    """Take all model files from `folder` from now on. A cluster's worker cannot use its client's paths."""
     global _pinned
     _pinned = folder
 
@@ -124,19 +124,19 @@ def _from_hub(model: ModelFile, ask: Asking) -> Path:
 def _download(model: ModelFile, again: bool, ask: Asking) -> Path:
     import huggingface_hub as hub
 
-    # The variable is read only at import, which the calling program may have done already.
+    # The hub's client reads its environment variable only at import, which may have happened already.
     hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         try:
             url = hub.hf_hub_url(model.repository, model.name)
             hub.get_hf_file_metadata(url, token=False, timeout=HUB_TIMEOUT_SECONDS)
         except Exception as error:
-            # The download retries a slow or busy hub, which would only delay a machine that is offline.
-            if ask == "once" or not _may_pass(error):
+            # Go on to the download, which retries, only if the failure may be temporary.
+            if ask == "once" or not _is_temporary(error):
                 raise
         logging.getLogger("demiface").info("Downloading %s from %s.", model.name, model.repository)
         return Path(hub.hf_hub_download(model.repository, model.name, token=False, force_download=again))
-    except Exception as error:  # the client raises its own kinds, its HTTP library's and the disk's
+    except Exception as error:  # the client, its HTTP library and the disk each raise their own errors
         raise ModelError(
             "models_missing",
             f"{model.name} could not be downloaded: {_cause(error, hub.constants.HF_HUB_CACHE)} "
@@ -154,14 +154,14 @@ def _status(error: BaseException) -> int | None:
 
 
 def _kinds(error: BaseException) -> str:
-    """By name, since the client's HTTP library differs between its releases."""
+    """The class names of an error and its causes. Releases of the client use different HTTP libraries."""
     return " ".join(type(each).__name__ for each in _chain(error))
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     status = _status(error) or 0
-    passing = ("ReadTimeout", "ReadError", "RemoteProtocolError")
-    return status in (408, 429) or status >= 500 or any(kind in _kinds(error) for kind in passing)
+    temporary = ("ReadTimeout", "ReadError", "RemoteProtocolError")
+    return status in (408, 429) or status >= 500 or any(kind in _kinds(error) for kind in temporary)
 
 
 def _cause(error: Exception, cache: str) -> str:
@@ -171,7 +171,7 @@ def _cause(error: Exception, cache: str) -> str:
     if "OfflineMode" in kinds:
         return "HF_HUB_OFFLINE is set. Unset it once."
     if status := _status(error):
-        later = "Try again later." if _may_pass(error) else "A proxy or a firewall may be in the way."
+        later = "Try again later." if _is_temporary(error) else "A proxy or a firewall may be in the way."
         return f"the hub answered with HTTP {status}. {later}"
     if "Proxy" in kinds or ("Connect" in kinds and getproxies().keys() & {"http", "https", "all"}):
         return f"there is no way through the proxy ({root}). Check HTTPS_PROXY."

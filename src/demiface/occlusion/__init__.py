@@ -1,4 +1,4 @@
-"""Finding what covers a face, from its distance to clean faces (López Sánchez and González Arrieta).
+"""Finds what covers a face, from its distance to clean faces (López Sánchez and González Arrieta).
 
 A small network, the segmenter, takes those coarse distances and follows the cover's edge in the pixels.
 """
@@ -19,12 +19,14 @@ from demiface.occlusion.parts import FACE, Parts, calibrated, with_odds
 from demiface.types import AlignedFace, Floats, OcclusionMap
 
 ASSETS = ("clean-faces.npz", "segmenter.onnx")
-FARTHEST_CLEAN_HALF, LOG_ODDS_PER_DEVIATION = 0.5, 8
-"""In standard deviations of the distance to clean faces. No clean photo among 360 reached the first."""
+FARTHEST_CLEAN_HALF = 0.5
+"""A distance to clean faces, in standard deviations. In each of 360 clean photos, one half was nearer."""
+LOG_ODDS_PER_DEVIATION = 8
+"""How fast the odds of a cover rise when both halves of a face are further away than that."""
 
 
 def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -> list[OcclusionMap]:
-    """What hides each face. It reads pixels only, so it is the same for every face network."""
+    """Map what hides each face. It reads pixels only, so it is the same for every face network."""
     if not faces:
         return []
     clean_faces, segmenter = _models(folder)
@@ -48,8 +50,8 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
 def _whole_face_odds(by_block: Floats, inside: Floats) -> Floats:
     """For each face, the factor by which the odds of a cover rise because no half of it looks like skin.
 
-    The segmenter judges a region against the rest of the face, so it can miss a shell that covers all of it.
-    The distance to clean faces needs no such contrast. A mask or sunglasses leave one half close to them.
+    The segmenter compares a region with the rest of the face, so it can miss a helmet that covers everything.
+    The distance to clean faces still shows that. Under a mask or sunglasses, one half stays near clean faces.
     """
     weights = np.array(
         [geometry.on_grid(FACE * own, texture.BLOCKS_TO_FRAME, texture.GRID) for own in inside]

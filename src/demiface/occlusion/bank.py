@@ -11,9 +11,10 @@ from demiface.types import Floats
 
 @dataclass(frozen=True)
 class CleanBank:
-    """`prototypes` is (cells, prototypes, length): each a mean of many clean faces, so none is a person's.
+    """Typical clean faces, cell by cell.
 
-    `usual` and `spread` describe the distances of clean faces that are not in the bank.
+    `prototypes` has shape (cells, prototypes, length). Each is a mean of many faces, so it shows no person.
+    `usual` and `spread` are the mean and standard deviation of the distances of other clean faces.
     """
 
     prototypes: Floats

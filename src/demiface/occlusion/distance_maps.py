@@ -14,12 +14,12 @@ GRID = 16
 """A distance map has this many cells across the head."""
 _GRID_TO_FRAME = geometry.compose(geometry.resizing(geometry.HEAD_SIDE / GRID), geometry.HEAD_TO_FRAME)
 _GRID_TO_BLOCKS = geometry.compose(_GRID_TO_FRAME, geometry.inverse(texture.BLOCKS_TO_FRAME))
-# In standard deviations of clean faces. The unit keeps the network's inputs near one.
+# Both are in standard deviations of clean faces. Dividing by the unit keeps the network's inputs near one.
 _UNIT, _FARTHEST = 3.0, 12.0
 
 
 def colour_cells(head: Pixels) -> Floats:
-    """(256, 3): each cell's YCrCb relative to the skin around the eyes, so that no skin tone is unusual."""
+    """Each cell's YCrCb colour (256, 3), relative to the skin around the eyes so that skin tone cancels."""
     cells = cv2.resize(head, (GRID, GRID), interpolation=cv2.INTER_AREA)
     cells = cv2.cvtColor(cells, cv2.COLOR_RGB2YCrCb).astype(np.float32)
     skin = np.sort(cells[3:9, 5:11].reshape(-1, 3), axis=0)[18]
@@ -28,15 +28,16 @@ def colour_cells(head: Pixels) -> Floats:
 
 @dataclass(frozen=True)
 class CleanFaces:
-    """The first paper's distances between LBP histograms, and the same for colour."""
+    """Two banks of clean faces: one of LBP histograms, as in the paper, and one of colours."""
 
     texture: CleanBank
     colour: CleanBank
 
     def distance_maps(self, by_block: Floats, colours: Floats, inside: Floats) -> Floats:
-        """(faces, 3, 16, 16): the two distances, and the share of each cell that lies in the photo.
+        """Maps (faces, 3, 16, 16) of the two distances, and of the share of each cell inside the photo.
 
-        From `texture`'s distances (faces, 64), `colours` (faces, 256, 3) and masks (faces, 64, 64).
+        `by_block` (faces, 64) holds the texture distances. `colours` is (faces, 256, 3), and `inside` is
+        (faces, 64, 64).
         """
         maps = np.empty((len(by_block), 3, GRID, GRID), np.float32)
         for own, distances, mask in zip(maps, by_block, inside, strict=True):

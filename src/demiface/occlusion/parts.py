@@ -10,8 +10,8 @@ from demiface.geometry import MASK_SIDE, MASK_TO_FRAME
 from demiface.types import CROP_SIDE, PARTS, AlignedFace, Floats, Mask, Occlusion
 
 HIDDEN_SHARE = {"forehead": 0.2, "eyes": 1 / 3, "nose": 0.2, "mouth": 0.2}
-"""A part is covered, or unseen, when this much of it is. Either eye is enough for the eyes, but a mask that
-reaches the lower lid is not."""
+"""A part counts as covered or unseen when this share of it is. For the eyes, one eye is enough. Their share
+is higher, so that a mask that reaches the lower eyelid does not count."""
 
 _X, _Y = geometry.transform_points(np.arange(MASK_SIDE)[:, None] * np.ones(2), MASK_TO_FRAME).T
 
@@ -25,7 +25,8 @@ _FOREHEAD = _oval((56, 28), 26, 9)
 
 
 ODDS, ODDS_AT_THE_EYES = 2.3, 6.5
-"""The segmenter learnt on drawn covers, and is less sure of real ones: above all, of tinted lenses."""
+"""Factors on the odds of a cover. The segmenter was trained on drawn covers, and is less sure of real ones,
+especially of tinted lenses."""
 _ODDS = (ODDS + (ODDS_AT_THE_EYES - ODDS) * np.exp(-(((_Y[:, None] - 50) / 10) ** 4))).astype(np.float32)
 
 
@@ -40,16 +41,16 @@ def calibrated(probabilities: Floats) -> Floats:
 
 
 def _outlined(covered: Floats, uncalibrated: Floats) -> Floats:
-    """`covered`, with each cover ending where the segmenter's own answer falls to half of its peak there.
+    """Trim each cover to where the uncalibrated probability is at least half of its peak in that cover.
 
-    Calibration helps to find a faint cover, but it would push the edge of a plain one outwards.
+    Calibration helps to find a faint cover, but it would push the edge of an obvious one outwards.
     """
     count, regions = cv2.connectedComponents((covered > 0.5).astype(np.uint8))
     half_peaks = np.ones_like(covered)
     for region in range(1, count):
         own = regions == region
         half_peaks[own] = uncalibrated[own].max() / 2
-    # The rim of each cover takes its level too, so that the outline stays smooth when it is enlarged.
+    # Erosion gives the pixels around a cover the same half peak, so that the enlarged outline is smooth.
     return np.minimum(covered, 0.5 * uncalibrated / (cv2.erode(half_peaks, np.ones((3, 3))) + 1e-9))
 
 
@@ -75,11 +76,12 @@ class Parts:
     def shares(
         self, mask: Floats | Mask, of_both_eyes: Callable[[list[float]], float] = max
     ) -> dict[str, float]:
+        """The mean of the mask over each part. `of_both_eyes` combines the two eyes' values."""
         forehead, *eyes, nose, mouth = (self._areas @ mask.ravel()).tolist()
         return dict(zip(PARTS, (forehead, of_both_eyes(eyes), nose, mouth), strict=True))
 
     def judged(self, covered: Floats, uncalibrated: Floats, face: AlignedFace) -> Occlusion:
-        """From the probability that each pixel is covered, after calibration and before it."""
+        """Summarise the probabilities (64, 64) of a cover, which are given after and before calibration."""
         parts, unseen = (
             tuple(part for part, share in self.shares(mask).items() if share >= HIDDEN_SHARE[part])
             for mask in (covered > 0.5, face.inside == 0)

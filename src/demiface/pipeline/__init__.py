@@ -1,4 +1,4 @@
-"""The one way from a photo to a template. Each step takes a batch of faces, so a caller can stop halfway.
+"""The steps from a photo to a template. Each takes a list of faces, and a caller may stop after any step.
 
 recipe.detector → geometry.cut → analyse (align, map the occlusion, measure quality) → make_templates
 """

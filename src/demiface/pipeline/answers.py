@@ -1,4 +1,4 @@
-"""From a verdict to the results that a caller gets, with or without a gallery."""
+"""Turns a searcher's verdict into the results that a caller gets, with or without a gallery."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from demiface.types import Candidate, Outcome, Problem
 
 @dataclass(frozen=True)
 class Question:
-    """Who is this? Or, with a `claim`, is it the person of that name?"""
+    """The options of a search. With a `claim`, the face is verified against the person of that name."""
 
     false_match: float
     top: int = 1
@@ -32,6 +32,7 @@ class Question:
 
 
 def decided(result: Result, verdict: Verdict, best: Candidate, candidates: tuple[Candidate, ...]) -> Result:
+    """The result with the verdict filled in. It names the `best` candidate only for a match."""
     is_match = verdict.outcome is Outcome.MATCH
     return replace(
         result,
@@ -48,14 +49,18 @@ def decided(result: Result, verdict: Verdict, best: Candidate, candidates: tuple
 def together(
     photos: Sequence[Analysis], plan: Plan, decide: Callable[[Sequence[DetectedFace]], Result]
 ) -> Attempt:
-    """`decide` gives the last frame's result, and the other frames share its decision."""
+    """Make one decision for all the frames of an attempt.
+
+    `decide` takes the faces of all frames and returns the last one's result. The other frames get a copy of
+    its decision.
+    """
     if plan.require_clear and (failed := next((photo for photo in photos if photo.error), None)):
         return Attempt(tuple(_refused_with(failed, photo).photo_result(plan, ()) for photo in photos))
     frames = [face for photo in photos for face in photo.faces]
     if not frames:
         return Attempt(tuple(photo.photo_result(plan, ()) for photo in photos))
     last = decide(frames)
-    # The frames that are left may show only the other person.
+    # If any frame shows two people, the usable frames may show the wrong one of them.
     if any(photo.error and photo.error.code == "several_faces" for photo in photos):
         last = unnamed(last, policy.SEVERAL_FACES)
     decision = {
@@ -63,18 +68,19 @@ def together(
         for name in ("outcome", "person", "label", "claimed", "reason", "threshold", "score", "candidates")
     }
 
-    def on(frame: DetectedFace) -> Result:
+    def result_of(frame: DetectedFace) -> Result:
         return last if frame is frames[-1] else replace(frame.result(plan), **decision)
 
-    return Attempt(tuple(photo.photo_result(plan, map(on, photo.faces)) for photo in photos))
+    return Attempt(tuple(photo.photo_result(plan, map(result_of, photo.faces)) for photo in photos))
 
 
 def _refused_with(failed: Analysis, photo: Analysis) -> Analysis:
-    """Every frame of an attempt must pass the gate, so one that fails refuses the others too."""
+    """Give `photo` the error of the `failed` frame. With `require_clear`, every frame must pass."""
     assert failed.error is not None
     problem = Problem(failed.error.code, f"Another frame, {failed.name}: {failed.error.message}")
     return photo if photo.error else replace(photo, error=problem)
 
 
 def unnamed(result: Result, decision: policy.Decision) -> Result:
+    """The result without a person, and with this outcome and reason instead of its own."""
     return replace(result, outcome=decision.outcome, person=None, label=None, reason=decision.reason)

@@ -1,4 +1,4 @@
-"""The gate for ID photos: one face, with its eyes, nose and mouth in view, and of usable quality."""
+"""The check for ID photos: there must be one face, of usable quality, with eyes, nose and mouth in view."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,11 @@ from demiface.types import QUALITY_ADVICE, FaceAnalysis, Problem
 
 _NEEDED_IN_VIEW = ("eyes", "nose", "mouth")
 MOST_CLIPPED = 0.25
-"""The share of the face that may be burnt out. A search copes with more, but an ID photo must show it."""
+"""The largest share of the face that may be overexposed. This is stricter than the limit for a search."""
 
 
 def why_not_clear(faces: Sequence[FaceAnalysis]) -> Problem | None:
+    """The reason why a photo with these faces fails the check, or None if it passes."""
     if len(faces) > 1:
         return Problem("several_faces", f"The photo holds {len(faces)} faces. Take one of this person alone.")
     occlusion = faces[0].map.occlusion

@@ -1,4 +1,4 @@
-"""A recipe is a detector and an embedder, and nothing more."""
+"""Chooses and loads recipes. A recipe is a face detector together with an embedder."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _loading = threading.RLock()
 
 @dataclass(frozen=True)
 class RecipeSpec:
-    """What to load. It is small and picklable, so it can be sent to a worker."""
+    """Says which recipe to load. It is small and picklable, so it can be sent to a worker."""
 
     name: str
     models: Path | None = None
@@ -48,7 +48,7 @@ class RecipeSpec:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Threads may share one. In `spec`, a network has its hash and its settled scaling."""
+    """A loaded recipe, which threads may share. A network in `spec` has its hash and scaling filled in."""
 
     spec: RecipeSpec
     detector: detection.Finder
@@ -60,7 +60,7 @@ class Recipe:
 
     @cached_property
     def template_fingerprint(self) -> str:
-        """Names all that shapes the template of a stored crop. A gallery rebuilds when it changes."""
+        """A hash of everything that a crop's template depends on. A gallery rebuilds when it changes."""
         files = (*detection.ASSETS, *occlusion.ASSETS, *capture.ASSETS)
         shipped = (assets.SHIPPED / name for name in files)
         shaping = constants_of("demiface.pipeline.steps", "demiface.template", "demiface.quality.limits")
@@ -68,12 +68,12 @@ class Recipe:
 
     @cached_property
     def scoring_fingerprint(self) -> str:
-        """Names all that shapes a score or a threshold. A calibration ends when it changes."""
+        """A hash of everything that scores depend on. A gallery's calibration ends when it changes."""
         return fingerprint(self._reference_fingerprint, self._constants, constants_of("demiface.scoring"))
 
     @property
     def reference(self) -> Reference:
-        """Computed on first use, and then kept on disk."""
+        """The embedder's statistics on the reference faces. They are computed once, and cached on disk."""
         with _loading:
             return self._reference
 
@@ -106,7 +106,7 @@ def choose(
     network: NetworkChoice = None,
     fall_back: bool = True,
 ) -> Recipe:
-    """The recipe that these options mean. By default `deep` if it loads, and else `classic`."""
+    """Load the recipe that these options ask for. The default is `deep`, or `classic` if that cannot load."""
     spec = RecipeSpec(name or "deep", Path(models) if models else None, weights.identified(network))
     try:
         return load(spec)
@@ -120,7 +120,7 @@ def choose(
 
 
 def load(spec: RecipeSpec | str) -> Recipe:
-    """Loaded once for each process. Raises ModelError if a file is missing or unfit."""
+    """Load a recipe, once for each process. Raises ModelError if a model file is missing or unusable."""
     spec = RecipeSpec(spec) if isinstance(spec, str) else spec
     if spec in _loaded:
         return _loaded[spec]
@@ -152,11 +152,12 @@ def _made(spec: RecipeSpec) -> Recipe:
         require_known(stated)
     file = NetworkFile(weights.network_file(spec.network))
 
-    def checked(given: str | None, settle: Callable[[], str]) -> str:
+    def cached_scaling(given: str | None, settle: Callable[[], str]) -> str:
         name = f"scaling-{fingerprint(sha256, given, reference_faces.VERSION)}"
         return disk.cached(name, lambda: settle().encode(), bytes.decode)
 
-    scaling = checked(stated, lambda: reference_faces.settle_scaling(file, stated))
-    checked(scaling, lambda: scaling)  # a gallery will state it from now on
+    scaling = cached_scaling(stated, lambda: reference_faces.settle_scaling(file, stated))
+    # A gallery stores this scaling and states it from now on. Record that it needs no second check.
+    cached_scaling(scaling, lambda: scaling)
     settled = replace(spec, network=replace(spec.network, scaling=scaling))
     return Recipe(settled, detector, NetworkEmbedder(file, scaling, fingerprint(sha256, scaling)))

@@ -1,6 +1,6 @@
-"""The faces that come with the package, and what is learnt of an embedder from them on this machine.
+"""Measures an embedder on the reference faces that come with the package.
 
-They are the ORL Database of Faces (AT&T Laboratories Cambridge) without the demo's people.
+The faces are the ORL Database of Faces (AT&T Laboratories Cambridge) without the demo's people.
 """
 
 from __future__ import annotations
@@ -30,9 +30,9 @@ T = TypeVar("T")
 FILE = assets.SHIPPED / "reference-faces.npz"
 VERSION = 6
 """Part of the scoring fingerprint. Raise it when new code changes the reference."""
-SAMPLES_A_FLAW = 28
+SAMPLES_PER_FLAW = 28
 LEAST_SEPARATION = 2.0
-"""A network must tell the reference faces apart by this d′. Their raw pixels nearly do."""
+"""A network must tell the reference people apart by at least this sensitivity index d′."""
 _COVER_STYLES = 8
 _SCALING_PEOPLE, _SCALING_PHOTOS = 16, 3
 
@@ -40,14 +40,14 @@ _SCALING_PEOPLE, _SCALING_PHOTOS = 16, 3
 def build_reference(
     embedder: Embedder, constants: Constants, flaw_names: Sequence[str] = tuple(flaws.FLAWS)
 ) -> Reference:
-    """Each photo bare and under a cover, and then some photos under each flaw."""
+    """Embed every photo bare and under a cover, and some photos with each flaw, and take statistics."""
     people = _photos()[2]
     samples = [(photo, "", cover) for cover in (False, True) for photo in range(len(people))]
-    # A stride that shares no factor with the count visits every photo in turn, and spreads the people out.
+    # The stride of 11 shares no factor with the number of photos, so it reaches every photo and person.
     samples += [
-        ((number * SAMPLES_A_FLAW + turn) * 11 % len(people), name, turn % 4 == 3)
+        ((number * SAMPLES_PER_FLAW + turn) * 11 % len(people), name, turn % 4 == 3)
         for number, name in enumerate(flaw_names)
-        for turn in range(SAMPLES_A_FLAW)
+        for turn in range(SAMPLES_PER_FLAW)
     ]
     embedded = _with_progress(partial(_embedded, embedder), list(enumerate(samples)), "the reference faces")
     embeddings, conditions, patches = zip(*embedded, strict=True)
@@ -59,14 +59,17 @@ def build_reference(
 
 
 def settle_scaling(file: NetworkFile, stated: str | None) -> str:
-    """The scaling under which this network best tells the reference faces apart. Raises ModelError."""
+    """Find the input scaling at which a network best tells the reference people apart.
+
+    A `stated` scaling is only checked. Raises ModelError if the network cannot tell them apart.
+    """
     pixels, landmarks, people = _photos()
-    often = [person for person in np.unique(people) if (people == person).sum() >= _SCALING_PHOTOS]
+    with_enough = [person for person in np.unique(people) if (people == person).sum() >= _SCALING_PHOTOS]
     rows = np.concatenate(
-        [np.flatnonzero(people == one)[:_SCALING_PHOTOS] for one in often[:_SCALING_PEOPLE]]
+        [np.flatnonzero(people == one)[:_SCALING_PHOTOS] for one in with_enough[:_SCALING_PEOPLE]]
     )
     rngs = [np.random.default_rng(row) for row in rows]
-    # Each photo has its own light, so that brightness alone tells nobody apart.
+    # Each photo gets random lighting, so that a network cannot pass by reading brightness alone.
     shown = [
         flaws.side_lit(flaws.coloured(pixels[row], rng), rng) for row, rng in zip(rows, rngs, strict=True)
     ]
@@ -122,7 +125,7 @@ def _embedded(
     pixels = flaws.coloured(grey, rng) if rng.random() < 0.7 else np.dstack([grey] * 3)
     if flaw:
         pixels = flaws.FLAWS[flaw](pixels, rng)
-    # These photos are cut tight, which most others are not.
+    # The reference photos are cropped tightly. Most users' photos are not, so most samples get a margin.
     margin = 32 * (rng.random() < 0.75)
     pixels = np.pad(pixels, ((margin, margin), (margin, margin), (0, 0)), "edge")
     crop = _crop(pixels, landmarks + margin)
@@ -134,7 +137,7 @@ def _embedded(
 
 
 def _with_progress(function: Callable[..., T], items: Sequence[object], what: str) -> list[T]:
-    """Progress goes to the log, as records with the attribute `progress`: steps done, and in all."""
+    """Call the function on each item, on all cores. Log records carry `progress`: (done, total)."""
     log, results = logging.getLogger("demiface"), []
     # The shared pool is not used, because this function may be running on one of its threads.
     with threads.single_threaded_libraries(), ThreadPoolExecutor(threads.cores()) as pool:

@@ -1,4 +1,4 @@
-"""From crops to templates."""
+"""Analyses cropped faces, and makes their templates."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from demiface.types import AlignedFace, Crop, FaceAnalysis, Floats, Template
 METHOD = 6
 """Part of the template fingerprint. Raise it when new code changes templates, so that galleries rebuild."""
 MATCHED_COVERS = {"sunglasses": (2, 13, 21), "mask": (0, 18, 19)}
-"""The styles that are drawn on an enrolled face, in the order of `conditions.Cover`: plain, common ones."""
+"""The seeds of the covers that are drawn on an enrolled face, in the order of `conditions.Cover`."""
 
 
 def analyse(crops: Sequence[Crop]) -> list[FaceAnalysis]:
-    """All that can be said of each face without a face network: its alignment, occlusion and quality."""
+    """Align each face, map its occlusion and measure its quality. This needs no face network."""
     faces = align(crops)
     maps = map_occlusion(faces)
     return [FaceAnalysis(*each) for each in zip(faces, maps, measure_quality(faces, maps), strict=True)]
@@ -33,7 +33,7 @@ def analyse(crops: Sequence[Crop]) -> list[FaceAnalysis]:
 def make_templates(
     embedder: Embedder, faces: Sequence[FaceAnalysis], matched_covers: bool = False
 ) -> list[Template]:
-    """A template for each face. One that is to be enrolled needs its `matched_covers`."""
+    """Make a template for each face. For enrolment, `matched_covers` adds embeddings under drawn covers."""
     if not faces:
         return []
     aligned = [face.aligned for face in faces]
@@ -51,7 +51,7 @@ def make_templates(
 
 
 def template_for(embedder: Embedder, face: FaceAnalysis, probes: Sequence[Template]) -> Template:
-    """The template of an enrolled face that will meet only these probes, which spares the other covers."""
+    """Make an enrolled template for comparison with these probes only. Only their covers are drawn."""
     (template,) = make_templates(embedder, [face])
     needed = {int(conditions.cover_of(probe.conditions)) for probe in probes}
     return replace(template, embeddings=_for_each_cover(embedder, face, template.embeddings[0], needed))
@@ -60,9 +60,9 @@ def template_for(embedder: Embedder, face: FaceAnalysis, probes: Sequence[Templa
 def _for_each_cover(
     embedder: Embedder, face: FaceAnalysis, own: Floats, needed: Container[int] = tuple(conditions.Cover)
 ) -> Floats:
-    """(3, length): what a probe is compared with if it is bare, hides the eyes, or hides the mouth.
+    """Embeddings (3, length) to compare with a probe that is bare, has covered eyes, or has a covered mouth.
 
-    The last two mix the face as it is with the mean under drawn covers of that kind.
+    The last two mix the face's own embedding with its mean embedding under drawn covers of that kind.
     """
     aligned, hidden = face.aligned, face.map.hidden
     if embedder.is_local:
@@ -81,5 +81,5 @@ def _for_each_cover(
 
 
 def _mirrored(face: AlignedFace) -> AlignedFace:
-    """A network errs differently on the mirror image, so the mean of both is steadier."""
+    """A network makes different errors on the mirror image, so the mean of both embeddings is less noisy."""
     return replace(face, head=face.head[:, ::-1])

@@ -1,4 +1,4 @@
-"""Whether a face is good enough to be compared, after ISO/IEC 29794-5. It reads pixels only.
+"""Measures whether a face is good enough to be compared, following ISO/IEC 29794-5.
 
 docs/quality.md gives each measure, its limit and the reason for it.
 """
@@ -10,7 +10,8 @@ from demiface.quality.limits import problems_of
 from demiface.quality.region import region_of
 from demiface.types import PARTS, AlignedFace, OcclusionMap, Quality
 
-UNDER_A_MASK = 0.5
+MASK_DISCOUNT = 0.5
+"""The aligner mistakes a mask for lens distortion, so a hidden mouth lowers that measure by this share."""
 
 
 def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) -> list[Quality]:
@@ -20,7 +21,6 @@ def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) 
         region = region_of(face, occlusion)
         measures = pose.measures(face) | exposure.measures(region) | patterns.measures(region)
         measures |= sharpness.measures(region, measures["eye_distance"])
-        # A mask reads as a lens.
-        measures["distortion"] *= 1 - UNDER_A_MASK * float(occlusion.shares[PARTS.index("mouth")])
+        measures["distortion"] *= 1 - MASK_DISCOUNT * float(occlusion.shares[PARTS.index("mouth")])
         qualities.append(Quality(problems_of(measures), measures))
     return qualities

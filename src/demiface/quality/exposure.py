@@ -11,8 +11,8 @@ CLIPPED_FROM = 247
 def measures(region: Region) -> dict[str, float]:
     """`brightness` (the 90th percentile), `clipped` (a share), `contrast` and `dynamic_range` (bits).
 
-    None asks for a mean luminance, which is mostly the colour of the skin. Contrast is the spread between the
-    2nd and the 98th percentile over the latter, so it does not change with the amount of light.
+    Mean luminance is not used, because it mostly measures the colour of the skin. Contrast is the difference
+    between the 98th and the 2nd percentile, divided by the 98th, so the amount of light does not change it.
     """
     shares = np.bincount(region.grey.ravel(), region.window.ravel(), 256) / region.window.sum(dtype=float)
     low, bright, high = np.searchsorted(shares.cumsum(), (0.02, 0.9, 0.98)).tolist()

@@ -1,4 +1,7 @@
-"""From measures to problems. A limit lies where mates begin to be lost, or impostors to look alike."""
+"""The limit of each quality measure.
+
+A limit lies where two photos of one person begin not to match, or photos of different people begin to match.
+"""
 
 from collections.abc import Mapping
 
@@ -15,11 +18,11 @@ MOST_NOISE = 12.0
 MOST_STRIPES = 0.08
 MOST_YAW = 62.0
 MOST_DISTORTION = 0.8
-"""The limit is high, because a broad or turned face reads as a mild lens."""
+"""This limit is high, because a broad or turned face looks like mild lens distortion."""
 
 
 def problems_of(measures: Mapping[str, float]) -> tuple[str, ...]:
-    """The codes of `types.QUALITY_ADVICE`. A cause that also spoils other measures is named alone."""
+    """The problems, as keys of `types.QUALITY_ADVICE`. One that spoils other measures is reported alone."""
     if measures["eye_distance"] < LEAST_EYE_DISTANCE:
         return ("too_small",)
     exposure = {

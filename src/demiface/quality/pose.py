@@ -6,7 +6,7 @@ from demiface import geometry
 from demiface.types import AlignedFace
 
 NOSE_DEPTH = 0.5
-"""How far the nose's tip stands before the eyes and mouth, in eye distances."""
+"""How far the nose's tip lies in front of the eyes and mouth, in eye distances."""
 
 
 def measures(face: AlignedFace) -> dict[str, float]:

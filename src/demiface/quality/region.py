@@ -1,4 +1,4 @@
-"""The pixels on which quality is judged: the middle of the face, less what is hidden."""
+"""The pixels on which quality is judged: the middle of the face, without what is hidden."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from demiface.types import AlignedFace, Floats, Mask, OcclusionMap, Pixels
 
 SIDE = 96
 LEAST_VISIBLE = 0.12
-"""With less of the region visible, covers are judged too: a very poor face is often taken for a cover."""
+"""If a smaller share is visible, covered pixels count too. A very poor face is often taken for a cover."""
 
 _MARGIN = (HEAD_SIDE - SIDE) // 2
 _ON_HEAD = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
@@ -33,8 +33,9 @@ _UPPER = np.clip((SIDE / 2 + 4 - np.arange(SIDE, dtype=np.float32)) / 8, 0, 1)[:
 class Region:
     """Every array is (SIDE, SIDE), in the face frame's pixels.
 
-    `window` weighs the visible face from 0 to 1, and `halves` the upper and the lower face, covers included.
-    `certainty` is the root of the visible share: a peak that chance makes is higher on a smaller sample.
+    `window` holds weights from 0 to 1 for the visible face. `halves` holds such weights for the upper and the
+    lower face, including covers. `certainty` is the square root of the visible share. Peaks in a spectrum are
+    multiplied by it, because chance makes higher peaks in a smaller sample.
     """
 
     grey: Pixels
@@ -59,7 +60,8 @@ def region_of(face: AlignedFace, occlusion: OcclusionMap) -> Region:
 
 
 def _window(wanted: Mask) -> Floats:
-    # The edge of a cover, or of the photo, is sharp whatever the face is.
+    """Smooth weights (SIDE, SIDE) for the wanted pixels of a (64, 64) mask."""
+    # Stay clear of the edge of a cover or of the photo, which is sharp even if the face is blurred.
     inner = cv2.erode(wanted.astype(np.float32), _EDGE)
     return np.asarray(cv2.resize(cv2.GaussianBlur(inner, (3, 3), 0)[_ON_MASK] * _TAPER, (SIDE, SIDE)))
 

@@ -1,7 +1,7 @@
 """Measures of detail, from the spectrum of the visible face's Laplacian.
 
-That spectrum is about level for a sharp face, at any exposure. Blur lowers it at short periods, shake does so
-in one direction, and noise raises it. Periods and lags are in the face frame's pixels.
+For a sharp face that spectrum is roughly flat, at any exposure. Blur lowers it at short periods, shake
+lowers it in one direction, and noise raises it. Periods and lags are in the face frame's pixels.
 """
 
 import cv2
@@ -15,29 +15,31 @@ from demiface.types import Floats
 DIRECTIONS = 12
 COARSE_PERIOD, NOISE_PERIOD = 20.0, 3.0
 PERIODS = (14.0, 10.0, 7.0, 5.0)
-"""Of the bands of detail. `sharpness` reads the middle two, which carry the eyes' and lips' outlines."""
-LEVEL_EDGES = 1.5
-"""A face has more level edges than upright ones: this many dB above and below its mean."""
+"""The periods at which detail is measured. `sharpness` uses the middle two, which outline eyes and lips."""
+HORIZONTAL_EXCESS = 1.5
+"""A face's horizontal edges are this many dB above its mean, and its vertical edges as many below."""
 HALF_AMPLITUDE = -6.0
 NYQUIST_SHARE = 1.25
 """An enlarged face's spectrum falls to half its amplitude at this multiple of its Nyquist frequency."""
 ECHO_LAGS = (6.5, 24.0)
 
 _ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
-_USUAL = -LEVEL_EDGES * np.cos(2 * _ANGLES)
+_USUAL = -HORIZONTAL_EXCESS * np.cos(2 * _ANGLES)
 _LAG = np.hypot(*np.meshgrid(*[np.fft.fftfreq(SIDE, 1 / SIDE)] * 2))
 _ECHOES = (ECHO_LAGS[0] <= _LAG) & (ECHO_LAGS[1] > _LAG)
-_RIPPLED = ((PERIOD > 3.3) & (PERIOD < 50)).astype(np.float32)
+_ECHO_PERIODS = ((PERIOD > 3.3) & (PERIOD < 50)).astype(np.float32)
 
 
-def _rows(weights: Floats) -> Floats:
+def _flattened(weights: Floats) -> Floats:
     # Denormal numbers would make the products slow.
     return np.where(weights > 1e-9, weights, 0).astype(np.float32).reshape(len(weights), -1)
 
 
 _WIDTHS = {COARSE_PERIOD: 0.3} | dict.fromkeys((*PERIODS, NOISE_PERIOD), 0.2)
-_RINGS = _rows(np.exp([-0.5 * (np.log(PERIOD / period) / width) ** 2 for period, width in _WIDTHS.items()]))
-_WEDGES = _rows(np.cos(np.arctan2(DOWN, ACROSS) - _ANGLES[:, None, None]) ** 24)
+_RINGS = _flattened(
+    np.exp([-0.5 * (np.log(PERIOD / period) / width) ** 2 for period, width in _WIDTHS.items()])
+)
+_WEDGES = _flattened(np.cos(np.arctan2(DOWN, ACROSS) - _ANGLES[:, None, None]) ** 24)
 _AREAS = _RINGS @ _WEDGES.T
 
 
@@ -54,7 +56,7 @@ def measures(region: Region, eye_distance: float) -> dict[str, float]:
     power = amplitudes(region.laplacian * region.window) ** 2 + np.float32(1)
     bands = _bands(power)
     coarse = bands[0].mean()
-    # Noise would pass for detail. It is all that the emptiest direction holds at the shortest period.
+    # Subtract noise, which looks like detail. The weakest direction at the shortest period is only noise.
     noise = _WHITE_NOISE * (bands[-1] / _WHITE_NOISE[-1]).min()
     detail = np.maximum(bands - noise, 0.1 * bands)[1:-1] / coarse
     return {
@@ -81,6 +83,6 @@ def _resolution(levels: Floats) -> float:
 def _echo(power: Floats) -> float:
     """The highest peak of the cepstrum. A double image gives one at its shift, and a smear at its length."""
     logarithm = np.log(power)
-    cepstrum = np.fft.irfft2((logarithm - cv2.blur(logarithm, (15, 15))) * _RIPPLED)[_ECHOES]
+    cepstrum = np.fft.irfft2((logarithm - cv2.blur(logarithm, (15, 15))) * _ECHO_PERIODS)[_ECHOES]
     # A smear's peak points down, and is half as high.
     return float(max(cepstrum.max(), -2 * cepstrum.min()))

@@ -13,6 +13,6 @@ LAPLACIAN_GAIN = 4 - 2 * np.cos(2 * np.pi * ACROSS) - 2 * np.cos(2 * np.pi * DOW
 
 
 def amplitudes(values: Floats) -> Floats:
-    """Of float32 (SIDE, SIDE). OpenCV's transform takes half the time of NumPy's."""
+    """The amplitude spectrum of float32 values (SIDE, SIDE). OpenCV's transform is faster than NumPy's."""
     pairs = cv2.dft(values, flags=cv2.DFT_COMPLEX_OUTPUT)
     return np.abs(pairs.view(np.complex64)[:, : SIDE // 2 + 1, 0])

@@ -29,12 +29,13 @@ TIDY_SECONDS = 2.0
 def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     """An ASGI application over this gallery, which is created if it is missing."""
     gallery.create()
-    # Missing models stop the start, and not the first visitor.
+    # Load the models now, so that a missing one fails the start and not the first request.
     gallery.prepare()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # Requests have threads of their own, because a burst waits for its frames on the library's.
+        # Requests get their own threads. One with several frames waits for tasks in the library's pool, and
+        # could deadlock if it ran in that pool itself.
         with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
             cameras = Cameras(gallery, settings)
             app.state.service = ServiceState(gallery, settings, threads, cameras)
@@ -47,7 +48,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
         version=metadata.version("demiface"),
         lifespan=lifespan,
         redirect_slashes=False,
-        # The documentation pages load scripts from a CDN, and telemetry can be switched on from outside.
+        # FastAPI's documentation pages load scripts from a CDN, and environment variables could otherwise
+        # switch its telemetry on.
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},

@@ -1,4 +1,4 @@
-"""Holds each request's body to a size and a time."""
+"""Limits the size of each request's body, and the time that it may take to arrive."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ from demiface.service.refusals import Refusal
 from demiface.service.settings import Settings
 
 CLOSING_SECONDS = 1.0
-"""What an upload has left once the service begins to stop."""
+"""The time that an upload may still take once the service begins to stop."""
 
 
 class Bodies:
@@ -24,7 +24,7 @@ class Bodies:
             )
 
     def limited(self, receive: Receive) -> Receive:
-        """A chunked request states no length, so this counts what arrives."""
+        """Wrap `receive` to enforce the limits. It counts bytes, as a chunked request states no length."""
         seconds = self._settings.upload_seconds
         deadline, size, whole = asyncio.get_running_loop().time() + seconds, 0, False
 
@@ -46,7 +46,7 @@ class Bodies:
         return receive_limited
 
     def close(self) -> None:
-        """Give up soon on every upload, so that a stalled one does not hold up the end."""
+        """Give up soon on every upload, so that a stalled one does not delay the shutdown."""
         self._closes = asyncio.get_running_loop().time() + CLOSING_SECONDS
         for wait in self._waits:
             if not wait.expired():

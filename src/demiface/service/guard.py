@@ -1,4 +1,4 @@
-"""What every request passes before any of its body is read: Host, Origin, token, size and the queue."""
+"""Checks each request before its body is read: its Host, Origin, token and size, and the queue's length."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from demiface.service.settings import LOOPBACK_NAMES, Settings
 
 OPEN_PATHS = ("/health", *page_files.PATHS)
 KIOSK_PATHS = ("/identify", "/verify", "/check", "/visits", "/session", "/openapi.json")
-_ALWAYS = {
+_SECURITY_HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -28,7 +28,7 @@ log = logging.getLogger("uvicorn.error")
 
 
 class Guard:
-    """Wraps the whole application, so that a new route is closed until it is listed above."""
+    """Wraps the whole application, so that a new route needs the full token unless it is listed above."""
 
     def __init__(self, app: ASGIApp, settings: Settings, bodies: Bodies) -> None:
         self.app, self.settings, self.bodies = app, settings, bodies
@@ -39,20 +39,20 @@ class Guard:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_ALWAYS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
         try:
-            await self._serve(scope, receive, send_marked)
+            await self._serve(scope, receive, send_with_headers)
         except Refusal as refusal:
-            await refusal.response()(scope, receive, send_marked)
+            await refusal.response()(scope, receive, send_with_headers)
         except Exception as fault:
-            # Without its message, which may quote a name.
+            # The exception's message is not logged, because it may contain a person's name.
             log.error("%s at\n%s", type(fault).__name__, "".join(traceback.format_tb(fault.__traceback__)))
             failed = Refusal(500, "internal", "The service failed on this request. Its log says where.")
-            await failed.response()(scope, receive, send_marked)
+            await failed.response()(scope, receive, send_with_headers)
         return None
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -74,7 +74,7 @@ class Guard:
             self.admitted -= 1
 
     def _check_host(self, headers: Headers) -> None:
-        """Another site can reach loopback through its visitor's browser, but not under our name."""
+        """Stop other sites from calling through a visitor's browser, directly or by DNS rebinding."""
         host = headers.get("host", "").lower()
         try:
             name = urlsplit(f"//{host}").hostname

@@ -1,4 +1,4 @@
-"""A request's form, held in memory only."""
+"""Reads a request's multipart form. Uploads stay in memory, and are never written to disk."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from demiface.io.sources import Source
 from demiface.service.refusals import Refusal
 from demiface.service.settings import MOST_FRAMES
 
-_HOW = "Upload the photo's bytes as a multipart file named {0}, as curl -F {0}=@FILE does."
+_UPLOAD_ADVICE = "Upload the photo's bytes as a multipart file named {0}, as curl -F {0}=@FILE does."
 
 
 @dataclass(frozen=True)
 class Form:
-    """Each photo is named as its sender named it. That name is shown, and never opened."""
+    """Each photo has the file name that its sender gave. That name is only shown, never used as a path."""
 
     photos: list[Source]
     reference: Source | None
@@ -46,26 +46,26 @@ class _InMemory(MultiPartParser):
 async def read_form(request: Request, *allowed: str) -> Form:
     """`allowed` are the fields that the route takes beside `photo`."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise Refusal(415, "not_an_upload", _HOW.format("photo"))
+        raise Refusal(415, "not_an_upload", _UPLOAD_ADVICE.format("photo"))
     parser = _InMemory(
         request.headers, request.stream(), max_files=MOST_FRAMES + 1, max_fields=8, max_part_size=4096
     )
     try:
         form = await parser.parse()
     except MultiPartException as error:
-        raise Refusal(400, "bad_form", f"{error.message} {_HOW.format('photo')}") from None
+        raise Refusal(400, "bad_form", f"{error.message} {_UPLOAD_ADVICE.format('photo')}") from None
     except FormParserError:  # older releases of Starlette let it through
-        raise Refusal(400, "bad_form", f"The form is broken. {_HOW.format('photo')}") from None
+        raise Refusal(400, "bad_form", f"The form is broken. {_UPLOAD_ADVICE.format('photo')}") from None
     try:
-        return _understood(form, allowed)
+        return _validated(form, allowed)
     finally:
         await form.close()
 
 
-def _understood(form: FormData, allowed: tuple[str, ...]) -> Form:
+def _validated(form: FormData, allowed: tuple[str, ...]) -> Form:
     photos = _photos(form, "photo")
     if not photos:
-        raise Refusal(422, "no_photo", _HOW.format("photo"), "photo")
+        raise Refusal(422, "no_photo", _UPLOAD_ADVICE.format("photo"), "photo")
     if len(photos) > MOST_FRAMES:
         raise Refusal(400, "bad_form", f"A request may hold {MOST_FRAMES} photos.", "photo")
     # A name sent to /identify by mistake must not pass for a verification.
@@ -89,8 +89,11 @@ def _photos(form: FormData, field: str) -> list[Source]:
     for file in form.getlist(field):
         if not isinstance(file, UploadFile):
             raise Refusal(
-                422, "not_an_upload", f"The service opens no path or URL. {_HOW.format(field)}", field
+                422,
+                "not_an_upload",
+                f"The service opens no path or URL. {_UPLOAD_ADVICE.format(field)}",
+                field,
             )
-        # This flavour of path splits at either kind of slash.
+        # PureWindowsPath splits at both kinds of slash.
         photos.append(Source(PureWindowsPath(file.filename or "").name[-200:] or field, file.file.read()))
     return photos

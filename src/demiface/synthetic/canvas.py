@@ -1,4 +1,4 @@
-"""A see-through sheet over a face, with shapes and materials to draw on it, in the face frame's units."""
+"""A transparent layer over a face's crop, and tools to draw on it. Coordinates are in the face frame."""
 
 import colorsys
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ class Textures:
 
 
 class Canvas:
-    """`behind` is the crop, and `landmarks` (5, 2) are in the frame. Shapes and opacities are (224, 224)."""
+    """`behind` is the crop's pixels, and `landmarks` (5, 2) are in the face frame.
+
+    A shape is an array (224, 224) of opacities from 0 to 1. `hidden` is the shape of all that hides the face.
+    """
 
     def __init__(
         self, behind: Pixels, landmarks: Floats, rng: np.random.Generator, textures: Textures | None = None
@@ -39,7 +42,7 @@ class Canvas:
         self.turn = float(landmarks[2, 0] - landmarks[:2, 0].mean())
 
     def layer(self, blur: float) -> Pixels:
-        """What is painted, as premultiplied RGBA bytes (224, 224, 4), blurred by so many pixels."""
+        """What is painted, as premultiplied RGBA bytes (224, 224, 4), blurred by `blur` pixels."""
         *colour, opacity = self._planes
         sharp = cv2.convertScaleAbs(cv2.merge([*colour, 255 * opacity]))
         return np.asarray(cv2.GaussianBlur(sharp, (0, 0), blur))
@@ -48,6 +51,7 @@ class Canvas:
         return bool(self.rng.random() < probability)
 
     def paint(self, colour: Floats, alpha: Floats, hides: Floats | None = None) -> None:
+        """Paint a colour (3,) or a texture (224, 224, 3) with opacity `alpha`. Add `hides` to `hidden`."""
         if len(rows := np.flatnonzero(alpha.any(1))):
             band = slice(rows[0], rows[-1] + 1)
             planes, alpha = self._planes[:, band], alpha[band].astype(np.float32)
@@ -68,25 +72,26 @@ class Canvas:
 
     def filled(self, points: Floats | list) -> Floats:
         image = np.zeros(_SIZE, np.uint8)
-        cv2.fillPoly(image, [_fixed(points)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.fillPoly(image, [_fixed_point(points)], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
         return image.astype(np.float32) / 255
 
     def stroked(self, points: Floats | list, width: float, closed: bool = False) -> Floats:
         image = np.zeros(_SIZE, np.uint8)
         thickness = max(1, round(width * _SCALE))
-        cv2.polylines(image, [_fixed(points)], closed, 255, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.polylines(image, [_fixed_point(points)], closed, 255, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
         return image.astype(np.float32) / 255
 
     def noise(self, across: int, down: int | None = None) -> Floats:
-        """Smooth noise of about unit size, with so many bumps each way."""
+        """Smooth noise of about unit size, with this many bumps across and down."""
         coarse = self.rng.standard_normal((down or across, across), np.float32)
         return np.asarray(cv2.resize(coarse, _SIZE, interpolation=cv2.INTER_CUBIC), np.float32)
 
     def ramp(self, angle: float) -> Floats:
+        """Each pixel's signed distance from the middle of the face, along a direction in radians."""
         return (self.x - 56) * np.float32(np.cos(angle)) + (self.y - 70) * np.float32(np.sin(angle))
 
     def colour(self) -> Floats:
-        """Black, white and surgical blue are most of what people wear on the face."""
+        """A random RGB colour. Black, white and surgical blue are the likeliest, as on real covers."""
         rng, choice = self.rng, self.rng.random()
         if choice < 0.22:
             hue, saturation, value = rng.random(), rng.uniform(0, 0.4), rng.uniform(0.02, 0.22)
@@ -99,7 +104,7 @@ class Canvas:
         return 255 * np.array(colorsys.hsv_to_rgb(hue, saturation, value), np.float32)
 
     def cloth(self) -> Floats:
-        """Plain, striped, checked or printed, with folds and uneven light."""
+        """A random fabric (224, 224, 3): plain, striped, checked or printed, with folds and uneven light."""
         rng, choice = self.rng, self.rng.random()
         angle = np.pi / 2 + rng.normal(0, 0.15) if self.chance(0.5) else rng.uniform(0, np.pi)
         bend = self.noise(4) * rng.uniform(0, 4)
@@ -129,18 +134,18 @@ class Canvas:
         return (dyed * (self.light() + folds) + sheen).transpose(1, 2, 0)
 
     def light(self) -> Floats:
-        """Brightest where the face is nearest to the lamp."""
+        """Random brightness factors (224, 224), which fall off towards the sides of the face."""
         rng = self.rng
         falloff = rng.uniform(0, 0.4) * np.minimum(((self.x - 56 - self.turn) / 50) ** 2, 1.5)
         return 1 - falloff + self.ramp(rng.uniform(0, 2 * np.pi)) * rng.uniform(0, 0.006)
 
 
-def _fixed(points: Floats | list) -> np.ndarray:
+def _fixed_point(points: Floats | list) -> np.ndarray:
     return np.round((np.asarray(points) * _SCALE + _MARGIN) * 2**_SUBPIXEL_BITS).astype(np.int32)
 
 
 def rounded(points: Floats | list, times: int = 2) -> Floats:
-    """A polygon with its corners cut off, again and again."""
+    """Round a polygon by cutting off its corners, `times` times (Chaikin's algorithm)."""
     corners = np.asarray(points, np.float64)
     for _ in range(times):
         following = np.roll(corners, -1, 0)
@@ -151,6 +156,7 @@ def rounded(points: Floats | list, times: int = 2) -> Floats:
 
 
 def oval(centre: Floats | list, width: float, height: float, squareness: float = 2) -> Floats:
+    """Points (40, 2) on a superellipse. A `squareness` of 2 gives an ellipse, and more gives a rectangle."""
     angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
     circle = np.c_[np.cos(angles), np.sin(angles)]
     return np.sign(circle) * np.abs(circle) ** (2 / squareness) * [width / 2, height / 2] + centre

@@ -29,13 +29,13 @@ _PAINTERS: dict[str, Callable[[Canvas], None]] = {
     "helmet": disguises.helmet,
 }
 KINDS = tuple(_PAINTERS)
-"""Spectacles, a beard and eye shadows hide nothing: they are drawn so that a model can learn as much."""
+"""Spectacles, a beard and eye shadows hide nothing: they teach a model that such a face is clear."""
 
 
 def draw(
     kind: str, pixels: Pixels, landmarks: Floats, rng: np.random.Generator, textures: Textures | None = None
 ) -> tuple[Pixels, Mask]:
-    """An RGB photo with one of KINDS drawn on its face, and the pixels (height, width) that this hides."""
+    """Draw one of KINDS on a face. Returns the RGB photo, and a mask (height, width) of what is hidden."""
     to_photo = geometry.crop_on(landmarks)
     to_frame = geometry.inverse(geometry.frame_on(landmarks))
     behind = geometry.warp(pixels, to_photo, (CROP_SIDE, CROP_SIDE))
@@ -43,7 +43,7 @@ def draw(
     _PAINTERS[kind](canvas)
 
     size = pixels.shape[1::-1]
-    # No sharper than the face beneath, or the edge alone would give the cover away.
+    # Blur the cover as much as the face, or a model could learn to detect covers by their sharp edges.
     softness = rng.uniform(0.4, 1.0) / min(1.0, geometry.scale_of(to_photo))
     layer = cv2.warpAffine(canvas.layer(softness), to_photo, size)
     return under(layer, pixels), cv2.warpAffine(canvas.hidden, to_photo, size) > 0.5
@@ -68,7 +68,7 @@ def sheet_of(kind: str, style: int) -> tuple[Pixels, Floats]:
 def put_on(kind: str, style: int, face: AlignedFace) -> tuple[AlignedFace, Floats]:
     """The face under a cover that is drawn once and reused, and the (64, 64) mask of what that hides.
 
-    It is far quicker than `draw`, but follows only the eyes, not the turn of the head.
+    It is far quicker than `draw`, but the cover is only moved, scaled and rotated to fit the face.
     """
     sheet, hidden = sheet_of(kind, style)
     anchors = slice(2 if kind == "sunglasses" else 5)

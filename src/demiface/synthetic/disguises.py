@@ -1,4 +1,4 @@
-"""Painters for covers that look like a face themselves."""
+"""Drawing functions for covers that look like a face themselves."""
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ def _photograph(canvas: Canvas) -> Floats:
     placing[:, 2] += rng.normal([1.4 * canvas.turn, 1], 3)
     printed = cv2.warpAffine(face, placing, (CROP_SIDE, CROP_SIDE), borderMode=cv2.BORDER_REPLICATE)
     tone = np.median(printed[115:150:2, 85:140:2].reshape(-1, 3), axis=0) + 1
-    # The maker aims at the wearer's skin, and never quite hits it.
+    # The print's colour is close to the wearer's skin, but never the same.
     gain = ((canvas.skin + 1) / tone) ** rng.uniform(0, 0.8) * np.exp(rng.normal(0.03, 0.05, 3))
     folds = 1 + canvas.chance(0.5) * rng.uniform(0, 0.08) * canvas.noise(6, 20)
     return printed * gain.astype(np.float32) * folds[..., None] + rng.uniform(0, 20)

@@ -1,6 +1,7 @@
-"""What a lens, a lamp, a sensor or a program can do to a photo. Equal generators give the same flaw.
+"""Simulated flaws of a lens, the lighting, a sensor or image processing.
 
-Each takes and gives RGB bytes (height, width, 3) of a head that about fills the picture.
+Each flaw takes and returns RGB bytes (height, width, 3) of a head that roughly fills the picture. Two random
+generators in the same state give the same flaw.
 """
 
 from collections.abc import Callable
@@ -235,7 +236,7 @@ FLAWS: dict[str, Flaw] = {
 
 
 def coloured(grey: Pixels, rng: Generator) -> Pixels:
-    """A grey photo (height, width) in the colours of some skin."""
+    """Tint a grey photo (height, width) with a random skin colour, and return it as RGB."""
     warmth = rng.uniform(0.12, 0.3)
     levels = np.linspace(0, 1, 256)[:, None] ** rng.uniform(0.8, 1.5)
     return _bytes(255 * levels * [1 + warmth, 1 - 0.25 * warmth, 1 - warmth * rng.uniform(0.6, 1.3)])[grey]

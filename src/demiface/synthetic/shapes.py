@@ -1,4 +1,4 @@
-"""One painter for each thing that is worn on, or held before, a face."""
+"""One drawing function for each thing that is worn on a face or held in front of it."""
 
 from collections.abc import Callable
 
@@ -68,6 +68,7 @@ def spectacles(canvas: Canvas) -> None:
 
 
 def _eyewear(canvas: Canvas, visor: bool) -> tuple[Floats, Floats]:
+    """The shapes of the lenses and of the frame of random glasses."""
     rng = canvas.rng
     left, right = canvas.landmarks[:2]
     apart = right[0] - left[0]
@@ -197,7 +198,7 @@ def thing(canvas: Canvas) -> None:
         outline = rounded(outline[::4] * rng.uniform(0.6, 1.3, (10, 1)), int(rng.integers(0, 3)))
     material = canvas.cloth()
     if canvas.chance(0.45):
-        # The photo's own corners have textures that no formula does.
+        # The photo's own corners give real textures, which are more varied than drawn ones.
         top, left = rng.choice([0, 168], 2)
         corner = cv2.resize(canvas.behind[top : top + 56, left : left + 56], None, fx=2, fy=2)
         material = np.pad(corner, ((56, 56), (56, 56), (0, 0)), "symmetric").astype(np.float32)

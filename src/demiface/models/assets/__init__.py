@@ -1,4 +1,4 @@
-"""The fitted files that ship with the package, and the way in and out of their arrays."""
+"""The fitted files that ship with the package, and functions to save and load their arrays."""
 
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ Asset = TypeVar("Asset")
 
 
 def save(asset: Any, file: Path) -> None:
-    """Keep a dataclass of arrays, numbers and more such dataclasses."""
+    """Save a dataclass whose fields are arrays, numbers or further such dataclasses."""
     arrays: dict[str, Any] = _flattened(asset)
     np.savez(file, **arrays)
 

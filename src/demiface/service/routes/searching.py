@@ -1,4 +1,4 @@
-"""Identify, verify and check."""
+"""The routes /identify, /verify and /check."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -131,7 +131,7 @@ def _record(service: ServiceState, line: PhotoResult, options: schema.NamingOpti
     if service.settings.log and options.log:
         for face in line.faces:
             if face.person:
-                # A still photo does not show that they were there.
+                # A still photo does not prove that the person was present.
                 how: How = "live" if face.live else "attended" if service.settings.attended else "seen"
                 service.gallery.record(face.person, how=how)
 
@@ -148,7 +148,7 @@ def _checked(
 
 
 def _first_not_clear(gallery: Gallery, form: Form, face: FaceChoice) -> tuple[PhotoResult, str] | None:
-    """The line of an upload that fails the gate, with that as its error, and the upload's field."""
+    """For the first upload that fails the ID check: a line with that error, and the name of its field."""
     uploads = [form.reference, *form.photos] if form.reference else form.photos
     for source, line in zip(uploads, _checked(gallery, uploads, face, require_clear=True), strict=True):
         if isinstance(line, Clearance) and not line.passed:
@@ -158,11 +158,11 @@ def _first_not_clear(gallery: Gallery, form: Form, face: FaceChoice) -> tuple[Ph
 
 
 def _compared(form: Form, **asked: Any) -> tuple[PhotoResult, str]:
-    """The answer, and the field that an error in it is about."""
+    """Verify the photos against the reference. Returns the line, and the field that any error is about."""
     assert form.reference is not None
     line = api.verify_together(form.reference, form.photos, **asked).line
     asked["live"] = False
-    # Only a reference that is at fault fails against itself.
+    # To learn which upload caused the error, verify the reference against itself.
     if line.error and api.verify_together(form.reference, [form.reference], **asked).line.error:
         return replace(line, path=form.reference.name, preview=None), "reference"
     return line, "photo"

@@ -10,6 +10,7 @@ from PIL import Image
 from samples import PEOPLE, covered, face, portrait, scene
 
 import demiface
+from demiface.geometry import overlap
 
 
 @pytest.fixture(scope="module")
@@ -18,14 +19,6 @@ def every_kind(tmp_path_factory):
     for name, save in EVERY_KIND.items():
         (folder / name).write_bytes(save(portrait("s22")))
     return folder
-
-
-def overlap(box, other):
-    def area(left, top, right, bottom):
-        return max(0, right - left) * max(0, bottom - top)
-
-    shared = area(*np.maximum(box, other)[:2], *np.minimum(box, other)[2:])
-    return shared / (area(*box) + area(*other) - shared)
 
 
 def holds(box, x, y):

@@ -45,6 +45,12 @@ def test_an_older_runtimes_graph_gives_the_same_embeddings(models, monkeypatch):
     np.testing.assert_allclose(SFace(file).embed(faces, []), wanted, atol=1e-5)
 
 
+def test_a_faces_embedding_does_not_depend_on_the_others_in_its_batch(models):
+    sface, faces = pipeline.load("deep").embedder, pipeline.align(reference_faces.samples()[:5])
+    alone = [sface.embed([one], [])[0] for one in faces]
+    np.testing.assert_array_equal(sface.embed(faces, []), alone)
+
+
 def in_new_process(program):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
     return subprocess.run(
@@ -62,13 +68,13 @@ import demiface.api
     assert in_new_process(program).split() == ["1"]
 
 
-def test_a_later_start_imports_neither_onnx_nor_numba(staff_of):
+def test_a_later_start_imports_neither_onnx_nor_scipy_linalg(staff_of):
     demiface.prepare()
     program = f"""
 import sys, demiface
 (result,) = demiface.Gallery({str(staff_of("deep"))!r}).identify({str(face("s10", 2))!r})
 print(result.support.evidence.regions.shape)
-print([name for name in ("onnx", "numba") if name in sys.modules])
+print([name for name in ("onnx", "scipy.linalg") if name in sys.modules])
 """
     assert in_new_process(program).splitlines() == ["(7, 7)", "[]"]
 

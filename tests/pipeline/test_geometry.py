@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -40,6 +41,26 @@ def test_a_crop_shows_each_landmark_in_its_place_at_any_size(scale, degrees):
     usual = geometry.transform_points(geometry.FRAME_LANDMARKS, geometry.FRAME_TO_CROP)
     np.testing.assert_allclose([centre_of_dot(crop.pixels, point, 14) for point in usual], usual, atol=0.2)
     np.testing.assert_allclose(geometry.transform_points(crop.landmarks, crop.to_photo), landmarks, atol=1e-6)
+
+
+def test_inverse_is_opencvs():
+    for mapping in [*np.random.default_rng(0).normal(0, 3, (5, 2, 3)), np.zeros((2, 3))]:
+        np.testing.assert_allclose(geometry.inverse(mapping), cv2.invertAffineTransform(mapping))
+
+
+@pytest.mark.parametrize("shift", [(90, 60), (-30, -20), (250, 280), (900, 0)])
+def test_a_cubic_region_is_a_plain_warp_of_the_whole_photo(shift):
+    photo = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
+    photo, to_photo = cv2.GaussianBlur(photo, (0, 0), 1), placed(0.9, 20, shift)
+    plain = geometry.warp(photo, to_photo, (100, 100), cv2.INTER_CUBIC)
+    differences = np.abs(geometry.region(photo, to_photo, 100, cv2.INTER_CUBIC) - plain.astype(int))
+    # OpenCV 4 rounds positions to 1/32 of a pixel, which shows at the photo's edge.
+    assert differences.max() <= 5 and differences.mean() < 0.1
+
+
+def test_the_overlap_of_boxes_is_their_intersection_over_their_union():
+    others = [(0, 0, 10, 10), (5, 0, 15, 10), (10, 10, 20, 20), (30, 30, 40, 40), (0, 0, 0, 0)]
+    assert [geometry.overlap((0, 0, 10, 10), other) for other in others] == [1, 1 / 3, 0, 0, 0]
 
 
 def test_what_lies_outside_the_photo_is_black_and_known():

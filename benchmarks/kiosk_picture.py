@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from playwright.sync_api import Page
 from report import chromium
-from service_load import started
+from timing import serving
 
 import demiface
 from demiface import demo, pipeline
@@ -61,7 +61,7 @@ def draw(folder: Path, target: Path) -> None:
         for person in demo.PEOPLE:
             gallery.enrol(person, demo.photo(person, 1))
         gallery.enrol("Demo Visitor", demo.turning()[0])
-    with started(folder / "staff.db", "--log") as (_, port, token), chromium() as page:
+    with serving(folder / "staff.db", "--log") as (_, port, token), chromium() as page:
         address, headers = f"http://127.0.0.1:{port}/", {"Authorization": f"Bearer {token}"}
         session = httpx.get(f"{address}session", headers=headers, trust_env=False).json()
         page.set_viewport_size({"width": SCREEN[0], "height": SCREEN[1]})

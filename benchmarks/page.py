@@ -8,8 +8,7 @@ from statistics import median
 
 from playwright.sync_api import Page
 from report import PAINTED, chromium
-from service_load import started
-from timing import heading, machine, row
+from timing import heading, machine, row, serving
 
 LISTED = "count => document.querySelectorAll('#roll li').length >= count"
 PAGES = 5
@@ -24,7 +23,7 @@ def seconds(page: Page, step: Callable[[], object], done: str, argument: object 
 
 
 def measure(gallery: Path) -> None:
-    with started(gallery) as (_, port, token), chromium() as page:
+    with serving(gallery) as (_, port, token), chromium() as page:
         page.goto(f"http://127.0.0.1:{port}/#token={token}")
         tab, cards = page.get_by_role("tab", name="People"), page.locator("#roll li")
         tab.wait_for()

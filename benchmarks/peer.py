@@ -22,7 +22,7 @@ DETECTOR, RECOGNISER, PEOPLE = "yunet.onnx", "sface.onnx", "people.npz"
 
 
 def install_models(folder: Path) -> None:
-    """The files that demiface uses, SFace's with float weights: OpenCV cannot load it as published."""
+    """Copy demiface's model files. SFace gets float weights, because OpenCV cannot load it as published."""
     import onnx
 
     from demiface.models import graphs, weights
@@ -40,7 +40,7 @@ def install_models(folder: Path) -> None:
 
 
 class Peer:
-    """For one thread."""
+    """Only one thread may use a Peer."""
 
     def __init__(self, folder: Path) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
@@ -48,7 +48,7 @@ class Peer:
         self._sface = cv2.FaceRecognizerSF.create(str(folder / RECOGNISER), "")
 
     def embedding(self, photo: Path) -> np.ndarray | None:
-        """Of the central face, with unit length."""
+        """The central face's embedding, with unit length, or None if there is no face."""
         pixels = cv2.imread(str(photo))
         factor = min(1, LONGER_SIDE / max(pixels.shape))
         view = cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)

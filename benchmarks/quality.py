@@ -1,4 +1,4 @@
-"""The table of docs/quality.md: what each strength of a flaw does to SFace's cosines, and what is refused.
+"""What each strength of a flaw does to SFace's cosines, and how often the quality check refuses it.
 
     python -m benchmarks.quality LFW [--write]
 
@@ -25,7 +25,7 @@ CROP_EYE_DISTANCE = CROP_SCALE * geometry.FRAME_EYE_DISTANCE
 
 
 def smeared(pixels: Pixels, length: float, steps: int = 60) -> Pixels:
-    """Sideways. Two steps make a double image."""
+    """Smear the picture sideways. With two steps, this gives a double image."""
     along = np.round(np.linspace(0, length * CROP_SCALE, steps)).astype(int)
     return cv2.filter2D(pixels, -1, np.bincount(along)[None] / steps)
 

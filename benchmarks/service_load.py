@@ -1,5 +1,7 @@
 """`demiface serve` under load on loopback, beside the library's own batch on the same photos.
 
+    python benchmarks/service_load.py --people FOLDER
+
 Four people in five are enrolled first, from one photo each, and are searched for with their others. The rest
 are enrolled during the load. At the end the server is killed, and its gallery is searched for every photo
 that it said it had stored. The exit status is 1 on any error but 503, wrong answer or loss.
@@ -9,27 +11,21 @@ Before the kill, on Linux, four 12 MP photos are sent, to see whether the server
 import argparse
 import itertools
 import json
-import os
 import random
 import re
-import secrets
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
 from PIL import Image
-from timing import DEMIFACE, heading, machine, row
+from timing import heading, machine, row, serving
 
 import demiface
 from demiface.io.sources import people_in
@@ -54,19 +50,6 @@ class Exchange:
         files = {"photo": (self.photo.name, self.photo.read_bytes())}
         request = httpx.Request("POST", "http://localhost", files=files, data=name)
         return request.read(), request.headers["content-type"]
-
-
-@contextmanager
-def started(gallery: Path, *options: str) -> Iterator[tuple[int, int, str]]:
-    """Gives the process id, port and token of a server, which is killed at the end."""
-    token, command = secrets.token_hex(), [*DEMIFACE, "serve", gallery, "--port", "0", *options]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, env=os.environ | {"DEMIFACE_TOKEN": token}
-    ) as server:
-        try:
-            yield server.pid, urlsplit(server.stdout.readline().decode()).port, token
-        finally:
-            server.kill()
 
 
 def memory_around_large_photos(process: int, port: int, token: str, photo: Path, folder: Path) -> str:
@@ -110,7 +93,7 @@ def load(port: int, token: str, exchanges: list[Exchange], clients: int) -> floa
 
 
 def judged(exchange: Exchange, alone: dict, stored: set[tuple[str, int]]) -> str:
-    """`alone` is the library's line for the same photo."""
+    """Classify the service's answer. `alone` is the library's result for the same photo."""
     answer = exchange.answer
     if exchange.status >= 300:
         expected = alone["error"] or (alone["faces"][0]["reason"] if exchange.route == "/people" else None)
@@ -156,7 +139,7 @@ def main() -> None:
             photos, began = sorted({exchange.photo for exchange in exchanges}), time.perf_counter()
             alone = {line.path: line.to_dict() for line in gallery.identify_all(photos, face="central")}
             batch_rate = len(photos) / (time.perf_counter() - began)
-        with started(path, "--queue", options.queue) as (process, port, token):
+        with serving(path, "--queue", options.queue) as (process, port, token):
             load(port, token, [Exchange("/identify", *next(searches)) for _ in range(8)], 2)
             seconds = load(port, token, exchanges, options.clients)
             if sys.platform == "linux":

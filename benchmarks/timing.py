@@ -1,12 +1,16 @@
-"""Whole processes, timed and weighed, for the benchmarks of speed and scale."""
+"""Measures the time and peak memory of whole processes, for the benchmarks of speed and scale."""
 
 import os
 import platform
+import secrets
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 DEMIFACE = [sys.executable, "-m", "demiface"]
 
@@ -19,7 +23,7 @@ class Run:
 
 
 def run(*command: object) -> Run:
-    """Exit status 1 is a photo without a face, which is part of the work."""
+    """Run a command to its end. Exit status 1 is accepted, since it only means that a photo had no face."""
     began = time.perf_counter()
     with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
@@ -32,8 +36,20 @@ def run(*command: object) -> Run:
     )
 
 
+@contextmanager
+def serving(gallery: Path, *options: str) -> Iterator[tuple[int, int, str]]:
+    """Start `demiface serve`, and give its process id, port and token. It is killed at the end."""
+    token, command = secrets.token_hex(), [*DEMIFACE, "serve", str(gallery), "--port", "0", *options]
+    environment = os.environ | {"DEMIFACE_TOKEN": token}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as server:
+        try:
+            yield server.pid, urlsplit(server.stdout.readline().decode()).port, token
+        finally:
+            server.kill()
+
+
 def workloads(data: Path, work: Path) -> Path:
-    """The folder of batches. Made in another process, as a child's peak memory starts from its parent's."""
+    """The folder of batches. Another process makes it, because a child inherits its parent's peak memory."""
     folder = work / "batches"
     if not (folder / "complete").exists():
         run(sys.executable, "-m", "benchmarks.workloads", data, folder)

@@ -37,7 +37,7 @@ def staged(portrait: Path, size: tuple[int, int], path: Path) -> Path:
 
 
 def fill(folder: Path, photos: Iterable[Path], count: int) -> None:
-    """Going round again if there are too few."""
+    """Copy `count` photos into the folder, repeating them if there are too few."""
     folder.mkdir(parents=True, exist_ok=True)
     for number, photo in enumerate(itertools.islice(itertools.cycle(photos), count)):
         shutil.copyfile(photo, folder / f"{number:06}{photo.suffix}")

@@ -98,6 +98,7 @@ def test_nothing_is_left_after_another_tool_has_switched_to_a_write_ahead_log(
             assert tool.execute("PRAGMA journal_mode").fetchall() == [("delete",)]
 
 
+@pytest.mark.slow
 def test_nothing_is_left_after_much_coming_and_going(tmp_path, models):
     """Deletions make SQLite move the other rows about, which is what leaves stale copies."""
     rng = np.random.default_rng(0)

@@ -42,6 +42,7 @@ def test_format_1_migrates_whole_and_is_rebuilt_from_its_crops(run, tmp_path):
     assert run("identify", path, face("s35", 2)).err == ""
 
 
+@pytest.mark.slow
 def test_a_read_only_gallery_of_format_1_is_searched_and_left_as_it_is(models, tmp_path, monkeypatch):
     def read_only(address, *arguments, **options):
         """Permissions would not stop root."""
@@ -139,6 +140,7 @@ def test_the_migration_passes_no_damage_off_as_sound(run, tmp_path):
     assert run("log", path, "--json").lines == []
 
 
+@pytest.mark.slow
 def test_a_share_of_the_bit_flips_gives_no_wrong_name_and_no_traceback(models):
     assert trials("flips", 60)["gallery_damaged"] > 20
 
@@ -158,7 +160,10 @@ def test_a_checksum_tells_every_flipped_bit_and_every_change_of_type():
         "DELETE FROM vectors WHERE photo = 1",
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_template_stops_a_search_until_the_cited_rebuild(run, own_staff, damage):
+    for who in ("s5", "s6", "s11", "s12", "s22"):  # to make the rebuild quick
+        run("remove", own_staff, who)
     sql(own_staff, damage)
     done = run("verify", own_staff, face("s35", 2), "--name", "s10")
     assert (done.status, done.out) == (2, "")
@@ -183,6 +188,7 @@ def test_an_error_that_is_held_keeps_no_lock(own_staff):
     assert held.code == "gallery_damaged"
 
 
+@pytest.mark.slow
 def test_a_damaged_picture_is_named_and_the_rest_are_rebuilt(run, own_staff):
     ((source,),) = sql(own_staff, "SELECT source FROM photos WHERE id = 1")
     sql(own_staff, "UPDATE crops SET png = substr(png, 1, 99) WHERE photo <= 3")
@@ -205,6 +211,7 @@ def test_a_damaged_person_is_named_by_id_and_can_be_erased(run, own_staff):
     assert len(contents(own_staff)[1]) == 5
 
 
+@pytest.mark.slow
 def test_a_rebuild_keeps_a_photo_that_is_now_too_poor_and_list_says_so(run, own_staff, monkeypatch):
     def darkened(recipe, crop):
         return template_of(

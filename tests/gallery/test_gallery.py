@@ -42,6 +42,7 @@ def test_listing_more_candidates_changes_no_outcome(staff):
     assert {(result.person, result.threshold) for result in results} == {("s22", results[0].threshold)}
 
 
+@pytest.mark.slow
 def test_a_stricter_rate_raises_the_threshold(staff):
     with demiface.Gallery(staff) as gallery:
         thresholds = [
@@ -62,6 +63,7 @@ def test_a_claim_is_tested_against_that_person_alone(staff):
     assert [candidate.person for candidate in false.candidates] == ["s10"]
 
 
+@pytest.mark.slow
 def test_frames_of_one_attempt_get_one_decision(staff):
     frames = [face("s22", 2), blank(), face("s22", 4), face("s22", 6), b"broken"]
     with demiface.Gallery(staff) as gallery:
@@ -86,6 +88,7 @@ def test_frames_of_one_attempt_get_one_decision(staff):
     assert attempt.result.support.person == "s22"
 
 
+@pytest.mark.slow
 def test_frames_of_two_people_name_neither(staff):
     with demiface.Gallery(staff) as gallery:
         for other in ("s10", "s35"):
@@ -250,6 +253,7 @@ def test_a_file_that_cannot_be_used_is_refused_and_left_untouched(run, own_staff
     assert files() == before
 
 
+@pytest.mark.slow
 def test_a_rebuild_moves_a_gallery_and_brings_it_back(run, own_staff):
     before = run("identify", own_staff, *(face(who, 2) for who in PEOPLE), "--json").lines
     refused = run("identify", own_staff, face("s5", 2), "--recipe", "classic")
@@ -263,6 +267,7 @@ def test_a_rebuild_moves_a_gallery_and_brings_it_back(run, own_staff):
     assert run("identify", own_staff, *(face(who, 2) for who in PEOPLE), "--json").lines == before
 
 
+@pytest.mark.slow
 def test_what_is_written_during_a_rebuild_is_kept(own_staff):
     with demiface.Gallery(own_staff) as gallery, demiface.Gallery(own_staff) as other:
 
@@ -305,6 +310,7 @@ def test_a_folder_serves_as_a_gallery_on_any_executor(tmp_path, models):
         gallery.people()
 
 
+@pytest.mark.slow
 def test_importing_the_package_writes_nothing(tmp_path):
     code = "import demiface; demiface.Gallery, demiface.verify"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env={"HOME": str(tmp_path)}, check=True)

@@ -5,6 +5,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from demiface import pipeline
 from demiface.gallery import search
 from demiface.gallery.index import Index
 from demiface.gallery.pooling import Pooling
-from demiface.gallery.store import photos, pooled_blocks
+from demiface.gallery.store import database, photos, pooled_blocks
 from demiface.methods.vectors import unit
 from demiface.scoring import Searcher, searcher, space
 from demiface.template import conditions
@@ -106,6 +108,7 @@ def change_at_random(gallery, chance, template):
     return chance.choice(changes)()
 
 
+@pytest.mark.slow
 def test_after_any_changes_the_index_is_as_if_read_from_the_templates(
     made_up, tmp_path, monkeypatch, small_blocks
 ):
@@ -167,6 +170,7 @@ def test_nothing_is_left_of_an_erased_persons_record(with_blocks, damaged):
         assert (named(gallery, "s10"), named(gallery, "s11")) == (None, "s11")
 
 
+@pytest.mark.slow
 def test_a_damaged_block_stops_a_search_until_a_rebuild(with_blocks):
     change(with_blocks, "UPDATE pooled SET records = CAST(x'02' || substr(records, 2) AS BLOB)")
     with demiface.Gallery(with_blocks) as gallery:
@@ -186,7 +190,7 @@ def test_blocks_of_another_scoring_are_replaced(with_blocks):
 
 
 def test_a_search_does_not_wait_to_store_a_block(own_staff, small_blocks, monkeypatch):
-    monkeypatch.setattr("demiface.gallery.store.database.time.sleep", pytest.fail)
+    monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=count().__next__, sleep=pytest.fail))
     with closing(sqlite3.connect(own_staff)) as writer, demiface.Gallery(own_staff) as gallery:
         writer.execute("BEGIN IMMEDIATE")
         assert named(gallery, "s10") == "s10"

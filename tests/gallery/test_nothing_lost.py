@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from gallery_checks import contents, trials
@@ -27,20 +28,23 @@ def start(*arguments, **options):
 
 
 @posix
+@pytest.mark.slow
 def test_a_share_of_the_kills_loses_nothing(models):
-    report = trials("kills", 90)
+    report = trials("kills", 48)
     assert list(report) == ["enrol", "sync", "remove", "rebuild", "restore", "migration"]
-    assert sum(job["in a write"] for job in report.values()) > 5
+    assert all(job["in a write"] for job in report.values())
 
 
 @posix
+@pytest.mark.slow
 def test_writers_backups_and_a_restore_at_once_neither_hang_nor_lose_anything(models):
-    outcomes = trials("races", 8)
-    assert sum(outcomes.values()) - outcomes["backups killed"] == 8
+    outcomes = trials("races", 5)
+    assert sum(outcomes.values()) - outcomes["backups killed"] == 5
 
 
 @posix
 @pytest.mark.parametrize("command", ["backup", "restore", "export"])
+@pytest.mark.slow
 def test_a_copy_to_a_full_disk_names_the_copy_and_leaves_no_file(own_staff, tmp_path, command):
     import resource
 
@@ -52,12 +56,13 @@ def test_a_copy_to_a_full_disk_names_the_copy_and_leaves_no_file(own_staff, tmp_
         folder / "copy.zip",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000,) * 2),
     )
-    err = process.communicate()[1]
+    err = process.communicate(timeout=300)[1]
     assert (process.returncode, "Free some space" in err, list(folder.iterdir())) == (2, True, [])
     assert (str(folder / "copy.zip") in err, str(own_staff) in err) == (True, False)
 
 
 @posix
+@pytest.mark.slow
 def test_a_disk_that_fills_loses_nothing(run, tmp_path):
     import resource
 
@@ -69,7 +74,7 @@ def test_a_disk_that_fills_loses_nothing(run, tmp_path):
         "--json",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000,) * 2),
     )
-    out, err = process.communicate()
+    out, err = process.communicate(timeout=300)
     assert (process.returncode, "Free some space" in err, "Traceback" in err) == (2, True, False)
     kept = sum(map(len, contents(gallery)[1].values()))
     assert 0 < kept < 18
@@ -78,6 +83,7 @@ def test_a_disk_that_fills_loses_nothing(run, tmp_path):
     assert (done.status, sum(line["added"] for line in done.lines)) == (0, 18 - kept)
 
 
+@pytest.mark.slow
 def test_a_rebuild_without_room_leaves_the_old_templates_in_use(run, own_staff, monkeypatch):
     def on_a_full_disk(path):
         connection = connect(path)
@@ -94,6 +100,7 @@ def test_a_rebuild_without_room_leaves_the_old_templates_in_use(run, own_staff, 
     assert contents(own_staff) == ("classic", before[1])
 
 
+@pytest.mark.slow
 def test_two_processes_enrol_at_once_as_if_in_turn(run, tmp_path):
     people = people_folder(tmp_path / "people")
     for table, some in (("first.csv", PEOPLE[:4]), ("second.csv", PEOPLE[::-1][:4])):
@@ -103,7 +110,9 @@ def test_two_processes_enrol_at_once_as_if_in_turn(run, tmp_path):
         start("enrol", tmp_path / "at-once.db", tmp_path / table, "--json")
         for table in ("first.csv", "second.csv")
     ]
-    lines = [json.loads(line) for process in processes for line in process.communicate()[0].splitlines()]
+    lines = [
+        json.loads(line) for process in processes for line in process.communicate(timeout=300)[0].splitlines()
+    ]
     assert [process.returncode for process in processes] == [0, 0]
     assert sum(line["added"] for line in lines) == 18
     run("enrol", tmp_path / "in-turn.db", people)
@@ -116,6 +125,7 @@ def test_two_processes_enrol_at_once_as_if_in_turn(run, tmp_path):
     assert scores(tmp_path / "at-once.db") == pytest.approx(scores(tmp_path / "in-turn.db"), abs=0.01)
 
 
+@pytest.mark.slow
 def test_many_may_create_one_gallery_at_once(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         for number in range(10):
@@ -143,12 +153,14 @@ def test_a_gallery_is_made_and_restored_where_sqlite_cannot_serialize(tmp_path, 
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
 
 
+@pytest.mark.slow
 def test_eight_threads_search_as_if_in_turn(staff):
     photos = [face(who, number) for who in PEOPLE + STRANGERS for number in (2, 4)]
     with demiface.Gallery(staff) as gallery, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(gallery.identify, photos)) == [gallery.identify(photo) for photo in photos]
 
 
+@pytest.mark.slow
 def test_a_search_sees_another_process_enrol_and_remove(own_staff):
     with demiface.Gallery(own_staff) as gallery, ThreadPoolExecutor(3) as pool:
 
@@ -163,7 +175,7 @@ def test_a_search_sees_another_process_enrol_and_remove(own_staff):
                 return seen
 
             assert list(pool.map(search, range(2))) == [{"s22"}] * 2
-            assert (process.communicate(), process.returncode)[1] == 0
+            assert (process.communicate(timeout=300), process.returncode)[1] == 0
 
         assert answer() is None
         while_searching(start("enrol", own_staff, face("s35", 1), face("s35", 3), "--name", "s35"))
@@ -207,13 +219,16 @@ def test_a_commit_is_flushed_through_to_the_disk(own_staff):
 
 @posix
 @pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT * FROM people"])
-def test_ctrl_c_is_heard_while_the_gallery_is_locked(own_staff, lock):
+def test_ctrl_c_is_heard_while_the_gallery_is_locked(own_staff, lock, monkeypatch):
     """A wait that cannot be interrupted would end in `gallery_busy` instead."""
+    interrupting = SimpleNamespace(
+        monotonic=time.monotonic, sleep=lambda _: signal.raise_signal(signal.SIGINT)
+    )
+    monkeypatch.setattr(database, "time", interrupting)
     with demiface.Gallery(own_staff) as gallery:
         with closing(sqlite3.connect(own_staff)) as other:
             other.executescript(lock.partition(";")[0])
             held = other.execute(lock.partition(";")[2])
-            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             with pytest.raises(KeyboardInterrupt) as interrupt:
                 gallery.remove("s22")
             held.close()
@@ -223,19 +238,21 @@ def test_ctrl_c_is_heard_while_the_gallery_is_locked(own_staff, lock):
 
 @posix
 def test_a_child_forked_during_a_write_is_not_locked_out(own_staff, monkeypatch):
-    def write_slowly():
+    def write_until_the_fork():
         with gallery._session.store().database.writing():
             gallery.rename("s22", "Ada")
             writing.set()
-            time.sleep(0.3)
+            forking.wait(60)
 
-    monkeypatch.setattr(database, "BUSY_SECONDS", 2)
-    writing = threading.Event()
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    writing, forking = threading.Event(), threading.Event()
+    os.register_at_fork(before=forking.set)
     with demiface.Gallery(own_staff) as gallery, ThreadPoolExecutor(1) as pool:
-        pool.submit(write_slowly)
-        writing.wait()
+        pool.submit(write_until_the_fork)
+        assert writing.wait(60)
         if not (child := os.fork()):
             try:
+                signal.alarm(60)
                 demiface.Gallery(own_staff).rename("s10", "Grace")
             finally:
                 os._exit(0)

@@ -1,4 +1,4 @@
-"""Labels, dates, finding people, and the log."""
+"""Labels, dates, and finding people."""
 
 from datetime import date, timedelta
 
@@ -11,7 +11,7 @@ from demiface import results
 from demiface.gallery.store import names, rows
 from demiface.gallery.store.records import touch
 
-TODAY = date.today()
+TODAY = date(2030, 6, 1)
 
 
 @pytest.fixture
@@ -40,6 +40,7 @@ def test_an_update_is_all_or_nothing(gallery):
 
 
 def test_an_expired_person_is_never_named_even_past_midnight(gallery, monkeypatch):
+    monkeypatch.setattr(results, "today", lambda: TODAY)
     gallery.update("s22", expires=TODAY)
     assert gallery.identify(face("s22", 2))[0].person == "s22", "the last day counts"
     monkeypatch.setattr(results, "today", lambda: TODAY + timedelta(1))

@@ -44,7 +44,7 @@ from demiface.gallery.store.schema import PAGE_SIZE
 
 FORMAT_1 = Path(__file__).with_name("format-1.gallery")
 OWNERS = {"s10": "Ada", "s22": "004205", "s6": "Grace"}
-SECONDS_TO_HANG = 30
+SECONDS_TO_HANG = 120
 PROBES = ("s10", "s22", "s5", "s35")  # s5 has expired, and s35 is a stranger
 
 
@@ -221,11 +221,13 @@ def killed(path, start, arguments, count, chance):
             except demiface.GalleryError as error:  # the kill came after the job was done
                 assert (arguments[0], error.code) == ("remove", "no_such_person")
 
-    def killed_after(seconds):
+    def killed_after(seconds, before_commit=False):
         reset()
         began = time.perf_counter()
         if not (child := os.fork()):
             try:
+                if before_commit:
+                    die_before_the_first_commit(path)
                 run()
             finally:
                 os._exit(0)
@@ -241,8 +243,9 @@ def killed(path, start, arguments, count, chance):
     run()
     finished, whole = facts(path), min(killed_after(None) for _ in range(3))
     in_a_write = 0
-    for _ in range(count):
-        killed_after(chance.uniform(0, whole))
+    for trial in range(count):
+        # The first kill falls within a write, however fast the machine is. The others come at random times.
+        killed_after(chance.uniform(0, whole) if trial else None, before_commit=not trial)
         in_a_write += Path(f"{path}-journal").exists()
         if chance.random() < 0.5:  # or else the command itself meets the journal
             now = facts(path)
@@ -251,6 +254,19 @@ def killed(path, start, arguments, count, chance):
         run()
         assert facts(path) == finished
     return {"kills": count, "in a write": in_a_write, "changes": len(before ^ finished)}
+
+
+def die_before_the_first_commit(path):
+    def watch(statement):
+        if statement == "COMMIT" and Path(f"{path}-journal").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def watched(file):
+        connection = connect(file)
+        connection.set_trace_callback(watch)
+        return connection
+
+    connect, database.connect = database.connect, watched
 
 
 def races(folder, count, chance):

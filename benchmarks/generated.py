@@ -1,4 +1,4 @@
-"""A real gallery file of generated people, each with one template whose every value is a random real one's.
+"""Writes a real gallery file of generated people. Each has one template, mixed from those of real photos.
 
 python -m benchmarks.generated GALLERY PEOPLE RECIPE PHOTOS
 """
@@ -28,7 +28,7 @@ REAL_PEOPLE, AT_ONCE = 100, 10_000
 
 
 def mixtures(real: list[Template], count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """Embeddings (covers, length). A value comes from the same person under every cover."""
+    """Embeddings (covers, length). Each position is copied, under all covers, from a random real template."""
     embeddings = np.array([template.embeddings for template in real])
     length = embeddings.shape[2]
     donors = rng.integers(len(real), size=(count, length))
@@ -36,7 +36,7 @@ def mixtures(real: list[Template], count: int, rng: np.random.Generator) -> Iter
 
 
 def generate(path: Path, people: int, recipe: str, photos: Path) -> None:
-    """Goes on from where an earlier run stopped. Rows are written directly: enrolling would take days."""
+    """Continues where an earlier run stopped. Rows are written directly, as enrolling would take days."""
     sources = list(gather(photos))[:REAL_PEOPLE]
     chosen = pipeline.load(recipe)
     if not path.exists():

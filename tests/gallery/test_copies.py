@@ -84,6 +84,7 @@ def test_swapped_or_mistyped_arguments_overwrite_nothing(run, own_staff, backup,
 
 
 @pytest.mark.parametrize("then", ["nothing", "deleted", "cut short", "no header"])
+@pytest.mark.slow
 def test_a_restore_after_a_crash_gives_the_backup_and_leaves_it_whole(run, own_staff, backup, then):
     held, image = contents(own_staff), backup.read_bytes()
     run("remove", own_staff, "s22")
@@ -98,6 +99,12 @@ def test_a_restore_after_a_crash_gives_the_backup_and_leaves_it_whole(run, own_s
     assert run("restore", backup, own_staff, *["--yes"] * (then == "nothing")).status == 0
     assert (contents(own_staff), backup.read_bytes()) == (held, image)
     assert list(own_staff.parent.iterdir()) == [own_staff]
+
+
+def test_a_backup_makes_no_folder(run, own_staff, tmp_path):
+    done = run("backup", own_staff, tmp_path / "unmounted" / "backup.db")
+    assert (done.status, "there is no folder" in done.err) == (2, True)
+    assert not (tmp_path / "unmounted").exists()
 
 
 def test_a_backup_after_a_crash_holds_what_was_committed(run, own_staff, tmp_path):
@@ -122,9 +129,11 @@ def test_damage_is_never_copied_over_a_sound_file(run, own_staff, backup):
     assert (run("restore", backup, own_staff).status, own_staff.read_bytes()) == (2, sound)
 
 
+@pytest.mark.slow
 def test_an_open_gallery_sees_a_restore_and_no_id_comes_back(run, own_staff, backup):
     with demiface.Gallery(own_staff) as running:
-        running.remove("s22")
+        for who in ("s5", "s6", "s11", "s12", "s22"):
+            running.remove(who)
         running.rebuild()
         since = running.enrol("Since", face("s35", 1))
         entry = running.record("s10")

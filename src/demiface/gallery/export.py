@@ -38,7 +38,7 @@ person.json      Their name, label and dates, and for each photo its path, the S
                  was enrolled, and where the face was in it.
 photos/N.png     The face that was cut from photo N. The original photo is not stored.
 templates/*.json The numbers that were computed from that picture, to compare it with other faces, and
-                 what was found to be covered or of poor quality.
+                 what was found to be covered or of poor quality. A large gallery also stores their mean.
 templates/*.bin  Small patches of the picture, a byte for each value.
 log.csv          When they were recognised, in UTC, at which door and how, if a log is kept.
 """
@@ -47,7 +47,7 @@ log.csv          When they were recognised, in UTC, at which door and how, if a 
 def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
     retention.drop_old(store)
     with store.database.reading() as connection:
-        person = people.described(store, store.require(who))
+        person = people.with_photos(store, store.require(who))
         members = dict(_members(connection, person))
     if not isinstance(file, str | os.PathLike):
         _write(file, members)
@@ -62,7 +62,7 @@ def export(store: Store, who: Who, file: str | os.PathLike[str] | BinaryIO) -> P
 
 
 def _members(connection: sqlite3.Connection, person: Person) -> Iterator[tuple[str, str | bytes]]:
-    """File names hold ids alone, so that no name chooses a path."""
+    """The name and contents of each file in the zip. Names use ids only, so no user's text forms a path."""
     record: dict[str, Any] = {**person.to_dict()}
     for listed in record["photos"]:
         photo, crop = (rows.get(connection, kind, listed["id"]) for kind in (PhotoRow, CropRow))
@@ -122,7 +122,8 @@ def _write(file: Path | BinaryIO, members: dict[str, str | bytes]) -> None:
 
 
 def _is_export_of(person: Person, path: Path) -> bool:
-    """By its name first: closing any handle on the gallery's own file would drop this process's locks."""
+    """Whether this file is an earlier export of the same person."""
+    # The suffix is checked first. Opening and closing the gallery's own file would drop this process's locks.
     if path.suffix.lower() != ".zip":
         return False
     try:

@@ -1,4 +1,4 @@
-"""The Gallery class."""
+"""The Gallery class: the public methods that enrol and search. Each hands its work to another module."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from demiface.gallery.calibration import CalibrationReport, calibrate, templates
 from demiface.gallery.enrol.batch import Batch
 from demiface.gallery.enrol.dry_run import DryRun
 from demiface.gallery.enrol.duplicates import duplicates_in
+from demiface.gallery.management import GalleryManagement
 from demiface.gallery.rebuild import Progress
-from demiface.gallery.register import Register
 from demiface.gallery.session import Session, log
 from demiface.gallery.store import backups, names
 from demiface.gallery.store.files import path_of
@@ -50,12 +50,14 @@ def _log_problems(line: PhotoResult) -> None:
         log.warning("%s: %s", line.path, problem.message)
 
 
-class Gallery(Register):
+class Gallery(GalleryManagement):
     """Enrolled people, in one SQLite file. Threads may share it, and processes the file.
 
-    The file is made by the first enrolment, so a mistyped path leaves nothing behind; with `create=False`
-    a missing file is an error at once. With a `path` of None the gallery lives in memory. `recipe` and
-    `network` are for a new gallery, `models` is a folder with deep's files, and batches run on `executor`.
+    The first enrolment creates the file, so a mistyped path leaves nothing behind. With `create=False`, a
+    missing file is an error at once. If `path` is None, the gallery exists only in memory.
+
+    `recipe` and `network` choose how a new gallery makes templates. `models` is a folder with the deep
+    recipe's model files. Batches of photos run on `executor`, or else on threads.
     """
 
     def __init__(
@@ -84,7 +86,7 @@ class Gallery(Register):
         network: NetworkChoice = None,
         face: FaceChoice = None,
     ) -> Self:
-        """A gallery in memory, of a folder of people. Refused photos and warnings are logged."""
+        """Enrol a folder of people into a new gallery in memory. Refused photos and warnings are logged."""
         gallery = cls(None, recipe=recipe, models=models, network=network)
         for line in gallery.enrol_all(read_list(folder).entries, face=face):
             _log_problems(line)
@@ -99,10 +101,10 @@ class Gallery(Register):
         overwrite: bool | Callable[[str], bool] = False,
         models: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Make the gallery at `path` hold what a backup does, and open it. Those who have it open notice.
+        """Replace the gallery at `path` with a backup, and open it. Running programs see the change.
 
-        If that would undo changes made since the backup it raises UsageError and changes nothing, unless
-        `overwrite` is true or, as a function of a sentence that lists them, gives true.
+        If that would undo changes made since the backup, it raises UsageError and changes nothing. To go
+        ahead, set `overwrite` to True, or to a function that takes a sentence about them and returns True.
         """
         backups.restore(path_of(backup), path_of(path), overwrite)
         return cls(path, models=models, create=False)
@@ -117,7 +119,7 @@ class Gallery(Register):
         self._session.close()
 
     def create(self) -> None:
-        """Make the file now, if there is none."""
+        """Create the file now, if it does not exist."""
         self._session.store(create=True)
 
     @property
@@ -126,7 +128,7 @@ class Gallery(Register):
 
     @property
     def recipe(self) -> str:
-        """The name of the gallery's recipe, or of the one that it will be made with."""
+        """The name of the gallery's recipe, or of the one that it will use once it is created."""
         if not self._session.exists():
             return self._session.recipe_for_new().name
         return self._session.store().state().version.recipe
@@ -139,7 +141,7 @@ class Gallery(Register):
         return self._session.store().state().version.network
 
     def prepare(self) -> RecipeSpec:
-        """Load the gallery's recipe and its reference now, and not at the first search."""
+        """Load the models and the reference faces now, so that the first search need not."""
         recipe = self._session.ready()[1] if self._session.exists() else self._session.recipe_for_new()
         recipe.reference  # noqa: B018
         return recipe.spec
@@ -158,10 +160,10 @@ class Gallery(Register):
         dry_run: bool = False,
         require_clear: bool = False,
     ) -> Enrolment:
-        """Add a photo of this person. The same photo twice changes nothing. Raises PhotoError if refused.
+        """Add a photo of this person. Raises PhotoError if it is refused. Adding it again changes nothing.
 
-        `box` chooses the face at that place. A label or a date that is left out stays as it is. `enrol_all`
-        explains the last three.
+        `box` chooses the face at that place in the photo. A label or a date that is not given keeps its
+        stored value. `enrol_all` explains `force`, `dry_run` and `require_clear`.
         """
         entry = Entry(names.tidy(name), photo, label, consent, expires, box)
         stored_details(entry.details)
@@ -197,10 +199,10 @@ class Gallery(Register):
         dry_run: bool = False,
         require_clear: bool = False,
     ) -> Iterator[Enrolment]:
-        """Enrol each name and photo as the results are read. A refused photo is a result with an error.
+        """Enrol each pair of name and photo, as you iterate. A refused photo gives a result with an error.
 
-        `force` stores a face that does not fit the person's others. `require_clear` refuses a photo that
-        fails the gate of `check`. A `dry_run` gives the same results, but stores nothing and makes no file.
+        `force` stores a face even if it is unlike the person's other photos. `require_clear` refuses a photo
+        that `check` would not pass. A `dry_run` gives the same results, but stores nothing.
         """
         if require_clear:
             self._refuse_stand_in()
@@ -228,17 +230,18 @@ class Gallery(Register):
         on_change: Callable[[Change], None] = lambda _: None,
         progress: Callable[[list[Entry]], Iterable[Entry]] = iter,
     ) -> list[Change]:
-        """Make the gallery match a table or a folder of people, and give what changed.
+        """Make the gallery match a staff list, which is a table or a folder of people. Returns the changes.
 
-        If anyone would be erased it raises UsageError and changes nothing, unless `erase` is true or, as a
-        function of those erasures, gives true. What was added by hand stays, and so do listed people whose
-        last day has passed, unless `erase_expired`. `force` takes the list's word for whose a photo is.
+        If anyone would be erased, it raises UsageError and changes nothing. To go ahead, set `erase` to True,
+        or to a function that takes those erasures and returns True. People and photos that were added by
+        hand are kept. So are listed people who have expired, unless `erase_expired` is set. `force` stores a
+        listed photo even if it is unlike the person's other photos.
         """
         return synchronise(
             self._session,
             read_list(people, columns, dates),
             batch=lambda: replace(self._enrolment_batch(face), force=force),
-            forget=self._forget,
+            forget=self._drop_erased,
             erase=erase,
             dry_run=dry_run,
             allowed=comparison.Allowed(many_leavers, erase_expired, force),
@@ -270,7 +273,7 @@ class Gallery(Register):
         false_match: float = SEARCH_FALSE_MATCH,
         explain: bool = False,
     ) -> Iterator[PhotoResult]:
-        """A line for each of these photos, or of those in these folders, in order."""
+        """A result for each of these photos, or for each photo in these folders, in order."""
         question, plan = Question(false_match, top), self._plan(face, explain=explain)
 
         def work(store: Store, recipe: Recipe, state: State, analyses: Sequence[Analysis]) -> PhotoResult:
@@ -291,7 +294,7 @@ class Gallery(Register):
         require_clear: bool = False,
         live: bool = False,
     ) -> Attempt:
-        """One decision for several frames of one person, with the promise kept for the whole attempt.
+        """One decision from several frames of one person. `false_match` applies to the whole attempt.
 
         `require_clear` and `live` are as for `verify_together`.
         """
@@ -308,10 +311,10 @@ class Gallery(Register):
         require_clear: bool = False,
         live: bool = False,
     ) -> Result:
-        """Is this the person they claim to be?
+        """Does the photo show the person with this name?
 
-        Raises PhotoError unless the photo shows one face and, with `require_clear`, passes the gate. With
-        `live` it is a clip, in which the face must show itself live.
+        Raises PhotoError unless it shows exactly one face. With `require_clear`, it must also pass `check`.
+        With `live`, `photo` is a video clip, and the face in it must pass the liveness test.
         """
         return self.verify_together(
             name,
@@ -334,18 +337,19 @@ class Gallery(Register):
         require_clear: bool = False,
         live: bool = False,
     ) -> Attempt:
-        """One decision on a claim, from several frames.
+        """Do these frames show the person with this name? There is one decision for all of them.
 
-        With `live` they are a clip or its frames in order, a match needs a live face, and there is one line.
+        With `live`, `frames` is a clip or its frames in order. A match then needs a live face, and the
+        attempt has a single line. `require_clear` is as for `verify`.
         """
         name = names.tidy(name)
         self._session.store().require(name)
         return self._together(frames, Question(false_match, claim=name), face, explain, require_clear, live)
 
     def duplicates(self, *, false_match: float = SEARCH_FALSE_MATCH) -> list[Duplicate]:
-        """Pairs of people who may be one, the likeliest first.
+        """Pairs of entries that may be the same person, the likeliest first.
 
-        `false_match` is the share of people who may be paired with a stranger.
+        `false_match` is the share of people who may be wrongly paired with someone else.
         """
         question = Question(false_match)
 
@@ -355,7 +359,7 @@ class Gallery(Register):
         return self._session.attempt([], self._plan(None), work)
 
     def faces_differ(self, one: Who, other: Who) -> bool:
-        """Whether the clearest photo of `one` would be refused, or doubted, under the name of `other`."""
+        """Whether enrolling the clearest photo of `one` as `other` would be refused or warned about."""
         usable = [photo for photo in self.person(one).photos if not photo.problems]
         if not usable:
             return False
@@ -382,9 +386,9 @@ class Gallery(Register):
     ) -> Generator[Visit, None, None]:
         """Each visit in a video file, a camera, a stream or RGB frames, as soon as it is decided.
 
-        Frames come at `fps`, or as pairs of seconds and frame. `stop` ends the source early, and `on_view`
-        is told of each examined frame. Raises VideoError, after the visits so far if a file is cut short.
-        `watcher` explains the other options.
+        Plain frames are taken to come at `fps`; pairs of seconds and frame carry their own times. Setting
+        `stop` ends the source early. `on_view` is called for each examined frame. If a file is cut short,
+        VideoError is raised after the visits up to that point. `watcher` explains the other options.
         """
         from demiface.video.sources import open_source
 
@@ -410,10 +414,10 @@ class Gallery(Register):
         direction: Direction | None = None,
         explain: bool = False,
     ) -> Watcher:
-        """Follows the visits in frames that the caller feeds it, from one camera.
+        """A Watcher, which follows the visits in the frames of one camera as you feed them to it.
 
-        With `live`, a face gets its name only once it has shown itself live. With `log`, matches are recorded
-        at this `door` and `direction`. They are check-ins if they were live, or if the camera is `attended`.
+        With `live`, a face is named only after it has passed the liveness test. With `log`, each match is
+        logged with `door` and `direction`. It is a check-in if it was live or the camera is `attended`.
         """
         from demiface.gallery.watcher import Logging, Watcher
 
@@ -423,7 +427,7 @@ class Gallery(Register):
     def rebuild(
         self, recipe: str | None = None, *, network: NetworkChoice = None, progress: Progress = iter
     ) -> None:
-        """Make every template anew from the stored crops: as before, or with another recipe or network.
+        """Compute every template again from the stored pictures, optionally with another recipe or network.
 
         The recipe `deep` without a network means SFace.
         """
@@ -441,7 +445,7 @@ class Gallery(Register):
         false_match: float = SEARCH_FALSE_MATCH,
         refused: Callable[[PhotoResult], None] = _log_problems,
     ) -> CalibrationReport:
-        """Fit the gallery to photos from its own camera, given as for enrolment. None of them is kept."""
+        """Adapt the scoring to photos from your own camera, given as for enrolment. They are not stored."""
         question = Question(false_match)
         store, recipe, state = self._session.ready()
         if isinstance(people, str | os.PathLike):
@@ -465,7 +469,7 @@ class Gallery(Register):
         return Batch(self._session, replace(self._plan(face, one=True), purpose="enrol"), self.executor)
 
     def _refuse_stand_in(self) -> None:
-        """A gate must not weaken by itself: raises ModelError if classic only stands in for deep."""
+        """Raise ModelError if classic is used only for lack of deep, because `check` is then weaker."""
         if self._session.wanted is None and (
             not self._session.exists() or self._session.store().state().version.stands_in
         ):

@@ -1,4 +1,4 @@
-"""Making every template anew from the stored crops."""
+"""Rebuilding a gallery: computing every template again from the stored crops."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from demiface.pipeline import Recipe
 from demiface.types import Crop, Template
 
 Progress: TypeAlias = Callable[[list[int]], Iterable[int]]
-"""Wraps a list of photo ids, and so sees how far the work has come."""
+"""Takes a list of photo ids and yields them again, as a progress bar such as tqdm does."""
 
 _PHOTOS_A_COMMIT = 32
 
@@ -32,11 +32,11 @@ def version_of(recipe: Recipe, stands_in: bool) -> NewVersion:
 
 
 def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: bool = False) -> None:
-    """Others may search and enrol meanwhile. If it is interrupted, the next call goes on from there."""
+    """Others may search and enrol meanwhile. After an interruption, the next call continues the work."""
     tries: Counter[tuple[int, ...]] = Counter()
 
-    def attempt(*work: int) -> None:
-        """Only damage makes the same work come up again and again."""
+    def count_try(*work: int) -> None:
+        """Stop an endless loop: the same work comes up again and again only if the file is damaged."""
         tries[work] += 1
         if tries[work] > 3:
             raise Damaged(f"{store.database.title} is damaged: its tables and indexes disagree.")
@@ -44,10 +44,10 @@ def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: 
     while True:
         with suppress(Stale):
             version = template_versions.begin(store, version_of(recipe, stands_in))
-            attempt(version)
+            count_try(version)
             while not template_versions.switch(store, version):
-                attempt(version, *(lacking := template_versions.lacking(store, version)))
-                _fill(store, recipe, version, progress(lacking))
+                count_try(version, *(photos := template_versions.photos_to_fill(store, version)))
+                _fill(store, recipe, version, progress(photos))
             break
     template_versions.purge(store)
     with suppress(Stale):
@@ -55,7 +55,7 @@ def rebuild(store: Store, recipe: Recipe, progress: Progress = iter, stands_in: 
 
 
 def template_of(recipe: Recipe, crop: Crop) -> Template:
-    """It may fail the quality gate, which then marks the photo: nothing is dropped."""
+    """A crop that now fails the quality checks still gets a template, which records its problems."""
     return pipeline.make_templates(recipe.embedder, pipeline.analyse([crop]), matched_covers=True)[0]
 
 
@@ -72,7 +72,7 @@ def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> 
 
 
 def _crop(store: Store, photo: int) -> Crop | None:
-    """None if it is damaged, which is told, and stops nothing."""
+    """None if the crop is damaged. That is logged, and the rebuild continues."""
     whose = ""
     try:
         with store.database.reading():

@@ -1,4 +1,4 @@
-"""A search of a gallery: from the faces of a photo or of an attempt to their results."""
+"""Searching a gallery: turns analysed faces into results with names."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def one_attempt(index: Index, photos: Sequence[Analysis], plan: Plan, question: 
 
 
 def answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: Question) -> Result:
-    """One decision on these frames of one face, as the last frame's result."""
+    """One decision from these frames of one face. The result describes the last frame."""
     with index.lock:
         return _answer(index, frames, plan, question)
 
@@ -41,7 +41,7 @@ def _answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: 
         if (claimed := index.people.number_of(person.id)) is None:
             if index.store.state() != index.state:
                 raise Stale
-            has_photos = stored_photos.of(index.store, person.id)  # which are then all damaged
+            has_photos = stored_photos.of(index.store, person.id)  # if so, all of them are damaged
             return unnamed(result, policy.POOR_ENROLMENT if has_photos else policy.NO_PHOTO)
         verdict = index.searcher.verify(templates, claimed, question.false_match)
     elif len(expired := index.expired()) < len(index.people):
@@ -59,7 +59,7 @@ def _answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: 
 
 
 def _named_once(results: list[Result]) -> list[Result]:
-    """Of several faces that match one person, the best keeps the name."""
+    """If several faces in a photo match one person, only the highest score keeps the name."""
     named: set[str] = set()
     for number in sorted(range(len(results)), key=lambda number: -(results[number].score or -math.inf)):
         if (person := results[number].person) in named:

@@ -1,4 +1,7 @@
-"""An open gallery: its file, its recipe and its index, kept in step while other processes write."""
+"""A session is one open gallery: its file, its loaded recipe and its search index.
+
+Other processes may write to the file, rebuild it or restore it at any time. The session follows them.
+"""
 
 from __future__ import annotations
 
@@ -30,33 +33,34 @@ from demiface.types import FaceNetwork, NetworkChoice
 
 T = TypeVar("T")
 log = logging.getLogger("demiface")
-SECONDS_BETWEEN_LOOKS = 60
-"""How often a gallery in which classic stands in looks for deep's files."""
+SECONDS_BETWEEN_MODEL_CHECKS = 60
+"""A gallery that uses classic only because deep's files are missing checks for them this often."""
 
 
 class Session:
-    """`wanted` and `network` are what the user asked for, if anything."""
+    """`wanted` is the recipe, and `network` the face network, that the user asked for. Both may be None."""
 
     def __init__(
         self, path: Path | None, wanted: str | None, models: Path | None, network: NetworkChoice
     ) -> None:
         self.path, self.wanted, self.models = path, wanted, models
         self.network = weights.identified(network)
-        RecipeSpec(wanted or "deep", models, self.network)
+        RecipeSpec(wanted or "deep", models, self.network)  # rejects bad options now
         self.indexes = IndexCache()
         self._lock = threading.RLock()
         self._store: Store | None = None
         self._closed = False
-        self._was_current: tuple[RecipeSpec, int, int] | None = None
-        self._for_new: Recipe | None = None
-        self._last_look: float | None = None
+        self._last_used: tuple[RecipeSpec, int, int] | None = None
+        self._new_recipe: Recipe | None = None
+        self._last_model_check: float | None = None
 
     def exists(self) -> bool:
-        """True once it has had its file, so that one that is moved aside is missed, and not replaced."""
+        """Stays true once the file is open, so that moving it away gives an error and not a new gallery."""
         return self.path is None or self._store is not None or not is_blank(self.path)
 
     def store(self, create: bool = False) -> Store:
-        # No lock once it is open: callers may be in a transaction, for which `ready` waits with the lock.
+        # An open store is returned without the lock. The caller may be in a transaction, and `ready` holds
+        # the lock while it waits for that transaction, so taking it here could deadlock.
         if self._store is not None and not self._closed:
             return self._store
         with self._lock:
@@ -76,14 +80,14 @@ class Session:
         self.indexes.forget()
 
     def recipe_for_new(self) -> Recipe:
-        """What the gallery will be made with."""
-        if self._for_new is None:
-            self._for_new = pipeline.choose(self.wanted, self.models, self.network)
-            self._last_look = time.monotonic()
-        return self._for_new
+        """The recipe with which the gallery will be created."""
+        if self._new_recipe is None:
+            self._new_recipe = pipeline.choose(self.wanted, self.models, self.network)
+            self._last_model_check = time.monotonic()
+        return self._new_recipe
 
     def ready(self) -> tuple[Store, Recipe, State]:
-        """The gallery's recipe and state, after any rebuild that is due."""
+        """The store, recipe and state. It first rebuilds the templates, if this release makes other ones."""
         with self._lock:
             store = self.store()
             while True:
@@ -91,13 +95,14 @@ class Session:
                 if state.version.stands_in and self._moved_to_deep():
                     continue
                 recipe = self.load(state.version)
-                was, now = self._was_current, (recipe.spec, state.identity, state.version.id)
+                was, now = self._last_used, (recipe.spec, state.identity, state.version.id)
                 if recipe.template_fingerprint == state.version.fingerprint:
-                    self._was_current = now
+                    self._last_used = now
                     if was is None or was[:2] != now[:2]:
                         self._note_changes(store, recipe, state.version)
                     return store, recipe, state
-                # A restored backup has another identity, and an old copy an earlier version.
+                # If this process could use these templates before, another release has replaced them since.
+                # A restored backup (another identity) or an old copy (an earlier version) is rebuilt instead.
                 if was is not None and was[:2] == now[:2] and was[2] <= now[2]:
                     raise GalleryError(
                         "gallery_rebuilt", "Another release of demiface has rebuilt the gallery. Start again."
@@ -134,12 +139,12 @@ class Session:
         plan: Plan,
         work: Callable[[Store, Recipe, State, Sequence[Analysis]], T],
     ) -> T:
-        """Do `work` with these photos, again if another writer gets in its way."""
+        """Run `work` on these photos, and run it again whenever another writer makes it raise Stale."""
         tries: Counter[int] = Counter()
         while True:
             store, recipe, state = self.ready()
             tries[state.revision] += 1
-            if tries[state.revision] > 3:  # nobody has written, so nobody got in the way
+            if tries[state.revision] > 3:  # the revision is unchanged, so no writer can be the cause
                 raise Damaged(f"The tables of {self.path} disagree.", templates=True)
             if recipe.spec != plan.recipe:
                 plan = replace(plan, recipe=recipe.spec)
@@ -170,18 +175,21 @@ class Session:
         )
 
     def _moved_to_deep(self) -> bool:
-        """Only the first look asks the hub, and waits for no retries: a search must not hang on it."""
-        last, now = self._last_look, time.monotonic()
-        if self.wanted == "classic" or (last is not None and now - last < SECONDS_BETWEEN_LOOKS):
+        """Rebuild with deep if its files are now available, and say whether that happened.
+
+        Only the first check asks the model hub, and without retries, so that a search never hangs on it.
+        """
+        last, now = self._last_model_check, time.monotonic()
+        if self.wanted == "classic" or (last is not None and now - last < SECONDS_BETWEEN_MODEL_CHECKS):
             return False
-        self._last_look = now
+        self._last_model_check = now
         try:
             if self.wanted is None:
                 weights.locate(self.models, "once" if last is None else "never")
             self.rebuild(pipeline.load(RecipeSpec("deep", self.models)))
         except (ModelError, GalleryError) as error:
             if self.wanted or (isinstance(error, GalleryError) and error.code != "gallery_unwritable"):
-                self._last_look = None
+                self._last_model_check = None
                 raise
             if last is None:
                 log.warning(CLASSIC_NOTICE, error)
@@ -190,6 +198,7 @@ class Session:
         return True
 
     def _note_changes(self, store: Store, recipe: Recipe, version: TemplateVersion) -> None:
+        """Store the new path of a face network that has moved, and warn if a calibration has ended."""
         if version.network != recipe.spec.network:
             with suppress(GalleryError):  # a read-only gallery needs the option each time
                 template_versions.move_network(store, version.id, recipe.spec.network)

@@ -165,7 +165,7 @@ class PooledTemplates:
         self._reserve(end)
         rows = np.concatenate([np.array(reused, np.intp), np.arange(self._used, end)])
         for name in records.dtype.names or ():
-            self._columns[name][rows] = records[name]
+            self._columns[name][rows if reused else slice(self._used, end)] = records[name]
         self._used = end
         return rows
 

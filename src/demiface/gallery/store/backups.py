@@ -1,4 +1,4 @@
-"""Backing up and restoring, through SQLite's own locks and journal, so that both are safe at any moment."""
+"""Backing up and restoring. Both use SQLite's locks and journal, so they are safe at any moment."""
 
 from __future__ import annotations
 
@@ -18,6 +18,12 @@ from demiface.io.outputs import OutputKind
 
 def back_up(gallery: Database, target: Path) -> None:
     """The copy is verified before it replaces anything, and it replaces nothing but an earlier backup."""
+    # A missing folder may be a drive that is not mounted. Creating it would put the backup on the wrong disk.
+    if not os.path.isdir(target.parent):  # noqa: PTH112 (never raises)
+        raise GalleryError(
+            "cannot_write",
+            f"{target} cannot be written: there is no folder {target.parent}. Mount its drive, or create it.",
+        )
 
     def is_earlier_backup(path: Path) -> bool:
         return not _is_same(gallery.path, path) and _is_backup(path)
@@ -32,14 +38,14 @@ def back_up(gallery: Database, target: Path) -> None:
                 _verify(copy, gallery.title)
                 state = state_row(copy)
                 rows.update(copy, state, backup_revision=state.revision)
-        kind.check(target)  # its journal is about to go
+        kind.check(target)  # checked again, because its journal is about to be deleted
         files.remove_journals(target)
 
 
 def restore(backup: Path, target: Path, overwrite: bool | Callable[[str], bool] = False) -> None:
-    """Make `target` hold what the backup does. The backup is only read, and a damaged one changes nothing.
+    """Replace `target` with the backup. The backup is only read, and a damaged one changes nothing.
 
-    Changes made since the backup are undone only if `overwrite` is true, or gives true when told of them.
+    Changes made since the backup are undone only if `overwrite` is True, or a function that agrees to them.
     """
     files.require_gallery(backup)
     if _is_same(backup, target) or (_is_backup(target) and not _is_backup(backup)):
@@ -76,16 +82,16 @@ def _copy_to_new_file(source: sqlite3.Connection, target: Path, replaces_damaged
 
 
 def _copy_in_place(source: sqlite3.Connection, target: Path, undoes_changes: bool) -> str | None:
-    """Unless it `undoes_changes`, it gives what would be lost, if anything, and then copies nothing."""
+    """If changes would be lost and `undoes_changes` is false, it describes them and copies nothing."""
     with files.translated_errors(target):
         _require_gallery_or_its_remains(target)
         with closing(database.connect(target)) as connection:
             database.use_rollback_journal(connection)
-            database.patiently(lambda: connection.execute("BEGIN EXCLUSIVE"))
-            if not undoes_changes and (losses := restore_losses.in_words(connection, source)):
+            database.retry_while_busy(lambda: connection.execute("BEGIN EXCLUSIVE"))
+            if not undoes_changes and (losses := restore_losses.describe(connection, source)):
                 return losses
             # The lock is kept from here on, so that nobody sees the copy before it has its new identity.
-            # Set any earlier, this would keep a read lock while waiting, and block the writer waited for.
+            # If this were set earlier, it would hold a read lock while waiting, and deadlock with a writer.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             used, last_entry = [], 0
             with suppress(sqlite3.DatabaseError, Damaged):
@@ -126,7 +132,7 @@ def _connect_to_draft(draft: Path) -> sqlite3.Connection:
 
 
 def _require_gallery_or_its_remains(path: Path) -> None:
-    """A gallery whose header is damaged is still told from other files, by the names of its tables."""
+    """Raise Damaged for a gallery with a damaged header, which the name of one of its indexes reveals."""
     try:
         files.require_gallery(path)
     except GalleryError as error:
@@ -139,7 +145,7 @@ def _require_gallery_or_its_remains(path: Path) -> None:
 
 
 def _keep_ids_unused(connection: sqlite3.Connection, used: list[tuple[object, object]]) -> None:
-    """An id given out since the backup may stand in an open page, and must not come to mean another."""
+    """Never reuse an id given out since the backup, because an open web page may still refer to it."""
     for highest, table in used:
         if isinstance(highest, int) and table in ("people", "photos"):
             connection.execute(
@@ -153,7 +159,7 @@ def _keep_ids_unused(connection: sqlite3.Connection, used: list[tuple[object, ob
 
 
 def _verify(connection: sqlite3.Connection, title: str) -> None:
-    """Every page, index and checksum."""
+    """Check every page, index and checksum. Raises Damaged."""
     with files.translated_errors(title):
         is_whole = connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
         if not is_whole or connection.execute("PRAGMA foreign_key_check").fetchone():

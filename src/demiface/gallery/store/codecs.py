@@ -44,7 +44,7 @@ def decode_crop(row: CropRow) -> Crop:
 
 
 def decode_vectors(blobs: Sequence[bytes]) -> Floats:
-    """(photos, length), all finite."""
+    """Shape (photos, length). Raises Damaged unless every value is finite."""
     if len(set(map(len, blobs))) == 1 and blobs[0] and len(blobs[0]) % VECTOR_TYPE.itemsize == 0:
         vectors = np.frombuffer(b"".join(blobs), VECTOR_TYPE).reshape(len(blobs), -1)
         if np.isfinite(vectors).all():
@@ -67,7 +67,7 @@ def encode_findings(face: FaceAnalysis) -> str:
 
 
 def decode_findings(text: str) -> tuple[Occlusion, Quality]:
-    """The outline is not stored, and comes back empty. Templates of format 1 say nothing of quality."""
+    """The outline is not stored, so it comes back empty. Templates of format 1 have no quality."""
     with _decoding("A template"):
         stored = json.loads(text)
         parts, unseen, blank = tuple(stored["parts"]), tuple(stored["unseen"]), np.empty((0, 0), bool)
@@ -90,7 +90,7 @@ def decode_network(text: str | None) -> FaceNetwork | None:
 
 @contextmanager
 def _decoding(subject: str) -> Iterator[None]:
-    """A row that was damaged while in format 1 has a valid checksum, and shows it only here."""
+    """Turn a decoding error into Damaged. Format 1 had no checksums, so its damage shows only here."""
     try:
         yield
     except (ValueError, KeyError, TypeError, OSError, SyntaxError) as error:

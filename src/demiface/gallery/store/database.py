@@ -1,4 +1,4 @@
-"""Transactions on the gallery's file, whatever other threads, processes and people do to it meanwhile."""
+"""Transactions on the gallery's file, which other threads and processes may use or replace at any time."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ BUSY_SECONDS = 120
 
 
 class Database:
-    """One connection, which threads take in turn.
+    """One connection, which threads use in turn.
 
-    Within a process SQLite lets a new reader join others even while another process waits to write, so
-    threads with a connection each could keep that writer out for ever.
+    Within a process, SQLite lets a new reader join the others even while another process waits to write. So
+    if each thread had its own connection, they could block that writer for ever.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -34,8 +34,8 @@ class Database:
         self._lock = threading.RLock()
         self._connection = files.open_connection(None)
         files.configure(self._connection)
-        self._seen: tuple[int, ...] | None = None
-        self._is_copy = self._closed = False
+        self._file_status: tuple[int, ...] | None = None
+        self._is_memory_copy = self._closed = False
         with _registering:
             _databases.add(self)
 
@@ -47,7 +47,7 @@ class Database:
 
     @classmethod
     def create(cls, path: Path | None, version: NewVersion) -> Database:
-        """Make an empty gallery, or open the one that another process has just made."""
+        """Create an empty gallery, or open the one that another process has just created."""
         if path is None:
             with (database := cls(None)).writing() as connection:
                 schema.lay_out(connection, version)
@@ -91,10 +91,10 @@ class Database:
                 yield self._connection
                 return
             # SQLite would miss a file that was moved into place, or copied over with the same change counter.
-            if self.path and (status := _status(self.path)) != self._seen:
+            if self.path and (status := _status(self.path)) != self._file_status:
                 self._reconnect(self.path)
-                self._seen = status
-            if writing and self._is_copy and not derived:
+                self._file_status = status
+            if writing and self._is_memory_copy and not derived:
                 raise GalleryError("gallery_unwritable", f"{self.title} is read-only. Check its permissions.")
             with transaction(self._connection, writing, wait):
                 yield self._connection
@@ -102,7 +102,7 @@ class Database:
                 _empty_write_ahead_log(self._connection)
 
     def _reconnect(self, path: Path) -> None:
-        self._seen, self._is_copy = None, False
+        self._file_status, self._is_memory_copy = None, False
         files.require_gallery(path)
         self._connection, old = connect(path), self._connection
         old.close()
@@ -118,7 +118,7 @@ class Database:
             logging.getLogger("demiface").warning(
                 "%s is read-only and of an earlier format, so it is migrated in memory at every start.", path
             )
-            self._connection, read_only, self._is_copy = connect(None), self._connection, True
+            self._connection, read_only, self._is_memory_copy = connect(None), self._connection, True
             with closing(read_only), transaction(read_only, writing=False):
                 read_only.backup(self._connection)
             migrate(self._connection)
@@ -126,7 +126,7 @@ class Database:
 
 def connect(path: Path | None) -> sqlite3.Connection:
     connection = files.open_connection(path)
-    patiently(lambda: files.configure(connection))
+    retry_while_busy(lambda: files.configure(connection))
     return connection
 
 
@@ -144,7 +144,7 @@ def use_rollback_journal(connection: sqlite3.Connection) -> None:
 
 
 def _empty_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """While it cannot be switched off, it is emptied after each write, which waits for its readers."""
+    """If the write-ahead log could not be switched off, empty it. This waits for its readers."""
 
     def checkpoint() -> None:
         is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -156,11 +156,11 @@ def _empty_write_ahead_log(connection: sqlite3.Connection) -> None:
             raise error
 
     if _has_write_ahead_log(connection):
-        patiently(checkpoint)
+        retry_while_busy(checkpoint)
 
 
 def _has_write_ahead_log(connection: sqlite3.Connection) -> bool:
-    return patiently(lambda: connection.execute("PRAGMA journal_mode").fetchall()) == [("wal",)]
+    return retry_while_busy(lambda: connection.execute("PRAGMA journal_mode").fetchall()) == [("wal",)]
 
 
 def known_format(connection: sqlite3.Connection, path: Path) -> int:
@@ -177,24 +177,24 @@ def known_format(connection: sqlite3.Connection, path: Path) -> int:
 
 def migrate(connection: sqlite3.Connection) -> None:
     with transaction(connection, writing=True):
-        if schema.format_of(connection) < schema.FORMAT:  # or else a rival came first
+        if schema.format_of(connection) < schema.FORMAT:  # another process may have done it already
             schema.migrate(connection)
 
 
 @contextmanager
 def transaction(connection: sqlite3.Connection, writing: bool, wait: bool = True) -> Iterator[None]:
-    """Takes its lock at the start, so that no statement inside has to wait."""
+    """A transaction that takes its lock at the start, so that no statement in it has to wait."""
     try:
-        patiently(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"), wait)
-        patiently(lambda: schema.format_of(connection))
+        retry_while_busy(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"), wait)
+        retry_while_busy(lambda: schema.format_of(connection))
         yield
-        patiently(connection.commit, wait)
+        retry_while_busy(connection.commit, wait)
     finally:
         connection.rollback()
 
 
-def patiently(step: Callable[[], T], wait: bool = True) -> T:
-    """Repeat a step while the file is locked. Ctrl-C is heard between two tries."""
+def retry_while_busy(step: Callable[[], T], wait: bool = True) -> T:
+    """Repeat a step while the file is locked. Ctrl-C takes effect between two tries."""
     deadline = time.monotonic() + (BUSY_SECONDS if wait else 0)
     while True:
         try:
@@ -206,7 +206,7 @@ def patiently(step: Callable[[], T], wait: bool = True) -> T:
 
 
 def _status(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file does, and in a forked child, which must not use its parent's connection."""
+    """A value that changes with the file, and also in a forked child, which must reconnect."""
     try:
         status = path.stat()
     except OSError:

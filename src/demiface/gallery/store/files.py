@@ -44,7 +44,7 @@ def path_of(path: str | os.PathLike[str]) -> Path:
 
 
 def is_blank(path: Path) -> bool:
-    """Whether a gallery could be made here: there is no file, or one of no length, as mktemp leaves."""
+    """Whether a gallery could be created here: there is no file, or an empty one such as mktemp makes."""
     return not os.path.exists(path) or (path.is_file() and path.stat().st_size == 0)  # noqa: PTH110
 
 
@@ -76,7 +76,7 @@ def code_of(error: sqlite3.Error) -> int:
 
 @contextmanager
 def translated_errors(title: object) -> Iterator[None]:
-    """What SQLite and the file system raise, as a GalleryError that begins with `title`."""
+    """Turn errors of SQLite and of the file system into a GalleryError whose message starts with `title`."""
     try:
         yield
     except sqlite3.Error as error:
@@ -92,9 +92,9 @@ def translated_errors(title: object) -> Iterator[None]:
 
 
 def peek(path: Path) -> sqlite3.Connection:
-    """A connection that takes no lock and recovers no journal, for a file that may be somebody else's."""
+    """A connection that takes no lock and recovers no journal, for a file that may be no gallery."""
     connection = sqlite3.connect(f"{uri_of(path.absolute())}?mode=ro&immutable=1", uri=True)
-    # Lets the header be read from a file that a killed writer left shorter than it says.
+    # This allows reading the header even if a killed writer left the file shorter than the header says.
     connection.execute("PRAGMA writable_schema = ON")
     return connection
 
@@ -114,12 +114,12 @@ def require_gallery(path: Path) -> None:
 
 @contextmanager
 def new_gallery(path: Path, replaces_damaged: bool = False) -> Iterator[Path]:
-    """A private draft that becomes the gallery once it is whole, so that no failure leaves half of one."""
+    """A private temporary file that becomes the gallery on success, so that a failure leaves nothing."""
     kind = OutputKind("empty file", lambda _: replaces_damaged, private=True, error=GalleryError)
     try:
         with kind.draft(path) as draft:
             yield draft
-            # In this order, so that the journal of a gallery that a rival has just made is left alone.
+            # The journals are listed first, so that those of a gallery just created by another process stay.
             if _journals_of(path) and (replaces_damaged or not path.exists()):
                 remove_journals(path)
     except GalleryError as error:
@@ -129,7 +129,7 @@ def new_gallery(path: Path, replaces_damaged: bool = False) -> Iterator[Path]:
 
 
 def remove_journals(path: Path) -> None:
-    """The journal of a file that has gone would be played back into the one that takes its place."""
+    """SQLite would replay a leftover journal into the new file at this path, and damage it."""
     for journal in _journals_of(path):
         journal.unlink(missing_ok=True)
 

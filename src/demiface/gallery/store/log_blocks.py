@@ -24,7 +24,7 @@ How: TypeAlias = Literal["seen", "attended", "reception", "live"]
 DIRECTIONS: tuple[Direction | None, ...] = (None, "in", "out")
 HOWS: tuple[How, ...] = ("seen", "attended", "reception", "live")
 """From the weakest evidence that the person was there, to the strongest."""
-# `door` is a place in the row's own list of doors, `direction` one in DIRECTIONS, and `how` one in HOWS.
+# `door` is an index into the row's list of doors, `direction` one into DIRECTIONS, and `how` one into HOWS.
 PACKED = np.dtype(
     [("id", "<i8"), ("time", "<i8"), ("last", "<i8"), ("door", "<u4"), ("direction", "u1"), ("how", "u1")]
 )

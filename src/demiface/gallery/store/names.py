@@ -12,7 +12,7 @@ _APOSTROPHES = str.maketrans("’‘ʼ", "'''")
 
 
 def tidy(name: str, what: str = "name") -> str:
-    """A name or a label as it is stored: composed, with single spaces."""
+    """A name or a label as it is stored: in Unicode's NFC form, with single spaces. Raises UsageError."""
     if not isinstance(name, str):
         raise UsageError(f"bad_{what}", f"A {what} is text, not {type(name).__name__}.")
     name = " ".join(name.split())

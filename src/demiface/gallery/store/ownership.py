@@ -10,7 +10,7 @@ from demiface.gallery.store.rows import PersonRow, PhotoRow
 
 
 def give_to_list(store: Store, people: Collection[int], photos: Collection[int]) -> None:
-    """Mark the rows with these ids. One that has been erased meanwhile is passed over."""
+    """Mark these ids as owned by a staff list. Rows that were erased meanwhile are skipped."""
     if people or photos:
         with store.database.writing() as connection:
             for number in people:

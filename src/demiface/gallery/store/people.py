@@ -21,8 +21,8 @@ from demiface.results import Erasure, Person
 DETAILS = ("label", "consent", "expires")
 
 
-def described(store: Store, row: PersonRow) -> Person:
-    listed = tuple(photo.listed() for photo in photos.of(store, row.id))
+def with_photos(store: Store, row: PersonRow) -> Person:
+    listed = tuple(photo.summary() for photo in photos.of(store, row.id))
     return Person(row.id, row.name, listed, row.label, day_of(row.consent), day_of(row.expires))
 
 
@@ -31,7 +31,7 @@ def day_of(stored: str | None) -> date | None:
 
 
 def everyone(store: Store) -> list[PersonRow]:
-    """A person whose row is damaged is left out, with a notice, so that the others can be listed."""
+    """A person whose row is damaged is left out with a warning, so that the others can be listed."""
     with store.database.reading() as connection:
         found = rows.unverified(connection, PersonRow, "")
         if len(found) != state_row(connection).people:
@@ -46,7 +46,7 @@ def everyone(store: Store) -> list[PersonRow]:
 
 
 def by_label(store: Store) -> dict[str, list[str]]:
-    """The names of those who have each label, by the label's key."""
+    """For the `names.key` of each label, the names of the people who have that label."""
     holders = defaultdict(list)
     with store.database.reading() as connection:
         for raw in rows.unverified(connection, PersonRow, "WHERE label IS NOT NULL"):
@@ -57,12 +57,12 @@ def by_label(store: Store) -> dict[str, list[str]]:
 
 
 def stored_details(details: Mapping[str, Any]) -> dict[str, str | None]:
-    """A label and dates as the file holds them. Raises UsageError."""
+    """Convert a label and dates to their stored form. Raises UsageError for a bad value."""
     return {key: _label(value) if key == "label" else _day(key, value) for key, value in details.items()}
 
 
 def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = False) -> PersonRow:
-    """Change any of `name` and DETAILS. With `merge`, a taken name joins them to the person who has it."""
+    """Change any of `name` and DETAILS. If someone else has the name, `merge` joins the two people."""
     wanted: dict[str, Any] = stored_details({key: changes[key] for key in DETAILS if key in changes})
     name = names.tidy(changes["name"]) if "name" in changes else None
     with store.database.writing() as connection:
@@ -80,7 +80,7 @@ def update(store: Store, who: Who, changes: Mapping[str, Any], merge: bool = Fal
 
 
 def merge(store: Store, one: Who, other: Who, changes: Mapping[str, Any], dry_run: bool = False) -> Person:
-    """Join two entries of one person. `changes` overrule what would be kept, and may give a third name."""
+    """Join two entries of the same person. `changes` replace the kept details, and may give a new name."""
     if unknown := set(changes) - {"name", *DETAILS}:
         raise UsageError("bad_option", f"A merge can set name, {', '.join(DETAILS)}, but not {min(unknown)}.")
     details = stored_details({key: changes[key] for key in DETAILS if key in changes})
@@ -105,10 +105,10 @@ def merge(store: Store, one: Who, other: Who, changes: Mapping[str, Any], dry_ru
             joined = {
                 photo.digest: photo for person in (leaves, stays) for photo in photos.of(store, person.id)
             }
-            person = described(store, stays._replace(name=name or stays.name, **kept))  # type: ignore[arg-type]
-            return replace(person, photos=tuple(photo.listed() for photo in joined.values()))
+            person = with_photos(store, stays._replace(name=name or stays.name, **kept))  # type: ignore[arg-type]
+            return replace(person, photos=tuple(photo.summary() for photo in joined.values()))
         _merged(store, connection, leaves, stays)
-        return described(store, update(store, stays.id, {"name": name or stays.name, **kept}))
+        return with_photos(store, update(store, stays.id, {"name": name or stays.name, **kept}))
 
 
 def undo_enrolment(
@@ -118,15 +118,15 @@ def undo_enrolment(
     changed: Mapping[str, tuple[Any, Any]],
     keep_person: bool = False,
 ) -> Erasure:
-    """Erase the photo, and put back each detail that was `changed` from an old value to a new one.
+    """Erase the photo, and restore the details. `changed` maps each detail to its old and new value.
 
-    A detail that has been changed again since then stays. So does a person with no other photo, if
-    `keep_person`.
+    A detail that has been changed again since then is left alone. With `keep_person`, the person is kept
+    even if they have no other photo.
     """
     old, new = (stored_details({key: values[at] for key, values in changed.items()}) for at in (0, 1))
     with store.database.writing() as connection:
         row = store.require(who)
-        person = described(store, row)
+        person = with_photos(store, row)
         update(store, row.id, {key: old[key] for key in old if getattr(row, key) == new[key]})
         if photo is None:
             return Erasure.of(0, person, False)
@@ -140,7 +140,7 @@ def undo_enrolment(
 def remove(store: Store, who: Who, photo: int | None = None, keep_person: bool = False) -> Erasure:
     """Erase a person with their log, or one of their photos."""
     with store.database.writing() as connection:
-        person = described(store, _even_if_damaged(store, connection, who))
+        person = with_photos(store, _even_if_damaged(store, connection, who))
         theirs = [one.id for one in person.photos]
         erased = theirs if photo is None else [require_photo(person, photo)]
         whole = erased == theirs
@@ -182,7 +182,7 @@ def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, int
             connection.execute("DELETE FROM photos WHERE id = ?", (photo.id,))
             twice += 1
             continue
-        rows.update(connection, photo, person=into.id, listed=0)  # no list has it under this name
+        rows.update(connection, photo, person=into.id, listed=0)  # no staff list gives it this name
         for template in rows.select(connection, TemplateRow, "WHERE photo = ?", photo.id):
             if template.photo == photo.id:
                 rows.update(connection, template, person=into.id)
@@ -196,7 +196,7 @@ def _merged(store: Store, connection: sqlite3.Connection, person: PersonRow, int
 
 
 def _details_kept(leaves: PersonRow, stays: PersonRow) -> dict[str, str | None]:
-    """The one who stays keeps their details and takes those that they lack, but no expiry that has passed."""
+    """The details of `stays`, with gaps filled from `leaves`. A past expiry date is not copied."""
     if leaves.expires and leaves.expires < results.today().isoformat():
         leaves = leaves._replace(expires=None)
     return {key: getattr(stays, key) or getattr(leaves, key) for key in DETAILS}
@@ -228,7 +228,7 @@ def _day(what: str, day: date | str | None) -> str | None:
         day = day if isinstance(day, date) else date.fromisoformat(day)
     except (ValueError, TypeError):
         raise UsageError("bad_date", f"Give {what} as a date such as 2027-12-31, not {day!r:.40}.") from None
-    # A browser's date field makes the year 0027 of "27".
+    # Typing "27" into a browser's date field gives the year 0027.
     if day.year < 1000:
         raise UsageError("bad_date", f"Give the year of {what} in full, not as {day.year:04}.")
     return day.isoformat()

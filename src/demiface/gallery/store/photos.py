@@ -39,7 +39,7 @@ class StoredPhoto:
     quality: Quality
     reviewed: bool
     from_list: bool | None = None
-    """Whether a staff list brought it. None if it is older than the gallery's record of that."""
+    """Whether it came from a staff list. None if it was enrolled before format 3 recorded that."""
 
     @property
     def is_damaged(self) -> bool:
@@ -49,25 +49,26 @@ class StoredPhoto:
         """Whether the face at that place in the photo is the one that was stored."""
         return overlap(self.box, box) >= LEAST_OVERLAP
 
-    def listed(self) -> EnrolledPhoto:
+    def summary(self) -> EnrolledPhoto:
         hidden = tuple(part for part in PARTS if part in self.occlusion.parts + self.occlusion.unseen)
         return EnrolledPhoto(self.id, self.source, self.added, hidden, self.quality.problems)
 
 
 def of(store: Store, person: int) -> list[StoredPhoto]:
-    """This person's photos, oldest first. One whose rows are damaged has that as its problem."""
+    """This person's photos, oldest first. A photo whose rows are damaged has the problem `damaged`."""
     with store.database.reading() as connection:
         version = state_row(connection).version
         found = rows.unverified(connection, PhotoRow, "WHERE person = ? ORDER BY id", person)
-        return [_stored(connection, version, person, raw) for raw in found]
+        return [_read_photo(connection, version, person, raw) for raw in found]
 
 
 def add(
     store: Store, version: int, name: str, new: NewPhoto, replaces: int | None = None
 ) -> tuple[StoredPhoto, bool]:
-    """Store a photo whole, unless this person has it, and erase the one that it `replaces`.
+    """Store a photo in one transaction, unless this person has it, and erase the photo that it `replaces`.
 
-    It also replaces itself, if another of its faces was stored. Gives it, and whether it was added.
+    If another face from the same file was stored, that is replaced too. Returns the stored photo, and whether
+    it was added.
     """
     placement, png = codecs.encode_crop(new.template.face.aligned.crop)
     source = new.source.encode(errors="backslashreplace").decode()
@@ -102,13 +103,13 @@ def add(
         add_template(connection, version, photo.id, person.id, new.template)
         touch(connection, person.id, people=known is None, photos=1 - len(old))
     face = new.template.face
-    return _described(photo, face.map.occlusion, face.quality), True
+    return _from_row(photo, face.map.occlusion, face.quality), True
 
 
 def add_template(
     connection: sqlite3.Connection, version: int, photo: int, person: int, template: Template | None
 ) -> None:
-    """None marks a photo from whose damaged picture no template could be made."""
+    """A `template` of None marks a photo whose picture is damaged."""
     number = rows.next_id(connection, TemplateRow)
     if template is None:
         vector, findings, patches = b"", codecs.DAMAGED_FINDINGS, b""
@@ -127,12 +128,12 @@ def mark_reviewed(store: Store, photos: Sequence[int]) -> None:
                     rows.update(connection, row, reviewed=1)
 
 
-def _stored(connection: sqlite3.Connection, version: int, person: int, raw: Sequence) -> StoredPhoto:
+def _read_photo(connection: sqlite3.Connection, version: int, person: int, raw: Sequence) -> StoredPhoto:
     damaged = codecs.decode_findings(codecs.DAMAGED_FINDINGS)
     try:
         row = rows.verified(PhotoRow, raw)
-        photo = _described(row, *damaged)
-    except (Damaged, ValueError, TypeError):  # the last two from damage that a migration gave a checksum
+        photo = _from_row(row, *damaged)
+    except (Damaged, ValueError, TypeError):  # the last two come from damage that predates checksums
         if not isinstance(raw[0], int):
             raise Damaged("The list of photos is damaged.") from None
         return StoredPhoto(raw[0], person, "", b"", datetime.fromtimestamp(0, UTC), (0,) * 4, *damaged, False)
@@ -140,12 +141,12 @@ def _stored(connection: sqlite3.Connection, version: int, person: int, raw: Sequ
         raise Damaged("The list of photos is damaged.")
     try:
         template = template_row(connection, version, row.id)
-        return _described(row, *codecs.decode_findings(template.findings)) if template else photo
+        return _from_row(row, *codecs.decode_findings(template.findings)) if template else photo
     except Damaged:
         return photo
 
 
-def _described(row: PhotoRow, occlusion: Occlusion, quality: Quality) -> StoredPhoto:
+def _from_row(row: PhotoRow, occlusion: Occlusion, quality: Quality) -> StoredPhoto:
     added, box = datetime.fromisoformat(row.added), tuple(json.loads(row.box))
     from_list = None if row.listed is None else bool(row.listed)
     return StoredPhoto(

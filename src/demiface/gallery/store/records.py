@@ -1,4 +1,4 @@
-"""What a search reads from the gallery, and the revisions by which it learns of changes."""
+"""Store, which reads what a search needs from the file, and the revisions that tell it about changes."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 class Stale(Exception):
-    """Another writer has changed what was being read or added to. Look again and retry."""
+    """Another writer has changed the data in use. The caller should read the state again and retry."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class TemplateVersion:
     calibration: str | None
     network: FaceNetwork | None
     stands_in: bool
-    """Whether it is classic only because deep's files could not be had."""
+    """Whether the recipe is classic only because deep's model files were not available."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Store:
         raise GalleryError("no_such_person", f"Nobody in the gallery {whom}.{empty}")
 
     def person(self, person: int, identity: int) -> PersonRow:
-        """Raises Stale if they are erased, or if the file is now another, where the id may be anyone's."""
+        """Raises Stale if the person was erased, or after a restore, when the id may be someone else's."""
         with self.database.reading() as connection:
             if state_row(connection).identity != identity:
                 raise Stale
@@ -160,7 +160,7 @@ class Store:
             except (TypeError, ValueError, OverflowError):
                 raise Damaged("The list of photos is damaged.") from None
             finally:
-                listed.close()  # unfinished, it would keep its lock for as long as anyone held the error
+                listed.close()  # or else the cursor keeps its lock for as long as the exception is held
             pairs = pairs[np.argsort(pairs[:, 0])]
             is_incomplete = people is None and len(pairs) != state_row(connection).photos
             if is_incomplete or not np.diff(pairs[:, 0]).all():
@@ -177,7 +177,7 @@ class Store:
             ]
 
     def vectors(self, version: int, owned: Integers, at_once: int) -> Iterator[tuple[int, Floats]]:
-        """The packed templates of these `owners`, in pieces, each with its first one's place."""
+        """The packed templates of the rows that `owners` gave, in pieces, each with its first row's index."""
         clause = f"WHERE edition = ? AND photo {_IN_LIST} ORDER BY photo"
         for start in range(0, len(owned), at_once):
             photos, people = owned[start : start + at_once].T.tolist()
@@ -207,7 +207,7 @@ class Store:
 
 
 def is_id(number: object) -> bool:
-    """Whether SQLite could hold it. Python counts True as 1, which must erase nobody."""
+    """Whether it is an integer that SQLite can hold. True is refused, or it would stand for person 1."""
     if isinstance(number, bool):
         raise UsageError("bad_name", f"{number} is neither a name nor an id.")
     return isinstance(number, int) and abs(number) < 2**63

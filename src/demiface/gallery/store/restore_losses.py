@@ -13,7 +13,7 @@ from demiface.gallery.store import log_blocks, schema
 from demiface.gallery.store.log_blocks import HOWS, PACKED, SECONDS_A_DAY
 
 
-def in_words(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> str:
+def describe(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> str:
     """Such as "drop 2 entries of the log, bring back 1 erased person". Empty if nothing would be undone."""
     losses: list[tuple[str, int, str, str]] = []
     with suppress(sqlite3.DatabaseError, TypeError):
@@ -59,7 +59,7 @@ def _entries(connection: sqlite3.Connection, people: Container[int] | None = Non
 
 
 def _withdrawn(gallery: sqlite3.Connection, backup: sqlite3.Connection) -> int:
-    """How many of the backup's check-ins have gone, though not for their age and not with their person."""
+    """How many of the backup's check-ins were withdrawn, not erased for their age or with their person."""
     if min(schema.format_of(gallery), schema.format_of(backup)) < 3:
         return 0
     then, (days,) = (
@@ -76,6 +76,6 @@ def _people(connection: sqlite3.Connection) -> dict[int, Any]:
 
 
 def _photos(connection: sqlite3.Connection, people: set[int] | None) -> set[tuple[int, bytes]]:
-    """Those of these people, or else all."""
+    """The person and SHA-256 of each photo of these people, or of everyone."""
     found = connection.execute("SELECT person, sha256 FROM photos").fetchall()
     return {photo for photo in found if people is None or photo[0] in people}

@@ -11,6 +11,15 @@ from demiface.errors import GalleryError
 
 
 class StateRow(NamedTuple):
+    """The gallery's one row of state.
+
+    `revision` is a random number that changes with each write that a search could notice. `identity` is one
+    that changes with a restore. The counts `people` and `photos` reveal a missing row. In an untouched
+    backup, `backup_revision` equals `revision`. `last_entry` is the highest id that the log has given out.
+    The days are ordinals: the clock's day at the log's last use, the gallery's own count of days, and that
+    count when the clock last jumped.
+    """
+
     version: int
     revision: int
     identity: int
@@ -25,6 +34,12 @@ class StateRow(NamedTuple):
 
 
 class VersionRow(NamedTuple):
+    """One version of the templates. Templates with different fingerprints are never compared.
+
+    `network` is JSON with the path, scaling and SHA-256. `calibration` is JSON, and includes the scoring's
+    fingerprint.
+    """
+
     id: int
     recipe: str
     fingerprint: str
@@ -34,13 +49,18 @@ class VersionRow(NamedTuple):
 
 
 class GrowthRow(NamedTuple):
+    """The id of the person who was added, changed or erased by the write that followed this revision."""
+
     id: int
     revision: int
     person: int
 
 
 class PersonRow(NamedTuple):
-    """`listed` is 1 if a staff list owns the row, 0 if it was added by hand, and None before format 3."""
+    """`bucket` comes from `names.bucket`, and the dates are ISO 8601.
+
+    `listed` is 1 if a staff list owns the row, 0 if it was added by hand, and None if it predates format 3.
+    """
 
     id: int
     bucket: int
@@ -52,7 +72,10 @@ class PersonRow(NamedTuple):
 
 
 class PhotoRow(NamedTuple):
-    """`listed` is as for a person."""
+    """`reviewed` is 1 once the checks at enrolment have found nothing wrong.
+
+    `added` is ISO 8601 in UTC, `box` is JSON, and `listed` is as in PersonRow.
+    """
 
     id: int
     person: int
@@ -65,12 +88,19 @@ class PhotoRow(NamedTuple):
 
 
 class CropRow(NamedTuple):
+    """`placement` is JSON: the `landmarks` in the crop, the 2×3 map `to_photo`, and `photo_size`."""
+
     photo: int
     placement: str
     png: bytes
 
 
 class TemplateRow(NamedTuple):
+    """`vector` is the packed template as little-endian float32, and is empty if the crop is damaged.
+
+    `findings` is JSON with the occlusion and the quality.
+    """
+
     id: int
     version: int
     photo: int
@@ -80,6 +110,8 @@ class TemplateRow(NamedTuple):
 
 
 class PatchesRow(NamedTuple):
+    """The patches by which DICW re-ranks the closest people. They may be empty."""
+
     template: int
     patches: bytes
 
@@ -96,7 +128,10 @@ class PooledRow(NamedTuple):
 
 
 class LogRow(NamedTuple):
-    """A block of one person's entries. `log_blocks` packs and unpacks it."""
+    """A block of one person's entries. `log_blocks` packs and unpacks it.
+
+    The days are ordinals in UTC, `last_entry` is the block's highest id, and `doors` is a JSON list.
+    """
 
     id: int
     person: int
@@ -142,7 +177,7 @@ Row = TypeVar("Row", bound=tuple)
 
 
 class Damaged(GalleryError):
-    """`details["templates"]` is true if a rebuild would mend it."""
+    """`details["templates"]` is true if a rebuild would repair the damage."""
 
     def __init__(self, message: str, templates: bool = False) -> None:
         super().__init__("gallery_damaged", message, templates=templates)
@@ -152,7 +187,7 @@ class Damaged(GalleryError):
 
 
 def checksum(values: Iterable[object], total: int = 0) -> int:
-    """CRC-32, which detects every single flipped bit. The `ascii()` form tells a value's type as well.
+    """CRC-32, which detects every single flipped bit. A value's `ascii()` form also shows its type.
 
     `total` is the checksum of the values that come before these.
     """
@@ -176,7 +211,7 @@ def get(connection: sqlite3.Connection, kind: type[Row], key: int) -> Row | None
 def unverified(
     connection: sqlite3.Connection, kind: type[Row], clause: str, *values: object
 ) -> list[Sequence[Any]]:
-    """Raw rows, each with its checksum last, for a caller that goes on past a damaged one."""
+    """Raw rows, each with its checksum last, for a caller that skips or reports damaged ones itself."""
     return connection.execute(f"{query(kind)} {clause}", values).fetchall()
 
 
@@ -195,7 +230,7 @@ def verified(kind: type[Row], raw: Sequence[Any]) -> Row:
 
 
 def next_id(connection: sqlite3.Connection, kind: type[Row]) -> int:
-    """Known before the row is written, since the checksum covers it. AUTOINCREMENT tables never reuse one."""
+    """The id for a new row, which its checksum must cover. AUTOINCREMENT tables never reuse an id."""
     name = TABLES[kind].name
     highest = connection.execute(f"SELECT max(id) FROM {name}").fetchone()[0]
     used = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (name,)).fetchone()
@@ -212,7 +247,7 @@ def insert(connection: sqlite3.Connection, row: Row) -> Row:
 
 
 def update(connection: sqlite3.Connection, row: Row, **changes: object) -> Row:
-    """Change a row that was read and verified, so that damage never gets a fresh checksum."""
+    """Change a row. It must have been read and verified, so that damage never gets a valid checksum."""
     table, new = TABLES[type(row)], row._replace(**changes)  # type: ignore[attr-defined]
     columns = [table.columns[new._fields.index(field)] for field in changes]
     settings = ", ".join(f"{column} = ?" for column in (*columns, "checksum"))

@@ -18,9 +18,9 @@ APPLICATION_ID = int.from_bytes(b"demi")
 PAGE_SIZE = 1024
 LOG_DAYS = 90
 
-# When SQLite moves rows between pages it may leave stale copies behind, which secure_delete misses. But it
-# keeps at most PAGE_SIZE - 35 bytes of a row there; the rest lies on overflow pages, which never move and are
-# zeroed when freed. So everything personal stands after this much padding, and no index holds any of it.
+# When SQLite moves rows between pages it may leave old copies behind, which secure_delete does not erase. But
+# it keeps at most PAGE_SIZE - 35 bytes of a row on such a page. The rest is on overflow pages, which never
+# move and are zeroed when freed. So all personal data comes after this much padding, and is in no index.
 _PADDING = f"padding BLOB NOT NULL DEFAULT (zeroblob({PAGE_SIZE - 35}))"
 _FORMAT_1 = f"""
 CREATE TABLE editions (
@@ -116,6 +116,8 @@ CREATE TABLE pooled (
 
 
 class NewVersion(NamedTuple):
+    """The fields of a VersionRow that are known before it is stored."""
+
     recipe: str
     fingerprint: str
     network: str | None
@@ -131,7 +133,7 @@ def format_of(connection: sqlite3.Connection) -> int:
 
 
 def lay_out(connection: sqlite3.Connection, version: NewVersion) -> None:
-    """Make an empty gallery, by way of format 1, so that a new file and a migrated one are alike."""
+    """Create an empty gallery by migrating from format 1, so that new and migrated files are the same."""
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     _run(connection, _FORMAT_1)
     migrate(connection)
@@ -143,7 +145,7 @@ def lay_out(connection: sqlite3.Connection, version: NewVersion) -> None:
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """Within the caller's transaction, so that a kill leaves one format or the other."""
+    """Upgrade to FORMAT in the caller's transaction, so that a crash leaves the old format or the new."""
     if format_of(connection) < 2:
         _to_format_2(connection)
     if format_of(connection) < 3:
@@ -186,7 +188,7 @@ def _to_format_3(connection: sqlite3.Connection) -> None:
 
 
 def _pack_log(connection: sqlite3.Connection, stored: list[tuple]) -> tuple[int, int]:
-    """Move format 2's log, which has a row for each entry, into blocks. Gives its highest id and day."""
+    """Move format 2's log, which has a row for each entry, into blocks. Returns its highest id and day."""
     last_entry = last_day = 0
     people = {person for (person,) in connection.execute("SELECT id FROM people")}
     whole = [row for row in stored if rows.checksum(row[:-1]) == row[-1] and row[1] in people]
@@ -203,7 +205,7 @@ def _pack_log(connection: sqlite3.Connection, stored: list[tuple]) -> tuple[int,
 
 
 def _fill(connection: sqlite3.Connection, table: str, **added: object) -> None:
-    """Set new last columns. Each checksum is continued from the old one, so a damaged row stays damaged."""
+    """Fill newly added columns. Each checksum extends the old one, so that damage is still detected."""
     settings = ", ".join(f"{column} = ?" for column in (*added, "checksum"))
     for number, old in connection.execute(f"SELECT rowid, checksum FROM {table}").fetchall():
         new = rows.checksum(added.values(), old) if isinstance(old, int) else None
@@ -211,6 +213,6 @@ def _fill(connection: sqlite3.Connection, table: str, **added: object) -> None:
 
 
 def _run(connection: sqlite3.Connection, script: str) -> None:
-    """`executescript` would commit first."""
+    """Run each statement. `executescript` is not used, because it would commit the open transaction."""
     for statement in script.split(";"):
         connection.execute(statement)

@@ -1,4 +1,4 @@
-"""Replacing every template: new ones in small commits, then one short transaction to switch."""
+"""Replacing every template. New ones are written in small commits, and one short commit switches to them."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LACKS_TEMPLATE = "NOT EXISTS (SELECT 1 FROM vectors WHERE photo = photos.id AND
 
 
 def begin(store: Store, wanted: NewVersion) -> int:
-    """The version to fill: the one that an interrupted or a rival rebuild began, or else a new one."""
+    """The id of the version to fill. It is new, unless an interrupted or concurrent rebuild began it."""
     with store.database.writing(derived=True) as connection:
         begun = rows.select(connection, VersionRow, "WHERE id > ?", state_row(connection).version)
         return next((row.id for row in begun if row[1:5] == wanted), 0) or schema.add_version(
@@ -32,7 +32,7 @@ def move_network(store: Store, version: int, network: FaceNetwork | None) -> Non
             rows.update(connection, row, network=codecs.encode_network(network))
 
 
-def lacking(store: Store, version: int) -> list[int]:
+def photos_to_fill(store: Store, version: int) -> list[int]:
     """The photos that have no template in this version yet."""
     with store.database.reading() as connection:
         found = connection.execute(f"SELECT id FROM photos NOT INDEXED WHERE {_LACKS_TEMPLATE}", (version,))
@@ -40,7 +40,7 @@ def lacking(store: Store, version: int) -> list[int]:
 
 
 def fill(store: Store, version: int, templates: Iterable[tuple[int, Template | None]]) -> None:
-    """None stands for a photo whose picture is damaged."""
+    """Store these pairs of photo id and template. None marks a photo whose picture is damaged."""
     with store.database.writing(derived=True) as connection:
         _require_live(connection, version)
         for photo, template in templates:
@@ -54,10 +54,10 @@ def fill(store: Store, version: int, templates: Iterable[tuple[int, Template | N
 
 
 def switch(store: Store, version: int) -> bool:
-    """Make this the version that is searched, unless photos were enrolled that it still lacks."""
+    """Make this the version that is searched. Returns False if some photo has no template in it yet."""
     with store.database.writing(derived=True) as connection:
         new = _require_live(connection, version)
-        if lacking(store, version):
+        if photos_to_fill(store, version):
             return False
         old = store.state().version
         if (new.recipe, new.fingerprint) == (old.recipe, old.fingerprint):

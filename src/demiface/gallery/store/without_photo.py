@@ -12,7 +12,7 @@ from demiface.gallery.store.rows import PersonRow
 
 
 def add(store: Store, name: str, details: Mapping[str, Any]) -> PersonRow:
-    """`name` and `details` are as the file holds them. No list owns the person, so `sync` keeps them."""
+    """`name` and `details` must be in their stored form. No list owns the person, so `sync` keeps them."""
     with store.database.writing() as connection:
         if other := store.named(name):
             raise GalleryError(

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Literal
 
 from demiface.executors.batch import Job, run
-from demiface.gallery.directory import words_of
 from demiface.gallery.enrol import namesakes
 from demiface.gallery.enrol.batch import Batch
+from demiface.gallery.name_search import words_of
 from demiface.gallery.store import names
 from demiface.gallery.store.photos import StoredPhoto
 from demiface.gallery.store.records import State, Store

@@ -1,4 +1,4 @@
-"""The part of a Gallery that needs no models: who is in it, their details, the log, and copies."""
+"""The methods of a Gallery that need no models: managing people, the log, exports and backups."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from demiface.errors import UsageError
 from demiface.gallery import export
 from demiface.gallery.check_ins import attendance, corrections, forwarding, queries, recording, retention
 from demiface.gallery.check_ins.attendance import Attendance
-from demiface.gallery.directory import Directory
+from demiface.gallery.name_search import NameSearch
 from demiface.gallery.session import Session
 from demiface.gallery.store import backups, files, names, people, schema, without_photo
 from demiface.gallery.store.log_blocks import Direction, How
@@ -29,11 +29,11 @@ class _Keep(Enum):
 _KEEP: Final = _Keep.KEEP
 
 
-class Register:
-    """`who` is a person's name, or their integer id."""
+class GalleryManagement:
+    """The base class of Gallery. In every method, `who` is a person's name or their integer id."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._directory = session, Directory()
+        self._session, self._name_search = session, NameSearch()
 
     def __len__(self) -> int:
         return self._session.store().state().people if self._session.exists() else 0
@@ -47,21 +47,21 @@ class Register:
     def person(self, who: Who) -> Person:
         store = self._session.store()
         with store.database.reading():
-            return people.described(store, store.require(who))
+            return people.with_photos(store, store.require(who))
 
     def people(self) -> list[Person]:
-        """Everyone, in order of their label or else their name."""
+        """Everyone, sorted by their label or, if they have none, by their name."""
         return list(self.find_people(limit=None).people)
 
     def find_people(self, search: str = "", *, offset: int = 0, limit: int | None = 50) -> PeoplePage:
-        """A page of those whose name or label holds each word of `search`, whatever its case and accents."""
+        """A page of the people whose name or label contains each word of `search`, in any case or accents."""
         if offset < 0 or (limit or 0) < 0:
             raise UsageError("bad_option", "A page's offset and limit cannot be negative.")
         if not self._session.exists():
             return PeoplePage((), 0)
         store = self._session.store()
         with store.database.reading():
-            found = self._directory.find(store, search)
+            found = self._name_search.find(store, search)
             return PeoplePage(tuple(map(self.person, found[offset:][:limit])), len(found))
 
     def picture(self, who: Who, photo: int) -> bytes:
@@ -81,12 +81,12 @@ class Register:
         consent: date | str | None = None,
         expires: date | str | None = None,
     ) -> Person:
-        """List someone who gives no photo. No camera names them, but `record` checks them in."""
+        """Add a person without a photo. They cannot be recognised, but `record` can check them in."""
         # Checked first, so that a mistake leaves no file behind.
         name = names.tidy(name)
         details = people.stored_details({"label": label, "consent": consent, "expires": expires})
         store = self._session.store(create=True)
-        return people.described(store, without_photo.add(store, name, details))
+        return people.with_photos(store, without_photo.add(store, name, details))
 
     def update(
         self,
@@ -98,35 +98,42 @@ class Register:
         expires: date | str | _Keep | None = _KEEP,
         merge: bool = False,
     ) -> Person:
-        """Change what is given, all or nothing; None clears. With `merge`, a taken name joins the two."""
+        """Change the given details, all of them or none. A value of None clears a detail.
+
+        A name that someone else has is an error, unless `merge` is set, which joins the two people.
+        """
         given = {"name": name, "label": label, "consent": consent, "expires": expires}
         store = self._session.store()
         with store.database.writing():
             changes = {key: value for key, value in given.items() if value is not _KEEP}
-            return people.described(store, people.update(store, who, changes, merge))
+            return people.with_photos(store, people.update(store, who, changes, merge))
 
     def rename(self, old: Who, new: str, *, merge: bool = False) -> Person:
         return self.update(old, name=new, merge=merge)
 
     def merge(self, one: Who, other: Who, *, dry_run: bool = False, **changes: date | str | None) -> Person:
-        """Join two entries of one person. The one with a staff number stays, and of equals `other`.
+        """Join two entries of the same person. The entry with a staff number is kept, or else `other`.
 
-        `changes` are those of `update`, and overrule what would be kept. A `dry_run` only gives the result.
+        `changes` are as for `update`, and replace the details that would be kept. A `dry_run` returns the
+        result without storing it.
         """
         return people.merge(self._session.store(), one, other, changes, dry_run)
 
     def undo_enrolment(
         self, who: Who, photo: int | None, changed: Mapping[str, tuple[Any, Any]], keep_person: bool = False
     ) -> Erasure:
-        """Erase an enrolment's photo, and put back each detail that it `changed`, given as (old, new)."""
+        """Erase an enrolment's photo and restore its details. `changed` maps each detail to (old, new)."""
         erasure = people.undo_enrolment(self._session.store(), who, photo, changed, keep_person)
-        self._forget()
+        self._drop_erased()
         return erasure
 
     def remove(self, who: Who, *, photo: int | None = None, keep_person: bool = False) -> Erasure:
-        """Erase a person, or one of their photos. Their last photo takes them along, unless `keep_person`."""
+        """Erase a person, or one of their photos.
+
+        Erasing their last photo erases the person too. With `keep_person`, that is an error instead.
+        """
         erasure = people.remove(self._session.store(), who, photo, keep_person)
-        self._forget()
+        self._drop_erased()
         return erasure
 
     def record(
@@ -138,9 +145,9 @@ class Register:
         direction: Direction | None = None,
         how: How = "reception",
     ) -> CheckIn | None:
-        """Check this person in, now or at `time`, and give the entry. None if they are not in the gallery.
+        """Check this person in, now or at `time`. Returns the entry, or None if they are not in the gallery.
 
-        Sightings at one door under five minutes apart are one entry, so it may be an earlier one.
+        Sightings at one door under five minutes apart share an entry, so an earlier entry may be returned.
         """
         return recording.record(self._session.store(), who, time, door=door, direction=direction, how=how)
 
@@ -153,9 +160,10 @@ class Register:
         after: int | None = None,
         limit: int | None = None,
     ) -> list[CheckIn]:
-        """Oldest first; `limit` keeps the latest. `since` and `until` are datetimes, or whole local days.
+        """The log's entries, oldest first. `limit` keeps only the latest ones.
 
-        With `after` it gives the entries with a higher id, in order of id, and `limit` keeps the first.
+        `since` and `until` are datetimes, or dates that stand for whole local days. With `after`, it returns
+        the entries with a higher id, in order of id, and `limit` keeps the first ones.
         """
         if not self._session.exists():
             return []
@@ -167,7 +175,7 @@ class Register:
         return corrections.confirm(self._session.store(), entry)
 
     def withdraw(self, entry: int) -> CheckIn:
-        """Erase the log's entry with this id, and give what it was."""
+        """Erase the log's entry with this id, and return it."""
         return corrections.withdraw(self._session.store(), entry)
 
     def attendance(self, *, since: date | None = None, until: date | None = None) -> Attendance:
@@ -183,17 +191,17 @@ class Register:
     def forwarder(
         self, url: str, secret: str, *, after: int = 0, plain_http: bool = False
     ) -> forwarding.Forwarder:
-        """Its `run` posts each check-in that this URL has not accepted yet, signed with `secret`."""
+        """A Forwarder, whose `run` posts each check-in not yet accepted by `url`, signed with `secret`."""
         receiver = Receiver(url, secret, plain_http)
         return forwarding.Forwarder(self._session.store(), receiver, after)
 
     @property
     def doubts_clock(self) -> bool:
-        """Whether entries that are past their time are spared, because the clock has jumped ahead."""
+        """Whether overdue entries of the log are being kept, because the clock has jumped ahead."""
         return self._session.exists() and retention.holds_overdue(self._session.store())
 
     def trust_clock(self) -> None:
-        """Confirm that today's date is right, and erase the entries that were spared."""
+        """Confirm that today's date is right, and erase the overdue entries of the log."""
         retention.trust_clock(self._session.store())
 
     @property
@@ -201,7 +209,7 @@ class Register:
         return retention.days_kept(self._session.store()) if self._session.exists() else schema.LOG_DAYS
 
     def keep_log(self, days: int) -> None:
-        """Keep the log for so many days from now on, and erase what is older."""
+        """Keep the log for this many days from now on, and erase older entries."""
         retention.keep(self._session.store(), days)
 
     def export(self, who: Who, file: str | os.PathLike[str] | BinaryIO) -> Person:
@@ -212,8 +220,8 @@ class Register:
         """Write a verified copy. An existing file is replaced only if it is an earlier backup."""
         backups.back_up(self._session.store().database, files.path_of(file))
 
-    def _forget(self) -> None:
-        """What was erased leaves this process's memory too."""
+    def _drop_erased(self) -> None:
+        """Remove what has been erased from this process's memory too."""
         self._session.indexes.drop_erased()
         with self._session.store().database.reading():
-            self._directory.forget()
+            self._name_search.forget()

@@ -10,20 +10,22 @@ from typing import NamedTuple
 from demiface.gallery.store import people
 from demiface.gallery.store.records import Store
 
-# Letters that are no other letter with a mark on it.
+# Letters that Unicode does not decompose into a plain letter and an accent.
 _OWN_LETTERS = {"æ": "ae", "œ": "oe", "ð": "d", "þ": "th", "ı": "i", "ə": "e", "ʼ": "", "ʻ": ""}
-# How these are written where the keyboard lacks them: Müller is also Mueller.
+# How people type these letters on a keyboard that lacks them: Müller is also Mueller.
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _WORD = re.compile(r"[^\W_]+")
 
 
 class _Listing(NamedTuple):
+    """`order` is a person's sort key, and `letters` has every spelling by which they can be found."""
+
     order: str
     letters: str
 
 
-class Directory:
-    """Everyone's id in order of the name shown, kept until the gallery changes."""
+class NameSearch:
+    """Keeps everyone's id, sorted by label or else by name, until the gallery changes."""
 
     def __init__(self) -> None:
         self.forget()
@@ -34,7 +36,7 @@ class Directory:
         self._sorted: list[tuple[_Listing, int]] = []
 
     def find(self, store: Store, search: str = "") -> list[int]:
-        """Those whose name or label holds every word of `search`. Call it within a transaction."""
+        """The ids of those whose name or label contains every word of `search`. Call it in a transaction."""
         if (revision := store.state().revision) != self._revision:
             keys = {(row.name, row.label): row.id for row in people.everyone(store)}
             self._listings = {key: self._listings.get(key) or _listing(*key) for key in keys}
@@ -45,7 +47,7 @@ class Directory:
 
 
 def words_of(text: str) -> list[str]:
-    """Without case, accents or punctuation: "Łukasz O’Brien" gives lukasz, o and brien."""
+    """The words without case, accents or punctuation: "Łukasz O’Brien" gives lukasz, o and brien."""
     return _WORD.findall("".join(map(_plain, unicodedata.normalize("NFKD", text).casefold())))
 
 
@@ -60,6 +62,6 @@ def _listing(name: str, label: str | None) -> _Listing:
 def _plain(letter: str) -> str:
     if unicodedata.category(letter) in ("Mn", "Cf"):
         return ""
-    # Unicode does not decompose a stroke, as in ł and ø, but it names the letter under it.
+    # Unicode does not decompose a stroke, as in ł and ø, but the letter's name gives the base.
     stroked = re.fullmatch(r"LATIN SMALL LETTER (\w) WITH .*", unicodedata.name(letter, ""))
     return stroked[1].lower() if stroked else _OWN_LETTERS.get(letter, letter)

@@ -188,6 +188,7 @@ def test_a_picture_pasted_over_an_empty_cell_is_named(sheet, saved):
     assert "pasted on the sheet" in read_list(saved()).entries[1].photo.content.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "times", "limit"),
     [

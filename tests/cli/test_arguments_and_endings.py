@@ -108,6 +108,7 @@ def test_an_unforeseen_error_is_one_line_without_a_password(monkeypatch, capsys,
     assert "cret" not in "".join(before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_terminated_command_leaves_no_draft(staff_of, tmp_path, number):
     program = (
@@ -122,6 +123,7 @@ def test_a_terminated_command_leaves_no_draft(staff_of, tmp_path, number):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "given", "written"),
     [("--report", "a.html", "a.html"), ("--pictures", ".", "2.png.png"), ("--masks", ".", "2.png.png")],
@@ -137,6 +139,7 @@ def test_a_drawing_replaces_an_earlier_one_and_nothing_else(run, tmp_path, optio
     assert (tmp_path / written).read_bytes() == own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["notes.txt", "scores.csv"])
 def test_an_evaluation_replaces_its_own_files_and_nothing_else(run, tmp_path, name):
     rows = [f"{probe},{probe},{candidate},{int(probe == candidate)}" for probe in "ab" for candidate in "ab"]

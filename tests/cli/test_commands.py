@@ -114,6 +114,7 @@ def test_a_long_table_streams_in_the_same_columns(capsys):
     assert capsys.readouterr().out.splitlines()[-2:] == ["Ada   248", "山田  249"]
 
 
+@pytest.mark.slow
 def test_verify_succeeds_only_on_a_match(run, staff, recipe_name, tmp_path):
     wall, ada, recipe = saved(tmp_path / "wall.png", blank()), face("s22", 1), ("--recipe", recipe_name)
     for known, option in ((ada, recipe), (staff, ("--name", "s22"))):
@@ -127,6 +128,7 @@ def test_verify_succeeds_only_on_a_match(run, staff, recipe_name, tmp_path):
     assert (first_bad.status, "wall.png" in first_bad.lines[0]["error"]["message"]) == (3, True)
 
 
+@pytest.mark.slow
 def test_frames_need_together_and_share_a_decision(run, staff_of, tmp_path):
     frames = [face("s22", 2), face("s22", 4), saved(tmp_path / "wall.png", blank())]
     done = run("identify", staff_of("deep"), *frames, "--together", "--json")
@@ -157,6 +159,7 @@ def test_the_gate_passes_only_one_clear_whole_face(run, tmp_path):
     assert run("check", photos[1]).status == 0
 
 
+@pytest.mark.slow
 def test_masks_overwrite_neither_each_other_nor_become_photos(run, tmp_path):
     for folder, kind in (("monday", "mask"), ("tuesday", "sunglasses")):
         saved(tmp_path / folder / "a.jpg", covered(face("s22", 2), kind))
@@ -183,6 +186,7 @@ def test_a_csv_names_people_and_paths_beside_it(run, tmp_path):
     assert run("remove", tmp_path / "a.db", "007").status == 0
 
 
+@pytest.mark.slow
 def test_a_folder_of_people_leaves_no_file_behind(run, tmp_path, monkeypatch):
     monkeypatch.chdir(people_folder(tmp_path, ["s10", "s22"], [1]))
     before = set(tmp_path.rglob("*"))
@@ -219,6 +223,7 @@ def test_bad_usage_names_the_cause_and_changes_nothing(run, own_staff, monkeypat
     assert (own_staff.read_bytes(), len(list(own_staff.parent.iterdir()))) == (before, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar_and_the_output_only_json(models, tmp_path):
     (reader, terminal), shown = os.openpty(), b""
@@ -239,6 +244,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_output_only_json(models, tmp_pat
     assert len([json.loads(line) for line in (tmp_path / "lines").read_text().splitlines()]) == 12
 
 
+@pytest.mark.slow
 def test_the_demo_names_covered_people_and_no_stranger(run, recipe_name, tmp_path):
     done = run("demo", "--recipe", recipe_name, "--json", "--keep", tmp_path / "kept")
     names = {Path(line["path"]).name.partition("-drawn-")[::2]: line["faces"][0] for line in done.lines}

@@ -4,10 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from manual import DOCS, blocks
 
 import demiface
 from demiface.models import weights
+
+pytestmark = pytest.mark.slow
 
 PACKAGE = Path(demiface.__file__).parent
 

@@ -12,6 +12,8 @@ from samples import covered, encoded, face, people_folder
 
 import demiface
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["O'Neil; x", "-rf", "$HOME"])
 def test_the_commands_that_a_message_cites_work_as_printed(run, own_staff, name):

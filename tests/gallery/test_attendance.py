@@ -105,6 +105,7 @@ def test_a_night_across_daylight_saving_has_both_offsets(gallery, set_zone):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", [BERLIN, ST_JOHNS, LORD_HOWE, "UTC0"])
 def test_the_fast_text_is_what_datetime_and_json_give(gallery, set_zone, zone):
     set_zone(zone)
@@ -186,6 +187,7 @@ def test_a_withdrawn_entry_leaves_no_trace_and_a_restore_says_that_it_is_back(ga
     assert gallery.record("s10", door="Back").id > wrong.id
 
 
+@pytest.mark.slow
 def test_someone_without_a_photo_is_checked_in_kept_exported_and_erased(gallery, run, tmp_path):
     assert gallery.identify(face("s10", 2))[0].person == "s10"
     person = gallery.add_person("Declines", label="No Photo Please", expires="2999-01-01")

@@ -12,6 +12,8 @@ from webhook_receiver import SECRET, receiving
 
 from demiface.gallery.check_ins.forwarding import Forwarder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def followed(sample, run):

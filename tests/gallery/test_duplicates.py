@@ -8,6 +8,8 @@ import demiface
 from demiface.gallery.enrol import pairs
 from demiface.methods.vectors import unit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("count", [1, 7, 8, 30])
 def test_blocks_find_what_a_plain_loop_does(monkeypatch, count):

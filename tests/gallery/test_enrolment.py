@@ -45,6 +45,7 @@ def test_a_stranger_under_a_known_name_changes_nothing_unless_forced(staff, tmp_
         assert gallery.enrol(ADA, face(STRANGER, 2), force=True).added
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cover", ["mask", "sunglasses"])
 def test_a_cover_lets_the_person_in_and_no_stranger(gallery, cover):
     gallery.enrol("Ada", face(ADA, 1))
@@ -69,6 +70,7 @@ def test_a_face_that_fits_only_a_later_one_is_tried_again(monkeypatch):
     assert namesakes.strangers_among(None, [], [9, 1, 3, 2], follows) == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("second", [STRANGER, ADA])
 def test_two_writers_who_both_find_a_name_free_store_only_one_person(gallery, monkeypatch, second):
     both_have_judged, judge = Barrier(2, timeout=120), Batch._refuse_strangers
@@ -85,6 +87,7 @@ def test_two_writers_who_both_find_a_name_free_store_only_one_person(gallery, mo
     assert (answers, len(gallery.person("Ada").photos)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_box", [False, True])
 def test_a_group_photo_enrolled_again_gives_up_the_wrong_face(gallery, group, by_box):
     wrong = gallery.enrol("Ada", group, face="largest")
@@ -99,6 +102,7 @@ def test_a_group_photo_enrolled_again_gives_up_the_wrong_face(gallery, group, by
         assert (line.added, line.id) == (False, right.id)
 
 
+@pytest.mark.slow
 def test_the_wrong_face_of_a_group_does_not_replace_the_right_one(gallery, group):
     gallery.enrol("Ada", face(ADA, 1))
     right = gallery.enrol("Ada", group, face="central")
@@ -106,6 +110,7 @@ def test_the_wrong_face_of_a_group_does_not_replace_the_right_one(gallery, group
     assert gallery.person("Ada").photos[-1].id == right.id
 
 
+@pytest.mark.slow
 def test_a_warning_stays_with_the_stored_face_until_that_is_replaced(gallery):
     photo = encoded(scene((560, 480), (face(ADA, 2), 10, 10, 4), (face(BYSTANDER, 2), 420, 30, 1.3)))
     gallery.enrol("Ada", face(ADA, 1))
@@ -116,6 +121,7 @@ def test_a_warning_stays_with_the_stored_face_until_that_is_replaced(gallery):
     assert (right.added, right.warnings, is_ada(gallery, BYSTANDER)) == (True, (), False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exists", [True, False])
 def test_a_dry_run_answers_as_the_real_one_and_leaves_no_trace(run, own_staff, tmp_path, exists):
     people = people_folder(tmp_path / "people", [ADA, STRANGER], [1, 2])
@@ -153,6 +159,7 @@ def test_a_dry_run_changes_no_detail(own_staff):
         assert gallery.person(ADA).label is None
 
 
+@pytest.mark.slow
 def test_the_gate_on_enrol(run, gallery, tmp_path):
     masked = tmp_path / "masked.png"
     masked.write_bytes(encoded(covered(face(ADA, 2), "mask")))
@@ -170,6 +177,7 @@ def test_the_gate_on_enrol(run, gallery, tmp_path):
         assert run("enrol", gallery.path, photo, "--name", "Ada", "--require-clear").status == status
 
 
+@pytest.mark.slow
 def test_the_gate_on_verify_takes_in_every_photo(run, staff_of, tmp_path):
     clear, masked, staff = face(ADA, 2), tmp_path / "masked.png", staff_of("deep")
     masked.write_bytes(encoded(covered(face(ADA, 4), "mask")))
@@ -189,6 +197,7 @@ def test_the_gate_on_verify_takes_in_every_photo(run, staff_of, tmp_path):
             gallery.verify(ADA, masked, require_clear=True)
 
 
+@pytest.mark.slow
 def test_the_gate_never_falls_back_to_classic(run, tmp_path):
     photo, options = face(PEOPLE[0], 1), ("--require-clear", "--models", tmp_path)
     assert run("verify", photo, photo, *options).status == 2

@@ -100,6 +100,7 @@ class Script(threading.Event):
         self.steps.pop(0)()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("asked", [True, False])
 def test_a_receiver_that_asks_is_told_of_withdrawals_and_of_nothing_else_that_goes(
     gallery, receiver, monkeypatch, tmp_path, asked
@@ -178,6 +179,7 @@ def test_run_outlasts_an_outage_and_reports_it_once(gallery, receiver, caplog, m
     assert drained(gallery.forwarder(url.replace("hunter", "changed"), SECRET), receiver) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["forward", "{gallery}"], ["serve", "{gallery}", "--forward"]])
 @pytest.mark.parametrize(
     ("url", "secret", "cause"),
@@ -225,6 +227,7 @@ def test_a_receiver_that_never_answers_is_given_up_on(gallery, receiver, monkeyp
     given_up.set()
 
 
+@pytest.mark.slow
 def test_serve_forwards(gallery, receiver):
     check_in(gallery, "a")
     command = [sys.executable, "-m", "demiface", "serve", gallery.path, "--port=0", "--forward", receiver.url]
@@ -236,6 +239,7 @@ def test_serve_forwards(gallery, receiver):
     assert receiver.accepted[0]["door"] == "a"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_killed_forwarder_and_a_flaky_receiver_lose_nothing():
     report = trials("forwards", 40)

@@ -3,6 +3,8 @@ import shlex
 import pytest
 from manual import blocks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("page", ["log.md", "gallery.md"])
 def test_the_examples_run(sample, run, page):

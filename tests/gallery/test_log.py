@@ -83,6 +83,7 @@ def test_a_stay_across_the_end_of_a_block_is_one_entry(gallery):
     assert [entry.time for entry in gallery.log()] == [midnight - timedelta(seconds=100)]
 
 
+@pytest.mark.slow
 def test_a_reader_by_id_gets_every_check_in_once_and_in_order(gallery):
     chance, read = random.Random(0), []
     for _ in range(150):

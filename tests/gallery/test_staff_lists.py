@@ -64,6 +64,7 @@ def test_sync_makes_the_gallery_match_and_prints_only_what_changed(run, office):
     assert (again.status, again.out, office.path.read_bytes()) == (0, "", before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "left"), [("y\n", 2), ("\n", 3), ("", 3)])
 def test_a_terminal_is_asked(run, office, monkeypatch, answer, left):
     keyboard = io.StringIO(answer)
@@ -84,6 +85,7 @@ def test_a_wrong_clock_erases_nobody(run, office, monkeypatch):
     assert (named(office, "s10"), len(office.log("004205"))) == ("004205", 1)
 
 
+@pytest.mark.slow
 def test_a_mistyped_year_erases_nobody(run, office):
     mistyped = table(ADA.replace("2999", "1999"), GRACE, ALAN)
     assert changes(run("sync", "a.db", mistyped, "--yes", "--json")) == [("expires", "004205")]
@@ -92,6 +94,7 @@ def test_a_mistyped_year_erases_nobody(run, office):
     assert named(office, "s10") == "004205"
 
 
+@pytest.mark.slow
 def test_the_expired_are_erased_on_request(run, office):
     expired = table(ADA.replace("2999", "1999"), GRACE, ALAN)
     assert (run("sync", "a.db", expired, "--erase-expired").status, len(office)) == (2, 3)
@@ -108,6 +111,7 @@ def test_a_mistyped_name_erases_nobody(run, office):
     assert changes(forced) == [("joined", "71"), ("left", "17")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["ada.png", "bob.png"])
 @pytest.mark.parametrize("expires", ["2999-01-01", "2001-01-01"])
 def test_a_reused_number_is_a_leaver_and_a_joiner(run, office, path, expires):
@@ -124,6 +128,7 @@ def test_a_reused_number_is_a_leaver_and_a_joiner(run, office, path, expires):
     assert office.person("004205").label == "Bob"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lines",
     [
@@ -144,6 +149,7 @@ def test_a_row_that_may_be_someone_else_changes_nothing(run, office, lines):
     assert (done.status, {line["change"] for line in done.lines}, office.people()) == (1, {"refused"}, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lines",
     [["004205,Bob,,ada.png", GRACE], ["004205,Grace,2999-01-01,ada.png", "004206,Ada,,grace.png"]],
@@ -160,6 +166,7 @@ def test_a_stored_face_gets_no_unrelated_label(run, office, lines):
     assert office.person("004205").label == lines[0].split(",")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "force"), [("King; Ada", False), ("Adá", False), ("Adah", False), ("", False), ("Bob", True)]
 )
@@ -168,6 +175,7 @@ def test_a_related_or_forced_label_is_a_plain_change(office, label, force):
     assert (change.change, office.person("004205").label) == ("label", label or None)
 
 
+@pytest.mark.slow
 def test_someone_without_a_photo_is_told_so_and_can_get_one_from_the_list(office):
     office.add_person("18")
     assert "has no photo" in office.verify("18", "new.png").reason.message
@@ -175,6 +183,7 @@ def test_someone_without_a_photo_is_told_so_and_can_get_one_from_the_list(office
     assert ([change.change for change in done], named(office, "s12")) == (["label", "photo_added"], "18")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("who", "answer", "is_asked", "left"),
     [("s12", "\n", True, 4), ("s12", "y\n", True, 3), ("s10", "", False, 3)],
@@ -190,20 +199,24 @@ def test_a_terminal_is_asked_before_two_faces_are_merged(
     assert ("two people" in done.err, len(office), done.status) == (is_asked, left, 2 if left == 4 else 0)
 
 
+@pytest.mark.slow
 def test_a_merge_refuses_a_misspelt_keyword(office):
     assert (refusal(office.merge, "17", "004205", dryrun=True).code, len(office)) == ("bad_option", 3)
 
 
+@pytest.mark.slow
 def test_an_earlier_last_day_does_not_wait_for_a_photo(office):
     office.sync(table("004205,Ada King,2998-01-01,gone.png", GRACE, ALAN))
     assert (office.person("004205").label, office.person("004205").expires) == ("Ada", date(2998, 1, 1))
 
 
+@pytest.mark.slow
 def test_a_wrong_photo_is_corrected_by_force(run, office):
     done = run("sync", "a.db", table(ADA.replace("ada.png", "new.png"), GRACE, ALAN), "--force", "--json")
     assert (changes(done), named(office, "s12")) == ([("photo_replaced", "004205")], "004205")
 
 
+@pytest.mark.slow
 def test_force_gives_no_label_to_a_face_that_it_cannot_replace(office):
     office.sync(table("004205,Bob,,gone.png", GRACE, ALAN), force=True)
     assert office.person("004205").label == "Ada"
@@ -218,6 +231,7 @@ def test_what_was_added_by_hand_stays(office):
     assert (change.before, len(office.person("004205").photos), len(office)) == ("ada.png", 2, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("photo", [1, 3], ids=["same photo", "same face"])
 def test_someone_added_by_hand_belongs_to_the_list_once_it_has_them(office, photo):
     office.enrol("18", "new.png")
@@ -227,6 +241,7 @@ def test_someone_added_by_hand_belongs_to_the_list_once_it_has_them(office, phot
     ]
 
 
+@pytest.mark.slow
 def test_a_namesake_on_the_list_does_not_take_over_someone_added_by_hand(office):
     office.enrol("18", "new.png")
     (change,) = office.sync(table(ADA, GRACE, ALAN, f"18,Edsger,,{face('s11', 1)}"), erase=True)
@@ -234,6 +249,7 @@ def test_a_namesake_on_the_list_does_not_take_over_someone_added_by_hand(office)
     assert office.sync(table(ADA, GRACE, ALAN), erase=True) == []
 
 
+@pytest.mark.slow
 def test_what_an_earlier_release_stored_is_kept_until_the_list_has_it(run, office):
     with Database.open(office.path).writing() as connection:
         for row in [*rows.select(connection, rows.PersonRow), *rows.select(connection, rows.PhotoRow)]:
@@ -244,6 +260,7 @@ def test_what_an_earlier_release_stored_is_kept_until_the_list_has_it(run, offic
     assert changes(run("sync", "a.db", table(ADA), "--yes", "--json")) == [("left", "004206")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "cell"),
     [("expires", "14/03/2030"), ("expires", "2030-03-14"), ("expires", "20300314"), ("label", "Alan Turing")],
@@ -259,11 +276,13 @@ def test_a_list_cut_anywhere_in_its_last_cell_changes_nothing(office, column, ce
     assert office.sync(cut) == []
 
 
+@pytest.mark.slow
 def test_a_whole_list_needs_no_last_line_break(office):
     Path("a.csv").write_text("person,path,expires\n004205,ada.png,2999-01-01\n17,alan.png,14/03/2130")
     assert [change.change for change in office.sync("a.csv", erase=True)] == ["left", "expires"]
 
 
+@pytest.mark.slow
 def test_a_list_without_dates_neither_clears_them_nor_revives_the_expired(office):
     office.update("17", expires="2001-01-01")
     Path("bare.csv").write_text("person,path\n004205,ada.png\n004206,grace.png\n17,alan.png\n")
@@ -271,6 +290,7 @@ def test_a_list_without_dates_neither_clears_them_nor_revives_the_expired(office
     assert (office.person("004205").label, named(office, "s6")) == ("Ada", None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "end"),
     [
@@ -291,6 +311,7 @@ def test_an_empty_or_half_read_list_erases_nobody(run, office, lines, end):
     assert office.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_list_that_lacks_very_many_needs_a_word_of_its_own(run, office, monkeypatch):
     monkeypatch.setattr(list_checks, "FEW_LEAVERS", 1)
     assert "--many-leavers" in run("sync", "a.db", table(ADA), "--yes").err
@@ -298,6 +319,7 @@ def test_a_list_that_lacks_very_many_needs_a_word_of_its_own(run, office, monkey
     assert (run("sync", "a.db", "staff.csv", "--yes", "--many-leavers").status, len(office)) == (0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [None, b"", encoded(blank())], ids=["gone", "empty", "faceless"])
 @pytest.mark.parametrize("path", ["ada.png", "other.png"])
 def test_a_photo_that_cannot_be_used_keeps_the_old_one(run, office, path, content):
@@ -308,6 +330,7 @@ def test_a_photo_that_cannot_be_used_keeps_the_old_one(run, office, path, conten
     assert (done.status, changes(done), named(office, "s10")) == (1, [("refused", "004205")], "004205")
 
 
+@pytest.mark.slow
 def test_a_folder_is_a_list_too(tmp_path, models):
     people = people_folder(tmp_path / "people", ["s10", "s22", "s5", "s6"], [1, 3])
     with demiface.Gallery(tmp_path / "a.db") as gallery:
@@ -332,6 +355,7 @@ def test_a_folder_is_a_list_too(tmp_path, models):
         }
 
 
+@pytest.mark.slow
 def test_namesakes_in_a_table_do_not_become_one_person(run, recipe_name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [f"John Smith,,,{face(*photo)}" for photo in (("s10", 1), ("s22", 1), ("s10", 3))]
@@ -349,6 +373,7 @@ def test_namesakes_in_a_table_do_not_become_one_person(run, recipe_name, tmp_pat
     assert (two_labels.status, "line 3" in two_labels.err, "namesakes" in two_labels.err) == (2, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teams", [{"it": ["s5", "s6"], "sales": ["s10"]}, {"export": ["s5", "s6", "s10"]}])
 def test_teams_and_wrappers_are_refused_with_a_way_out(run, tmp_path, teams):
     for team, people in teams.items():
@@ -358,6 +383,7 @@ def test_teams_and_wrappers_are_refused_with_a_way_out(run, tmp_path, teams):
     assert sorted(line["person"] for line in run(*cited(done.err)[0], "--json").lines) == ["s10", "s5", "s6"]
 
 
+@pytest.mark.slow
 def test_a_wrapper_of_named_photos_is_refused_too(run, recipe_name, tmp_path):
     (tmp_path / "staff" / "export").mkdir(parents=True)
     for who in ("s5", "s6", "s10", "s11", "s22"):
@@ -366,6 +392,7 @@ def test_a_wrapper_of_named_photos_is_refused_too(run, recipe_name, tmp_path):
     assert {line["error"]["code"] for line in done.lines} == {"different_faces"}
 
 
+@pytest.mark.slow
 def test_folders_that_everyone_has_are_no_people(run, tmp_path):
     for who in ("s10", "s22"):
         for day, number in (("monday", 1), ("friday", 3)):
@@ -374,6 +401,7 @@ def test_folders_that_everyone_has_are_no_people(run, tmp_path):
     assert run("enrol", tmp_path / "a.db", tmp_path / "staff").status == 0
 
 
+@pytest.mark.slow
 def test_an_overwritten_photo_points_at_the_old_one(run, office):
     shutil.copyfile(face("s11", 1), "ada.png")
     (old,) = office.person("004205").photos

@@ -15,6 +15,7 @@ from demiface import service
 from web.serving import TOKEN, serving
 
 
+@pytest.mark.slow
 def test_the_explanations_are_drawn(sample, run):
     (commands,), (program,) = blocks("explanations.md", "sh"), blocks("explanations.md", "python")
     assert [run(*shlex.split(line)[1:]).status for line in commands.splitlines()] == [0, 0]
@@ -24,6 +25,7 @@ def test_the_explanations_are_drawn(sample, run):
     assert Path("why.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sh")), reason="needs curl and sh")
 def test_the_requests_are_answered(sample):
     (script,) = blocks("service.md", "sh")

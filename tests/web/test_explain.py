@@ -15,6 +15,7 @@ from web import made_up
 ADA, GRACE, STRANGER = PEOPLE[0], PEOPLE[1], STRANGERS[0]
 
 
+@pytest.mark.slow
 def test_the_regions_add_up_to_the_score(staff, recipe_name):
     with demiface.Gallery(staff) as gallery:
         results = []
@@ -44,6 +45,7 @@ def test_the_regions_add_up_to_the_score(staff, recipe_name):
         )
 
 
+@pytest.mark.slow
 def test_a_strangers_low_score_shows_in_the_regions(staff):
     with demiface.Gallery(staff) as gallery:
         mate, stranger = (gallery.verify(ADA, face(person, 2)).support for person in (ADA, STRANGER))
@@ -51,6 +53,7 @@ def test_a_strangers_low_score_shows_in_the_regions(staff):
     assert gap > (mate.score - stranger.score) / 2 > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sunglasses", "mask"])
 def test_a_match_rests_on_what_is_in_view(staff, kind):
     with demiface.Gallery(staff) as gallery:
@@ -147,6 +150,7 @@ def test_the_box_is_drawn_on_the_face_of_a_turned_photo(staff_of):
     assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((54 / 130, 74 / 160), abs=0.06)
 
 
+@pytest.mark.slow
 def test_results_draw_themselves_after_the_gallery_is_closed(staff_of):
     pair = scene((420, 260), (face(ADA, 2), 10, 15, 2), (face(GRACE, 2), 220, 15, 2))
     with demiface.Gallery(staff_of("deep")) as gallery:
@@ -160,6 +164,7 @@ def test_results_draw_themselves_after_the_gallery_is_closed(staff_of):
     assert explain.picture(both).height > 1.6 * explain.picture(both[0]).height
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["identify", "verify", "check"])
 def test_each_command_writes_pictures_and_a_report(command, staff, run, tmp_path):
     door = tmp_path / "door"
@@ -184,6 +189,7 @@ def test_each_command_writes_pictures_and_a_report(command, staff, run, tmp_path
     assert (tmp_path / "why.html").read_text(encoding="utf-8").count("<article") == len(pictures)
 
 
+@pytest.mark.slow
 def test_any_name_and_any_shape_of_photo_can_be_drawn():
     for name, size in ("W" * 200, (1, 640)), ("ليلى 李 \U0001f600", (640, 2)), ("two\nlines \udcff", (3, 3)):
         line = replace(made_up.line(name, "match", 9, name), preview=np.zeros((*size, 3), np.uint8))

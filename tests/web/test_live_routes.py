@@ -24,6 +24,7 @@ def test_the_kiosk_token_hears_no_name_before_a_turn(service, gallery, clock):
     assert refusal(post(service, "/visits?camera=a&door=%20", TURNING[0])) == (422, "bad_door")
 
 
+@pytest.mark.slow
 def test_verify_takes_a_clip_or_frames(service, gallery, tmp_path):
     photo, turn, held = demo.set_up_liveness(tmp_path)
     gallery.enrol("Ada", photo)
@@ -42,6 +43,7 @@ def test_verify_takes_a_clip_or_frames(service, gallery, tmp_path):
     assert refusal(broken) == (422, "not_a_video") and broken.json()["error"]["upload"] == "photo"
 
 
+@pytest.mark.slow
 def test_a_failed_claim_does_not_tell_the_kiosk_token_who_is_listed(service, gallery):
     gallery.add_person("Joan")
     bare = sources.read(portrait(PEOPLE[1]))
@@ -53,6 +55,7 @@ def test_a_failed_claim_does_not_tell_the_kiosk_token_who_is_listed(service, gal
         assert told[0] == told[1] == told[2] and len(told[0]["faces"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("attended", "how"), [(False, "seen"), (True, "attended")])
 def test_a_photo_is_a_check_in_only_where_someone_watches(own_staff, attended, how):
     with serving(own_staff, log=True, attended=attended) as client:
@@ -81,6 +84,7 @@ def feed(cameras, clock):
     return feed
 
 
+@pytest.mark.slow
 def test_a_missed_visitor_can_be_checked_in_and_enrolled(cameras, feed, gallery):
     masked, waiting = covered(portrait(STRANGERS[0]), "mask"), cameras.visitors
     feed(masked, 2)
@@ -95,6 +99,7 @@ def test_a_missed_visitor_can_be_checked_in_and_enrolled(cameras, feed, gallery)
     assert gallery.identify(masked)[0].person == "New"
 
 
+@pytest.mark.slow
 def test_the_next_in_the_queue_has_neither_the_check_in_nor_the_card_of_the_last(cameras, feed, gallery):
     waiting, in_shadow = cameras.visitors, sources.read(portrait(STRANGERS[1])) // 12
     number = feed(portrait(STRANGERS[0]), 6)[0].faces[0].visit
@@ -106,6 +111,7 @@ def test_the_next_in_the_queue_has_neither_the_check_in_nor_the_card_of_the_last
     assert second.id != first.id and waiting.get(first.id).crop is first.crop
 
 
+@pytest.mark.slow
 def test_a_visitors_face_is_forgotten_within_a_minute(cameras, feed, clock):
     feed(face(STRANGERS[0], 2), 6)
     (visitor,) = cameras.visitors.waiting()
@@ -117,6 +123,7 @@ def test_a_visitors_face_is_forgotten_within_a_minute(cameras, feed, clock):
     assert cameras.visitors._by_face == {}
 
 
+@pytest.mark.slow
 def test_whoever_matches_is_no_longer_waiting(cameras, feed):
     photo = sources.read(portrait(PEOPLE[0]))
     feed(photo // 12, 6)

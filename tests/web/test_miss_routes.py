@@ -25,6 +25,7 @@ def route(service, vouched):
     return f"/misses/{miss['id']}"
 
 
+@pytest.mark.slow
 def test_a_picture_is_stored_only_when_asked_for_and_after_the_check_in(service, gallery, route):
     before, miss, said = names_in(service), service.get(route).json(), {"person_id": gallery.person(ADA).id}
     assert len(miss["closest"]) == 3 and miss["face"].startswith("data:image/")
@@ -69,6 +70,7 @@ def test_a_check_in_that_has_left_the_log_allows_no_picture_and_the_kiosk_is_tol
         assert not vouched() and len(service.get("/misses").json()) == 1 and gallery.log() == []
 
 
+@pytest.mark.slow
 def test_taking_a_check_in_back_leaves_the_entry_that_the_person_already_had(
     service, gallery, route, vouched
 ):
@@ -80,6 +82,7 @@ def test_taking_a_check_in_back_leaves_the_entry_that_the_person_already_had(
     assert refusal(service.post(f"{route}/photo", json=said | {"force": True})) == (409, "not_checked_in")
 
 
+@pytest.mark.slow
 def test_a_visitor_is_forgotten_within_a_minute(service, route, clock):
     seconds_left = service.get(route).json()["seconds_left"]
     assert 0 < seconds_left < 58

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+import pytest
 from PIL import Image
 from samples import PEOPLE, STRANGERS, covered, face, portrait, scene
 
@@ -67,6 +68,7 @@ def test_rename_label_and_merge(service, gallery):
     assert refusal(service.get(route)) == (404, "no_such_person")
 
 
+@pytest.mark.slow
 def test_a_label_is_a_known_name_and_an_expired_person_is_still_recognised(service, gallery):
     gallery.update(ADA, name="004205", label="Ada Lovelace", expires="2001-01-01")
     gallery.add_person("Declines")
@@ -85,6 +87,7 @@ def test_a_label_is_a_known_name_and_an_expired_person_is_still_recognised(servi
     assert post(service, strictly, face(STRANGER, 2), name="004206", label="Ada Lovelace").status_code == 201
 
 
+@pytest.mark.slow
 def test_a_merge_keeps_the_staff_number_and_no_old_expiry_and_is_all_or_nothing(service, gallery):
     ada = gallery.update(ADA, name="004205")
     again = gallery.enrol("Ada", face(ADA, 2), expires="2001-01-01", consent="2000-01-01").person_id
@@ -216,6 +219,7 @@ def test_a_gallery_that_is_moved_aside_is_not_started_anew(service, gallery):
     assert set(names_in(service)) == set(PEOPLE)
 
 
+@pytest.mark.slow
 def test_matches_are_logged_only_with_the_log_on(service, own_staff):
     with serving(own_staff) as unlogged:
         for client in service, unlogged:
@@ -233,6 +237,7 @@ def test_matches_are_logged_only_with_the_log_on(service, own_staff):
     assert refusal(post(service, "/identify?log=false", face(ADA, 2), headers=KIOSK)) == (403, "kiosk")
 
 
+@pytest.mark.slow
 def test_a_cameras_frames_are_one_visit_until_it_falls_silent(gallery, clock):
     def decided():
         door = cameras.Camera("door", is_kiosk=False, live=False, door=None, direction=None)

@@ -24,6 +24,7 @@ def pair():
     return scene((420, 260), (face(ADA, 2), 10, 15, 2), (face(GRACE, 2), 220, 15, 2))
 
 
+@pytest.mark.slow
 def test_answers_are_the_lines_that_the_command_prints(staff, run):
     photo = face(ADA, 2)
     commands = {
@@ -85,6 +86,7 @@ def test_two_photos_are_verified_and_nothing_is_stored(service, gallery):
     assert refusal(both) == (422, "unknown_field")
 
 
+@pytest.mark.slow
 def test_an_error_in_two_photos_says_which_upload_it_is_about(service):
     clear = portrait(ADA)
     for route, faulty, code in [
@@ -102,6 +104,7 @@ def test_an_error_in_two_photos_says_which_upload_it_is_about(service):
     assert passed.json()["faces"][0]["outcome"] == "match"
 
 
+@pytest.mark.slow
 def test_no_refusal_cites_the_command(service):
     for answer in [
         post(service, "/people", pair(), name="New"),
@@ -116,6 +119,7 @@ def test_no_refusal_cites_the_command(service):
         assert " --" not in answer.text and "(--" not in answer.text and "demiface " not in answer.text
 
 
+@pytest.mark.slow
 def test_the_kiosk_cannot_tell_whether_a_name_is_enrolled(service, gallery):
     gallery.update(GRACE, expires="2001-01-01")
     gallery.enrol("Masked", covered(face(STRANGERS[1], 1), "mask"))
@@ -167,6 +171,7 @@ def test_enrol_list_and_erase(service, gallery):
     assert name.encode() not in gallery.path.read_bytes()
 
 
+@pytest.mark.slow
 def test_names_and_file_names_stay_text(service, gallery):
     for name in AWKWARD_NAMES:
         files = {"photo": ("../..\\up/é.png", face(STRANGER, 1).read_bytes())}
@@ -247,6 +252,7 @@ def declared(value, shape, shapes):
     return value in shape.get("enum", [value])
 
 
+@pytest.mark.slow
 def test_the_description_fits_the_answers(service, clock):
     description = service.get("/openapi.json").json()
     described, photo = description["paths"], face(STRANGER, 2)
@@ -291,6 +297,7 @@ def test_the_description_fits_the_answers(service, clock):
     assert not any(described.values())
 
 
+@pytest.mark.slow
 def test_searches_and_enrolments_at_once_are_all_right_and_all_kept(service):
     def ask(number):
         if number % 4 == 0:

@@ -20,6 +20,7 @@ def prepared(staff_of, monkeypatch):
     monkeypatch.setenv("DEMIFACE_CACHE", str(cache.folder()))
 
 
+@pytest.mark.slow
 def test_it_prints_a_link_and_keeps_sends_and_logs_nothing(models, tmp_path):
     home, name = tmp_path / "home", "Zebedee Quux"
     # FastAPI would obey these, and here they name a port on which nothing listens.
@@ -45,6 +46,7 @@ def test_it_prints_a_link_and_keeps_sends_and_logs_nothing(models, tmp_path):
     assert (home / "errors").read_text() == "Serving new.db: 0 people, deep recipe. Ctrl+C stops it.\n"
 
 
+@pytest.mark.slow
 def test_tls_the_log_and_tokens_from_the_environment(own_staff, tmp_path, run):
     certificate, key = self_signed(tmp_path)
     arguments = (

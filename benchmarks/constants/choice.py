@@ -15,27 +15,30 @@ from demiface.scoring.constants import Constants
 from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH
 
 CHOICES = {
-    "skew": (0, 0.05, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6),
+    "skew": (0, 0.05, 0.075, 0.1, 0.125, 0.15, 0.175, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6),
     "prior_mean": (0, 0.2, 0.4, 0.6, 0.8, 1, 1.5, 2, 3),
-    "prior_people": (0.5, 1, 2, 5, 10, 20),
+    "prior_people": (0.5, 1, 2, 5, 10, 15, 20),
     "prior_people_for_std": (25, 50, 100, 200, 400),
     "warping_weight": (0, 0.2, 0.4, 0.6, 0.8, 1, 1.5),
-    "most_lowered": (0, 0.25, 0.5, 0.75, 1),
+    "most_lowered": (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5),
     # Below these the allowance would fall on any two web photos, and become a second threshold.
-    "least_likeness": (0.2, 0.3, 0.4, 0.5),
+    "least_likeness": (0.2, 0.25, 0.3, 0.4, 0.5),
     "allowance": (0, 1, 2, 2.5, 3, 3.5, 4, 5, 6, 8, 9, 10, 11, 12, 14, 16),
     # The worst flawed camera lifts a network's impostors by 4, and the headroom leaves that camera out.
-    "most_allowed": (3, 4, 6, 7, 8, 9, 10, 11, 12),
+    "most_allowed": (4, 6, 7, 8, 9, 10, 11, 12),
     "residual_allowance": (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3),
 }
+LOCAL_TEXTURE_CHOICES = CHOICES | {"prior_people_for_std": (25,)}
+"""LBP's impostors spread up to twice as widely before a real camera as before a simulated one. The trials
+cannot show that, so the prior is held weak, and the cohort's own standard deviation soon outweighs it."""
 HEADROOM = {
     "web photos": (0.1, 0.1),
     "web photos, enrolled under cover": (0.1, 0.1),
     "pairs of web photos": (0.1, 0.1),
-    "one camera": (0.85, 1.25),
+    "one camera": (0.85, 0.85),
     "one camera, few people": (0.85, 1.25),
-    "one camera, heads turned": (0.6, 1.0),
-    "a second photo, under cover": (0.6, 1.0),
+    "one camera, heads turned": (0.6, 0.6),
+    "a second photo, under cover": (0.6, 0.6),
     "one camera among web photos": (0.5, 1.75),
     "pairs from one camera": (0.85, 1.25),
     "one camera, different covers": (0.85, 1.75),
@@ -117,11 +120,12 @@ def chosen(searches: Searches, start: Constants) -> Constants:
 
 def _neighbours(constants: Constants) -> Iterator[Constants]:
     """The constants themselves, and then each way to move one or two of them to the next choice."""
+    choices = LOCAL_TEXTURE_CHOICES if constants.needs_one_camera else CHOICES
     moves = [
-        (name, CHOICES[name][place])
-        for name in CHOICES
+        (name, values[place])
+        for name, values in choices.items()
         for step in (-1, 1)
-        if 0 <= (place := CHOICES[name].index(getattr(constants, name)) + step) < len(CHOICES[name])
+        if 0 <= (place := values.index(getattr(constants, name)) + step) < len(values)
     ]
     for count in (0, 1, 2):
         for some in itertools.combinations(moves, count):

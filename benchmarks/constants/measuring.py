@@ -84,7 +84,7 @@ def measured(reference: Reference, every: Sequence[Trial], templates: Templates)
                 (site, size, shot.person not in known, is_mate, counts, *padded, cohort_likeness, *cohort)
             )
     site, people, is_stranger, is_mate, counts, *columns = map(np.array, zip(*rows, strict=True))
-    measurements = Measurements(*columns[:5], Cohort(*columns[5:]))
+    measurements = Measurements(*columns[:-3], Cohort(*columns[-3:]))
     return Searches(sites, totals, site, people, is_stranger, is_mate > 0, counts > 0, measurements)
 
 

@@ -1,4 +1,4 @@
-"""One attempt against everyone. `compare` measures, and `scored` applies the constants."""
+"""The comparison of one attempt with everyone. `compare` measures, and `scored` applies the constants."""
 
 from __future__ import annotations
 
@@ -19,15 +19,18 @@ from demiface.types import Floats, Integers, Template
 PatchReader = Callable[[list[int]], list[bytes]]
 """Gives `Template.patches` of the photos with these ids."""
 
-SHORT_LIST, COHORT = 12, 256
-"""How many of the closest people are scored in full, and the most people in the cohort."""
+SHORT_LIST = 12
+"""This many of the closest people are scored in full."""
+COHORT = 256
+"""The cohort is an even sample of at most this many enrolled people."""
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """The frames of one attempt as one direction, so that more frames give an impostor no more tries.
+    """The frames of one attempt. They are summed into one direction, so more frames are not more tries.
 
-    `directions` (frames, length) have unit length, and had `lengths`. Their sum by `weights` has unit length.
+    `directions` (frames, length) have unit length, and `lengths` are their lengths before that. Their sum by
+    `weights` has unit length too. `conditions` and `yaw`, in degrees to either side, are weighted means.
     """
 
     frames: Sequence[Template]
@@ -36,6 +39,7 @@ class Probe:
     lengths: Floats
     weights: Floats
     conditions: Floats
+    yaw: float
 
     @classmethod
     def of(cls, frames: Sequence[Template], space: Space) -> Probe:
@@ -45,7 +49,9 @@ class Probe:
         lengths = np.linalg.norm(centred, axis=1) + np.float32(1e-6)
         directions = centred / lengths[:, None]
         length = np.linalg.norm(weights @ directions) + np.float32(1e-12)
-        return cls(frames, covers, directions, lengths, weights / length, weights @ each / weights.sum())
+        shares = weights / weights.sum()
+        yaw = float(shares @ [abs(frame.face.quality.measures["yaw"]) for frame in frames])
+        return cls(frames, covers, directions, lengths, weights / length, shares @ each, yaw)
 
     @property
     def patches(self) -> list[bytes]:
@@ -53,28 +59,29 @@ class Probe:
         return [self.frames[frame].patches for frame in clearest]
 
     def cosines(self, people: PooledTemplates) -> Floats:
-        """One for each person. Each frame meets the enrolled faces under its own kind of cover."""
+        """Shape (people,). Each frame is compared with the enrolled faces under its own kind of cover."""
         covers = set(self.covers.tolist())
         parts = [people.cosines(self.weights * (self.covers == one) @ self.directions, one) for one in covers]
         return sum(parts[1:], parts[0])
 
 
 class Measurements(NamedTuple):
-    """All that the scores depend on. The first four have a value for each person on the short list.
+    """All that the scores depend on. The first five arrays have a value for each person on the short list.
 
-    Every array may also have a leading axis of searches, as when the constants are chosen.
+    Every array may also have a leading axis of searches, as it has when the constants are chosen.
     """
 
     similarity: Floats
+    neighbours_similarity: Floats
     warping: Floats
-    peer_share: Floats
+    warping_trust: Floats
     likeness: Floats
     cohort_likeness: Floats
     cohort: normalise.Cohort
 
 
 class Scores(NamedTuple):
-    """The slopes are those of a score in the `similarity` and in the `warping` of its Measurements."""
+    """The slopes are the derivatives of each score by its `similarity` and by its `warping`."""
 
     values: Floats
     allowances: Floats
@@ -85,8 +92,11 @@ class Scores(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """`cosines` has one for each person. `stds` are the divisors of the listed people's cosines, and
-    `warping_stds` those of DICW's similarities. `patches` is empty if DICW was not needed."""
+    """`cosines` has one value for each enrolled person, and `listed` numbers those on the short list.
+
+    Their cosines were divided by `stds`, and their DICW similarities by `warping_stds`. `patches` are those
+    of their photos, and are missing if DICW was not run.
+    """
 
     cosines: Floats
     listed: Integers
@@ -105,57 +115,67 @@ def compare(
     claimed: int | None,
     without: Sequence[int],
 ) -> Comparison:
-    cosines, constants = probe.cosines(people), space.reference.constants
+    cosines, reference = probe.cosines(people), space.reference
     cosines[list(without)] = -np.inf
     listed = _short_list(cosines, claimed)
-    # The closest person may be the searched one, and so is left out of the cohort and of the peers.
+    # The closest person may be the one in the probe, and so is never taken for an impostor.
     cohort = np.arange(0, len(people), -(-len(people) // COHORT))
     cohort = cohort[(cohort != listed[0]) & np.isfinite(cosines[cohort])]
     everyone, count = np.concatenate([listed, cohort]), len(listed)
     theirs = people.conditions(everyone)
-    stds = space.reference.std_between(probe.conditions, theirs) * (site.std if site else 1)
-    similarity, alike = cosines[everyone] / stds, likeness.to_probe(probe.conditions, theirs, constants)
+    stds = reference.std_between(probe.conditions, theirs) * (site.std if site else 1)
+    similarity = cosines[everyone] / stds
+    alike = likeness.to_probe(probe.conditions, theirs, reference.constants)
     if site:
         alike = np.append(alike, [likeness.between(probe.conditions, site.conditions)] * site.people)
 
-    peers = likeness.are_alike(likeness.between(theirs[:count], theirs[:count]))
-    peers[:, 0] = 0
-    np.fill_diagonal(peers, 0)
-    # One peer alone says too little of what an impostor gets.
-    share = np.clip((peers.sum(1) - 1) / (SHORT_LIST - 2), 0, 1)
+    to_others = likeness.between(theirs[:count], theirs)
+    # Nobody is their own peer or neighbour, and a listed person who is also in the cohort counts once.
+    is_repeat = everyone == listed[:, None]
+    to_others[:, count:][:, is_repeat[:, count:].any(0)] = -1
+    to_others[is_repeat] = to_others[:, 0] = -1
+    peers = likeness.are_alike(to_others[:, :count])
+    trust = rerank.trust(peers.sum(1), SHORT_LIST - 1, probe.yaw)
     patches: list[list[bytes]] = []
     warping: Floats = np.zeros(count)
     warping_stds: Floats = np.ones(count)
-    if share.any():
+    if trust.any():
         photos = [people.clearest_photos(person) for person in listed.tolist()]
         read = iter(read_patches([photo for own in photos for photo in own]))
         patches = [[next(read) for _ in own] for own in photos]
-        warped = rerank.similarities(space.reference.warping, probe.patches, patches)
+        warped = rerank.similarities(reference.warping, probe.patches, patches)
         warping, warping_stds = rerank.standardised(warped, peers)
 
-    impostors = normalise.cohort_of(similarity[count:], site.people if site else 0)
     measurements = Measurements(
-        similarity[:count], warping, share, alike[:count], likeness.highest(alike[count:]), impostors
+        similarity=similarity[:count],
+        neighbours_similarity=normalise.of_neighbours(similarity, to_others),
+        warping=warping,
+        warping_trust=trust,
+        likeness=alike[:count],
+        cohort_likeness=likeness.highest(alike[count:]),
+        cohort=normalise.cohort_of(similarity[count:], site.people if site else 0),
     )
     return Comparison(cosines, listed, measurements, stds[:count], warping_stds, patches)
 
 
 def scored(measured: Measurements, constants: Constants) -> Scores:
-    """Normalise, re-rank and allow."""
+    """Normalise each similarity, fuse it with DICW's, and take off the allowance."""
     mean, std = normalise.mean_and_std(measured.cohort, constants)
-    normalised = (measured.similarity - mean) / std
-    fused, kept, warping_slopes = rerank.fused(normalised, measured.warping, measured.peer_share, constants)
+    own_means = np.maximum(mean, measured.neighbours_similarity - normalise.NEIGHBOURS_SLACK)
+    fused, slopes, warping_slopes = rerank.fused(
+        (measured.similarity - own_means) / std, measured.warping, measured.warping_trust, constants
+    )
     allowances = likeness.allowance(
         measured.likeness, measured.cohort_likeness, measured.cohort.size, constants
     )
-    return Scores(fused - allowances, allowances, kept / std, warping_slopes, mean, std)
+    return Scores(fused - allowances, allowances, slopes / std, warping_slopes, mean, std)
 
 
 def _short_list(cosines: Floats, claimed: int | None) -> Integers:
-    """The closest people, the closest first, and the claimed one wherever they stand."""
+    """The closest people, the closest first, and the claimed person even if they are not among those."""
     listed = np.arange(len(cosines))
     if len(cosines) > SHORT_LIST:
-        # The best of a sample give a floor that few people pass, which spares a partition of everyone.
+        # Few people pass the twelfth best of a sample, so only those few need sorting.
         sample = cosines[:: max(1, len(cosines) // 4096)]
         listed = np.flatnonzero(cosines >= np.partition(sample, -SHORT_LIST)[-SHORT_LIST])
     listed = listed[np.argsort(-cosines[listed], kind="stable")[:SHORT_LIST]]

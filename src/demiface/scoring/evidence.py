@@ -22,8 +22,8 @@ _CORNERS_AT_ZERO = np.array([[1, 0, -0.5], [0, 1, -0.5]])
 class ScoreTerms:
     """What one person's score was made from, kept so that it can be split later with no second search.
 
-    `directions` (covers, length) and `patches` are the person's. The slopes are those of the score in the
-    cosine and in DICW's similarity.
+    `directions` (frames, length) are the person's, under the cover of each frame, and `patches` are those of
+    their photos. The slopes are the derivatives of the score by the cosine and by DICW's similarity.
     """
 
     score: float
@@ -35,14 +35,13 @@ class ScoreTerms:
     patches: Sequence[bytes]
 
     def __call__(self, embedder: Embedder) -> Evidence:
-        """The terms of all frames, laid on the last one."""
+        """The terms of all frames, added up on the grid of the last frame."""
         probe, regions = self.probe, np.zeros(())
-        for frame, cover, weight in zip(
-            probe.frames, probe.covers, probe.weights / probe.lengths, strict=True
-        ):
+        targets = self.space.pulled_back(self.directions, probe.covers)
+        for frame, target, weight in zip(probe.frames, targets, probe.weights / probe.lengths, strict=True):
             face, hidden = frame.face.aligned, frame.face.map.hidden
             parts = embedder.split(face, hidden) / (np.linalg.norm(embedder.embed([face], [hidden])) + 1e-12)
-            regions = regions + parts @ self.space.pulled_back(self.directions)[cover] * (weight * self.slope)
+            regions = regions + parts @ target * (weight * self.slope)
         if self.warping_slope:
             terms = rerank.terms(self.space.reference.warping, probe.patches, self.patches)
             to_grid = geometry.compose(GRID_TO_FRAME, geometry.inverse(embedder.grid_to_frame))

@@ -10,8 +10,8 @@ MOST_ALIKE = 40
 """The allowance compares a person with this many people of the cohort: those captured most like the probe."""
 MAYBE_ALIKE, ALIKE = 0.45, 0.6
 """Two photos count as captured alike from the second likeness up, and not at all below the first."""
-UNDER_TWO_COVERS, WHOLLY_WARPED = 0.7, 0.4
-"""The least likeness under two covers, and the distortion from which two faces count as captured alike."""
+WARPED = 0.4
+"""Two faces that both have this distortion count as captured identically, and with more they pay more."""
 
 
 def between(first: Floats, second: Floats) -> Floats:
@@ -20,10 +20,13 @@ def between(first: Floats, second: Floats) -> Floats:
 
 
 def to_probe(probe: Floats, people: Floats, constants: Constants) -> Floats:
-    """The capture embedding misses a shared warp, and for LBP a camera behind two different covers."""
+    """The likeness of each person to the probe, raised where the capture embedding is known to miss some.
+
+    It barely sees a warp, and it cannot see one camera behind two different covers.
+    """
     both = np.minimum(probe[: CAPTURE.start], people[:, : CAPTURE.start])
-    covered = UNDER_TWO_COVERS * both[:, [EYES, MOUTH]].max(1) * constants.needs_one_camera
-    return np.max([between(probe, people), covered, np.minimum(both[:, DISTORTION] / WHOLLY_WARPED, 1)], 0)
+    covered = constants.likeness_under_covers * np.maximum(both[:, EYES], both[:, MOUTH])
+    return np.maximum(between(probe, people), np.maximum(covered, both[:, DISTORTION] / WARPED))
 
 
 def highest(likenesses: Floats) -> Floats:

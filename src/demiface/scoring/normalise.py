@@ -5,14 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from demiface.scoring.constants import Constants
+from demiface.scoring.likeness import MAYBE_ALIKE
 from demiface.types import Floats
 
 OUTLIER = 3.5
 """A similarity counts as at most this far above the median, since it may be one person's under two names."""
+NEIGHBOURS = 3
+"""A person's neighbours are this many others: those whose photos were captured most like theirs."""
+NEIGHBOURS_SLACK = 1.5
+"""Chance lifts the median of three impostors' similarities this far about once in a hundred times."""
 
 
 class Cohort(NamedTuple):
-    """The similarities of the probe to enrolled people who are taken to be impostors. Each has shape (1,)."""
+    """A summary of the probe's similarities to people who are taken to be impostors. Each has shape (1,)."""
 
     size: Floats
     mean: Floats
@@ -31,8 +36,22 @@ def cohort_of(similarities: Floats, site_people: int = 0) -> Cohort:
     return Cohort(*np.array([[size], [mean], [variance]], np.float32))
 
 
+def of_neighbours(similarities: Floats, likenesses: Floats) -> Floats:
+    """For each listed person, the median similarity of the probe to that person's neighbours.
+
+    A flaw that a few enrolled photos share with the probe raises all of their similarities, and hardly moves
+    the cohort's mean. `likenesses` (listed, others) are to the people whose `similarities` are given. Anyone
+    who was not captured alike, or is missing, counts as -inf.
+    """
+    nearest = np.argsort(-likenesses, axis=1)[:, :NEIGHBOURS]
+    are_alike = np.take_along_axis(likenesses, nearest, axis=1) > MAYBE_ALIKE
+    found = np.full((len(nearest), NEIGHBOURS), -np.inf, np.float32)
+    found[:, : nearest.shape[1]] = np.where(are_alike, similarities[nearest], -np.inf)
+    return np.sort(found)[:, NEIGHBOURS // 2]
+
+
 def mean_and_std(cohort: Cohort, constants: Constants) -> tuple[Floats, Floats]:
-    """Both are drawn towards their priors. The standard deviation is never below the reference's, of 1."""
+    """The cohort's, each shrunk towards its prior. The deviation is never below the reference's, of 1."""
     size, for_mean, for_std = cohort.size, constants.prior_people, constants.prior_people_for_std
     mean = (size * cohort.mean + for_mean * constants.prior_mean) / (size + for_mean)
     variance = (size * (cohort.variance + (cohort.mean - mean) ** 2) + for_std) / (size + for_std)

@@ -15,8 +15,8 @@ LEAD, RIVAL_SHARE = 0.5, 0.75
 """The best score must lead by LEAD, and no second one above the threshold may reach RIVAL_SHARE of it."""
 HIDDEN = 0.6
 """A part of the face is out of view when this share of it is hidden."""
-TELLING_SHARE, DISSENT_SHARE = 0.75, 0.4
-"""Shares of the best frame's weight and score. See `_are_mixed`."""
+AS_CLEAR_SHARE, DISSENT_SHARE = 0.75, 0.4
+"""Shares of the best frame's weight and score. See `are_mixed`."""
 ONE_CAMERA = 0.6, 0.4
 """The likeness from which two photos count as one camera's: covered alike, and with a cover on only one."""
 
@@ -60,13 +60,14 @@ OTHER_CAMERA = _inconclusive(
     "Use the deep recipe.",
 )
 MIXED_FRAMES = _inconclusive("mixed_frames", "The frames seem to show several people. Come one at a time.")
-# The gallery and the video code know when these apply.
+# The gallery and the video code know when the following apply, and use them in place of a verdict.
 SEVERAL_FACES = _inconclusive("several_faces", "Some frames hold several faces. Try again alone.")
 NAMED_TWICE = _inconclusive("named_twice", "Another face in view has this name. Show one face at a time.")
 NOT_LIVE = _inconclusive(
     "not_live",
     "The face has not shown itself live. Turn the head slowly to each side, with no screen in view.",
 )
+NO_MATCH_YET = _no_match("no_match", "The face fits nobody so far.")
 NO_PHOTO = _inconclusive("poor_enrolment", "This person has no photo to compare with. Enrol one first.")
 EMPTY_GALLERY = _no_match("empty_gallery", "The gallery is empty. Enrol someone first.")
 ALL_EXPIRED = _no_match("empty_gallery", "Everyone in the gallery has expired, or lacks a usable photo.")
@@ -74,10 +75,9 @@ EXPIRED = _no_match("expired", "This person's enrolment has expired.")
 
 
 class Standing(NamedTuple):
-    """The best or the claimed person, who has the `place` on the short list, after one attempt.
+    """How the best or the claimed person stands after one attempt.
 
     `rival` is the next best score. `probe` and `enrolled` are the best conditions that each side offers.
-    `by_frame` (frames, listed) holds each frame's own normalised similarities, and `weights` its weight.
     """
 
     score: float
@@ -87,9 +87,7 @@ class Standing(NamedTuple):
     likeness: float
     probe: Floats
     enrolled: Floats
-    by_frame: Floats
-    weights: Floats
-    place: int
+    has_mixed_frames: bool
 
 
 def threshold(false_match: float, people: int, constants: Constants) -> float:
@@ -112,12 +110,11 @@ def poor_photo(quality: Quality) -> Decision:
 
 
 def decide(standing: Standing, qualities: list[Quality], constants: Constants) -> Decision:
-    """`qualities` are those of the attempt's frames."""
+    """The outcome of an attempt, whose frames have these `qualities`."""
     probe, enrolled, passes = standing.probe, standing.enrolled, standing.score >= standing.threshold
-    usable = sum(quality.usable for quality in qualities)
-    if not usable:
+    if not any(quality.usable for quality in qualities):
         return poor_photo(qualities[-1])
-    if usable > 1 and _are_mixed(standing):
+    if standing.has_mixed_frames:
         return MIXED_FRAMES
     is_poorly_enrolled = enrolled[UNUSABLE] or _is_all_cover(enrolled)
     if _is_all_cover(probe) and (is_poorly_enrolled or not passes):
@@ -144,15 +141,18 @@ def can_judge(likeness: float, probe: Floats, enrolled: Floats, constants: Const
     return not constants.needs_one_camera or bool(likeness >= np.interp(covers_differ, (0, 1), ONE_CAMERA))
 
 
-def _are_mixed(standing: Standing) -> bool:
-    """Frames are mixed if one is somebody else's, or shows as much as the best and scores far below it."""
-    needed, weights = standing.threshold, standing.weights
-    own, top = standing.by_frame[:, standing.place], standing.by_frame.max(1)
+def are_mixed(own: Floats, top: Floats, weights: Floats, needed: float) -> bool:
+    """Whether the frames of one attempt seem to show more than one person.
+
+    Each array has a value for each frame: its score for the person in question, its best score for anyone,
+    and its weight. They are mixed if one frame clearly shows someone else, or if it shows as much of the face
+    as the best frame does and yet scores far below that frame.
+    """
     if own.max() < needed:
         return False
-    telling = weights >= TELLING_SHARE * weights[own.argmax()]
-    anothers = (weights >= DISSENT_SHARE * weights.max()) & (top >= needed + LEAD) & (own < top / 2)
-    return bool(anothers.any() or own[telling].min() < min(DISSENT_SHARE * own.max(), needed))
+    as_clear = weights >= AS_CLEAR_SHARE * weights[own.argmax()]
+    shows_another = (weights >= DISSENT_SHARE * weights.max()) & (top >= needed + LEAD) & (own < top / 2)
+    return bool(shows_another.any() or own[as_clear].min() < min(DISSENT_SHARE * own.max(), needed))
 
 
 def _is_all_cover(conditions: Floats) -> bool:

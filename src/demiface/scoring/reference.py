@@ -1,4 +1,4 @@
-"""An embedder's view of the reference faces: all that the scoring knows of it before anyone is enrolled."""
+"""What the reference faces show of an embedder. The scoring knows no more until people are enrolled."""
 
 from __future__ import annotations
 
@@ -50,15 +50,15 @@ class Reference:
         originals: Integers,
         constants: Constants,
     ) -> Reference:
-        """`originals` has, for each flawed sample, the row of its photo as it was, and else -1."""
+        """`originals` has, for each flawed sample, the row of its photo without the flaw, and else -1."""
         from sklearn.utils.extmath import randomized_svd  # slow to import, and needed only once
 
-        covers, sound = conditions.cover_of(own_conditions), originals < 0
+        covers, unflawed = conditions.cover_of(own_conditions), originals < 0
         centres = np.array([embeddings[covers == cover].mean(0) for cover in Cover])
-        # The mean's own direction goes wholly, since other people lie further along it or less far.
+        # The direction of the mean is removed as well, because other people lie further along it or less far.
         mean_axis, mean_share = unit(centres[:1]), np.array([constants.reference_centring], np.float32)
         centres *= constants.reference_centring
-        flawed, before = embeddings[~sound], embeddings[originals[~sound]]
+        flawed, before = embeddings[~unflawed], embeddings[originals[~unflawed]]
         along = np.einsum("ij,ij->i", flawed, before)[:, None]
         moves = damped(flawed - along * before, mean_axis, mean_share)
         count = min(NUISANCE_AXES, embeddings.shape[1] // 8) + 1
@@ -69,17 +69,21 @@ class Reference:
         directions = unit(damped(embeddings - centres[covers], nuisance, damping))
         stds = []
         for cover in Cover:
-            these = sound & (covers == cover)
+            these = unflawed & (covers == cover)
             cosines = directions[these] @ directions[these].T
             stds.append(OTHER_CAMERAS * cosines[people[these, None] != people[these]].std())
-        warping = rerank.fitted([patches[row] for row in np.flatnonzero(sound).tolist()], people[sound])
+        warping = rerank.fitted([patches[row] for row in np.flatnonzero(unflawed).tolist()], people[unflawed])
         fitted = centres, nuisance, damping, np.array(stds, np.float32), warping
         return cls(embeddings, own_conditions, people, constants, *fitted)
 
     def std_between(self, probe: Floats, enrolled: Floats) -> Floats:
-        """The standard deviation of an impostor's cosine, from conditions. A shared cover widens it."""
+        """The standard deviation of an impostor's cosine, from conditions.
+
+        A shared cover widens it, and so does the cover that is drawn on an enrolled face for a covered probe.
+        """
         wider = np.maximum(self.stds[1:] - self.stds[0], 0) * probe[[EYES, MOUTH]]
-        return self.stds[0] + enrolled[:, [EYES, MOUTH]] @ wider
+        drawn = conditions.DRAWN_SHARES[1:]
+        return self.stds[0] + (drawn + (1 - drawn) * enrolled[:, [EYES, MOUTH]]) @ wider
 
     def whitened(self, centred: Floats) -> Floats:
         return damped(centred, self.nuisance, self.damping)

@@ -17,14 +17,19 @@ AGREEMENT = 0.4
 """The correlation between the embedding's score and DICW's, among impostors who score high."""
 PRIOR_PEERS = 8
 """The reference's standard deviation of DICW's similarity counts as this many peers."""
+FRONTAL, TURNED = 20, 35
+"""DICW is trusted in full up to the first yaw of the probe, in degrees, and not at all from the second."""
 # The cost between two unit vectors that have nothing in common, as a hidden patch has with any other.
 _UNRELATED = 2**0.5
-# Keeps a pair with next to nothing in common from being magnified.
+# Added to the number of patches in view, so that a pair with almost none is not divided by almost zero.
 _FEWEST_PATCHES = 10
 
 
 def savings(probes: Sequence[bytes], people: Sequence[Sequence[bytes]]) -> tuple[Floats, Floats]:
-    """Each pair's saving in cost against unrelated faces (probes, people), and its overlap (..., 2)."""
+    """How much less each pair costs to warp than unrelated faces do, with shape (probes, people).
+
+    The second array (probes, people, 2) sums the two parts of `_coverage` over the probe's visible patches.
+    """
     own, theirs = patches.unpacked(probes), patches.unpacked([photo for each in people for photo in each])
     counts = [len(photos) for photos in people]
     owners = np.repeat(np.arange(len(people)), counts)
@@ -51,7 +56,11 @@ def terms(model: Floats, probes: Sequence[bytes], photos: Sequence[bytes]) -> Fl
 
 
 def fitted(photos: Sequence[bytes], people: Integers) -> Floats:
-    """What an impostor saves for each patch in view and for each further photo, and the deviation of that."""
+    """Fit the `model` of what an impostor saves by chance.
+
+    Its three values are the saving for each patch in view, the further saving for each logarithm of the
+    number of photos that show it, and the standard deviation of what those two leave unexplained.
+    """
     rng, everyone = np.random.default_rng(0), np.unique(people)
     groups = [
         rng.permutation(np.flatnonzero(people == person))[: 1 + turn % MOST_PHOTOS]
@@ -78,13 +87,21 @@ def standardised(similarity: Floats, peers: Floats) -> tuple[Floats, Floats]:
     return (similarity - mean) / std, std
 
 
-def fused(scores: Floats, warping: Floats, share: Floats, constants: Constants) -> tuple[Floats, ...]:
-    """The new scores, and their slopes in `scores` and in `warping`. `share` is the share of peers."""
-    weight = constants.warping_weight * share
+def trust(peers: Floats, most_peers: int, yaw: float) -> Floats:
+    """From 0 to 1, for each listed person who has so many `peers`: how much DICW's opinion counts.
+
+    A single peer says too little of what an impostor gets. A turned head spoils DICW for a mate too.
+    """
+    return np.clip((peers - 1) / (most_peers - 1), 0, 1) * np.interp(yaw, (FRONTAL, TURNED), (1, 0))
+
+
+def fused(scores: Floats, warping: Floats, trusts: Floats, constants: Constants) -> tuple[Floats, ...]:
+    """The fused scores, and their derivatives by `scores` and by `warping`."""
+    weight = constants.warping_weight * trusts
     length = np.sqrt(1 + weight * (weight + 2 * AGREEMENT))
-    fusion, floor = (scores + weight * warping) / length, scores - constants.most_lowered * share
-    counts = fusion > floor
-    return np.maximum(fusion, floor), np.where(counts, 1 / length, 1), counts * weight / length
+    fusion, floor = (scores + weight * warping) / length, scores - constants.most_lowered * trusts
+    is_fused = fusion > floor
+    return np.maximum(fusion, floor), np.where(is_fused, 1 / length, 1), is_fused * weight / length
 
 
 def _visible(sequences: Integers) -> Floats:

@@ -17,7 +17,7 @@ from demiface.scoring.site import Calibration
 from demiface.scoring.space import Space, pooled
 from demiface.template import conditions
 from demiface.template.pooled import PooledTemplates
-from demiface.types import Evidence, Floats, Outcome, Problem, Template
+from demiface.types import Evidence, Floats, Integers, Outcome, Problem, Template
 
 COHORT_PEOPLE = 512
 """The gallery's mean is that of its first people, so a later enrolment changes nobody's direction."""
@@ -66,11 +66,21 @@ class Searcher:
         calibration: Calibration | None = None,
     ) -> Searcher:
         """From each person's templates, in memory."""
-        photos = [photo for own in people for photo in own]
+        rows = [[(conditions.packed(photo), photo.patches) for photo in own] for own in people]
+        return cls.of_packed(reference, rows, calibration)
+
+    @classmethod
+    def of_packed(
+        cls,
+        reference: Reference,
+        people: Sequence[Sequence[tuple[Floats, bytes]]],
+        calibration: Calibration | None = None,
+    ) -> Searcher:
+        """From the packed template and the patches of each photo of each person."""
+        rows, patches = zip(*(photo for own in people for photo in own), strict=True)
         owners = np.repeat(np.arange(len(people)), [len(own) for own in people])
-        rows = np.array([conditions.packed(photo) for photo in photos])
-        table = PooledTemplates([pooled(reference, np.arange(len(rows)), owners, rows)])
-        return cls(reference, table, lambda these: [photos[one].patches for one in these], calibration)
+        table = PooledTemplates([pooled(reference, np.arange(len(rows)), owners, np.array(rows))])
+        return cls(reference, table, lambda photos: [patches[one] for one in photos], calibration)
 
     def centre(self) -> None:
         """Find the gallery's mean, and take it from everyone. Call it again when `people` has changed."""
@@ -103,35 +113,43 @@ class Searcher:
         measured, listed = compared.measurements, compared.listed
         scores = scored(measured, self._constants)
         place = int(scores.values.argmax() if claimed is None else (listed == claimed).argmax())
-        enrolled = self.people.best_conditions(listed[place])
-        directions = np.array([self.people.directions(listed, cover) for cover in conditions.Cover])
-        by_frame = np.einsum("fpl,fl->fp", directions[probe.covers], probe.directions) / compared.stds
-        usable = [frame for frame in frames if frame.face.quality.usable] or frames
+        person, threshold = (
+            int(listed[place]),
+            needed + (self._calibration.offset if self._calibration else 0),
+        )
+        usable = [frame for frame in frames if frame.face.quality.usable]
         # In a search the mate may be anyone, so the likeness of a typical person counts.
         typical = measured.likeness.argsort()[len(listed) // 2]
         standing = policy.Standing(
             score=float(scores.values[place]),
             rival=float(np.sort(scores.values)[-2]) if claimed is None and len(listed) > 1 else -np.inf,
-            threshold=needed + (self._calibration.offset if self._calibration else 0),
+            threshold=threshold,
             allowance=float(scores.allowances[place]),
             likeness=float(measured.likeness[typical if claimed is None else place]),
-            probe=np.min([frame.conditions for frame in usable], axis=0),
-            enrolled=enrolled,
-            by_frame=(by_frame - scores.mean) / scores.std,
-            weights=probe.weights,
-            place=place,
+            probe=np.min([frame.conditions for frame in usable or frames], axis=0),
+            enrolled=self.people.best_conditions(person),
+            has_mixed_frames=len(usable) > 1 and self._are_mixed(probe, compared, scores, place, threshold),
         )
         outcome, reason = policy.decide(standing, [frame.face.quality for frame in frames], self._constants)
         slope = float(scores.slopes[place] / compared.stds[place])
         warping_slope = float(scores.warping_slopes[place] / compared.warping_stds[place])
         patches = compared.patches[place] if compared.patches else ()
-        terms = ScoreTerms(
-            standing.score, probe, self.space, directions[:, place], slope, warping_slope, patches
-        )
+        directions = self._directions(listed[place : place + 1], probe)[:, 0]
+        terms = ScoreTerms(standing.score, probe, self.space, directions, slope, warping_slope, patches)
         everyone = _for_everyone(compared, scores)
-        return Verdict(
-            outcome, int(listed[place]), reason, standing.threshold, standing.allowance, everyone, terms
-        )
+        return Verdict(outcome, person, reason, threshold, standing.allowance, everyone, terms)
+
+    def _directions(self, people: Integers, probe: Probe) -> Floats:
+        """Shape (frames, people, length): the people's directions under the cover of each frame."""
+        by_cover = {cover: self.people.directions(people, cover) for cover in set(probe.covers.tolist())}
+        return np.array([by_cover[cover] for cover in probe.covers.tolist()])
+
+    def _are_mixed(
+        self, probe: Probe, compared: Comparison, scores: Scores, place: int, needed: float
+    ) -> bool:
+        cosines = np.einsum("fpl,fl->fp", self._directions(compared.listed, probe), probe.directions)
+        by_frame = (cosines / compared.stds - scores.mean) / scores.std
+        return policy.are_mixed(by_frame[:, place], by_frame.max(1), probe.weights, needed)
 
 
 def _for_everyone(compared: Comparison, scores: Scores) -> Floats:

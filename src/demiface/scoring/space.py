@@ -16,7 +16,7 @@ from demiface.types import Floats, Integers
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Embeddings are centred by cover, and lose what flaws add and what the whole gallery shares.
+    """Embeddings are centred for their cover. Then what flaws add and what the gallery shares is removed.
 
     `means` (covers, length) are the gallery's mean directions.
     `shares` (covers,) say how much of an embedding's part along each of those is taken away.
@@ -39,9 +39,9 @@ class Space:
         """Directions with shape (frames, length), not yet of unit length."""
         return self._damped(self.reference.whitened(embeddings - self.reference.centres[covers]), covers)
 
-    def pulled_back(self, directions: Floats) -> Floats:
-        """The transpose of `probes`, on (covers, length). It splits a cosine over an embedding's parts."""
-        return self.reference.whitened(self._damped(directions, slice(None)))
+    def pulled_back(self, directions: Floats, covers: Integers) -> Floats:
+        """The transpose of `probes`. With it a cosine can be split over the parts of an embedding."""
+        return self.reference.whitened(self._damped(directions, covers))
 
     def enrolled(self, rows: Floats) -> Floats:
         """Unit directions with shape (photos, covers, length), from packed templates."""
@@ -63,7 +63,10 @@ def pooled(reference: Reference, photos: Integers, owners: Integers, rows: Float
 
 
 def whitened(reference: Reference, rows: Floats) -> Floats:
-    """An embedding for a covered probe is partly under a drawn cover, and so is the centre taken from it."""
+    """Unit directions (photos, covers, length) from packed templates, centred and with flaws damped.
+
+    The embedding for a covered probe is mixed with one under a drawn cover, so its centre is mixed alike.
+    """
     embeddings, own_conditions = conditions.unpacked(rows)
     own = reference.centres[conditions.cover_of(own_conditions)][:, None]
     centred = embeddings - own - conditions.DRAWN_SHARES[:, None] * (reference.centres - own)

@@ -39,8 +39,6 @@ PATIENCE = 5.0
 RENEWAL = 60.0
 """Seconds between the sightings of someone who stays, which keep their stay one entry of the log."""
 
-UNMATCHED = Problem("no_match", "The face fits nobody so far.")
-
 
 class State(Enum):
     PROVISIONAL = auto()
@@ -144,7 +142,7 @@ class OpenVisit:
         elif self.state is not State.NAMED:
             hint = self.track.frames.kept[0].face.analysis.quality.reason
             if self.answer is not None:
-                hint = self.answer.reason or UNMATCHED
+                hint = self.answer.reason or policy.NO_MATCH_YET.reason
         latest = self.track.latest.face.analysis
         covered = latest.map.occlusion.parts if latest.map.occlusion.covered else ()
         return FaceInView(

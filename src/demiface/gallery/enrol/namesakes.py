@@ -15,9 +15,7 @@ from demiface.gallery.store.records import Stale, Store
 from demiface.pipeline import Recipe
 from demiface.scoring import likeness, policy
 from demiface.scoring.searcher import Searcher, Verdict
-from demiface.scoring.space import pooled
 from demiface.template import conditions
-from demiface.template.pooled import PooledTemplates
 from demiface.types import Floats, Occlusion, Template
 
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
@@ -70,12 +68,7 @@ Test = Callable[[Recipe, Template, Sequence[PackedFace]], bool]
 
 
 def searcher_of(recipe: Recipe, people: Sequence[Sequence[PackedFace]]) -> Searcher:
-    faces = [face for own in people for face in own]
-    owners = np.repeat(np.arange(len(people)), [len(own) for own in people])
-    records = pooled(recipe.reference, np.arange(len(faces)), owners, np.array([face.row for face in faces]))
-    return Searcher(
-        recipe.reference, PooledTemplates([records]), lambda these: [faces[one].patches for one in these]
-    )
+    return Searcher.of_packed(recipe.reference, [[(one.row, one.patches) for one in own] for own in people])
 
 
 def verdict_on(recipe: Recipe, template: Template, known: Sequence[PackedFace], rate: float) -> Verdict:
@@ -98,8 +91,10 @@ def can_tell(recipe: Recipe, template: Template, known: Sequence[PackedFace]) ->
 
     Less likeness is asked of the new photo if the person's photos so far are all from one camera.
     """
+    if not known:
+        return False
     own, constants = template.conditions, recipe.reference.constants
-    theirs = np.array([face.row[-conditions.COUNT :] for face in known]).reshape(-1, conditions.COUNT)
+    theirs = conditions.unpacked(np.array([face.row for face in known]))[1]
     has_one_camera = len(known) > 1 and likeness.between(theirs, theirs).min() >= likeness.ALIKE
     alike = likeness.between(own, theirs) + ONE_CAMERA_SO_FAR * has_one_camera
     return any(

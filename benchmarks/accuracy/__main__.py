@@ -1,4 +1,4 @@
-"""The accuracy tables of README.md and docs/accuracy.md, from the public photo sets.
+"""The accuracy tables of README.md and docs/results/accuracy.md, from the public photo sets.
 
     python -m benchmarks.accuracy DATA --work FOLDER [--write]
 
@@ -32,7 +32,7 @@ def _cover_sets(splits: Splits) -> Folds:
 
 @dataclass(frozen=True)
 class Table:
-    """`folds` hold every photo that `rows` reads. `classic` names nobody in a table of `web_photos`."""
+    """`folds` hold every photo that `rows` reads. A table of `web_photos` leaves `classic` out."""
 
     corner: str
     rows: Callable[[Recipe, Splits], Rows] | None
@@ -44,7 +44,7 @@ class Table:
 
 TABLES = {
     "headline": Table(
-        "percent, with 95% intervals",
+        "percent",
         recognition.headline,
         peer_rows=recognition.peer_headline,
         peer_label="OpenCV's YuNet and SFace, naming as many strangers",

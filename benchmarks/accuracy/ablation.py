@@ -63,6 +63,7 @@ def _variants(whole: Recipe, splits: Splits) -> Iterator[tuple[str, Recipe, Abst
     yield "The widening by a shared cover", changed(stds=reference.stds[[0, 0, 0]]), nullcontext()
     priors = np.array([reference.constants.prior_mean]), np.ones(1)
     yield "The cohort", changed(), mock.patch.object(normalise, "mean_and_std", lambda *_: priors)
+    yield "The neighbours", changed(), mock.patch.object(normalise, "NEIGHBOURS_SLACK", np.inf)
     yield "DICW", without("warping_weight", "most_lowered"), nullcontext()
     yield "The allowance", without("allowance", "residual_allowance"), nullcontext()
 

@@ -30,11 +30,14 @@ def _strangers_named(searches: Searches) -> int:
 
 
 def _headline(each: dict[str, Searches], together: Searches) -> Rows:
-    rows = {"Enrolled people named, mean of the protocols": cells.named(*each.values())}
-    rows |= {label: cells.named(each[name]) for label, name in HEADLINE.items()}
-    rows["Strangers named"] = cells.interval(
-        together.person, together.named & ~together.is_mate, ~together.is_mate
-    )
+    def named(*protocols: Searches) -> str:
+        return cells.percent(
+            [np.mean(own.named_rightly[own.is_mate]) for own in protocols if own.is_mate.any()]
+        )
+
+    rows = {"Enrolled people named, mean of the protocols": named(*each.values())}
+    rows |= {label: named(each[name]) for label, name in HEADLINE.items()}
+    rows["Strangers named"] = cells.percent(together.named[~together.is_mate])
     return {label: {"": cell} for label, cell in rows.items()}
 
 

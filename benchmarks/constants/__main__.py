@@ -1,4 +1,4 @@
-"""Chooses the constants of demiface/scoring/constants.py, and writes the tables of docs/scoring.md.
+"""Chooses the constants of demiface/scoring/constants.py, and writes their table in docs/results/accuracy.md.
 
     python -m benchmarks.constants PEOPLE --work FOLDER [--write]
 

@@ -1,4 +1,4 @@
-"""Measures `watch`. docs/video.md has the figures.
+"""Measures `watch`. docs/results/video.md has the figures.
 
 python -m benchmarks.video motion CLIPS      clips of one speaker each, joined with no gap, bare and masked
 python -m benchmarks.video strangers PEOPLE  a queue made of a folder of people, who are mostly strangers

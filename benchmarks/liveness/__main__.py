@@ -2,12 +2,13 @@
 
     python -m benchmarks.liveness DATA --work WORK
 
-`DATA` holds `live/`, `lfw/` and `fit/`. docs/liveness.md describes the clips.
+`DATA` holds `live/`, `lfw/` and `fit/`. docs/results/video.md describes the clips.
 """
 
 import argparse
 import csv
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -19,10 +20,14 @@ from threadpoolctl import threadpool_limits
 import demiface
 from benchmarks import tables
 from benchmarks.liveness import clips, recordings
-from benchmarks.liveness.people import IN_VIEW, Cast
+from benchmarks.liveness.people import Cast
 from demiface.liveness import Liveness
 
 SHORT, LONG = 3, 30
+FIRST_NUMBER = {SHORT: 200, LONG: 0}
+"""A clip's number is part of its seed. Short clips below 200 were studied while the method was developed."""
+TURN_BEGINS = 0.4
+"""The time of the last frontal frame in the clips of `live/`."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,8 @@ def trial(path, work, counts_from=0.0):
 
 
 def made(kind, seconds, count, cast, folder):
-    paths = (
-        recordings.record(folder / f"{kind}-{seconds}s-{n}.mp4", kind, cast, seconds) for n in range(count)
-    )
+    numbers = range(FIRST_NUMBER[seconds], FIRST_NUMBER[seconds] + count)
+    paths = (recordings.record(folder / f"{kind}-{seconds}s-{n}.mp4", kind, cast, seconds) for n in numbers)
     return [trial(path, folder.parent, clips.SWAP_AT if kind == "swap" else 0) for path in paths]
 
 
@@ -87,22 +91,26 @@ def bona_fide_table(cast, folder, count):
 
 
 def given_table(data, work):
-    """The clips of `live/` that `watch` names, split by whether the person was in view for the constants."""
+    """How many clips of `live/` get their name from `watch --live`, and how long after the turn begins."""
     gallery = demiface.Gallery(None)
     gallery.enrol_folder(data / "live/people.csv", face="central")
     with (data / "live/clips.csv").open() as file:
         listed = list(csv.DictReader(file))
-    in_view, kinds = sorted({row["person"] for row in listed})[:IN_VIEW], {}
+    named_at = defaultdict(list)
     for row in listed:
-        groups = kinds.setdefault(row["kind"], ([], []))
-        names = [visit.result.person for visit in gallery.watch(data / "live" / row["clip"], live=True)]
-        groups[row["person"] not in in_view].append(row["person"] in names)
-    kinds["real-turn.mp4"] = [trial(data / "live/real-turn.mp4", work).live_at is not None], []
-    rows = [
-        [f"`{kind}`", *(f"{sum(each)} of {len(each)}" if each else "" for each in groups)]
-        for kind, groups in kinds.items()
-    ]
-    return tables.markdown(["clips", "called live: people in view", "other people"], rows)
+        visits = list(gallery.watch(data / "live" / row["clip"], live=True))
+        times = (visit.decided for visit in visits if visit.person == row["person"])
+        named_at[row["kind"]].append(next(times, None))
+    rows = []
+    for kind, times in named_at.items():
+        waits = [round(seconds - TURN_BEGINS, 1) for seconds in times if seconds is not None]
+        summary = (
+            [sum(wait <= 1 for wait in waits), f"{median(waits):.1f} s", f"{max(waits)} s"] if waits else []
+        )
+        rows.append([f"`{kind}`", f"{len(waits)} of {len(times)}", *(summary or [""] * 3)])
+    is_live = trial(data / "live/real-turn.mp4", work).live_at is not None
+    rows.append(["`real-turn.mp4`", f"{is_live:d} of 1", "", "", ""])
+    return tables.markdown(["clips", "called live", "within 1 s", "median wait", "longest wait"], rows)
 
 
 def main():
@@ -112,7 +120,7 @@ def main():
         "--work", type=Path, required=True, help="keeps the clips and their faces between runs"
     )
     parser.add_argument(
-        "--split", choices=["score", "fit"], default="score", help="choose constants on `fit` only"
+        "--split", choices=["score", "fit"], default="score", help="whose faces the clips show"
     )
     parser.add_argument(
         "--attacks", type=int, default=60, help="short clips of each kind; a tenth as many are long"

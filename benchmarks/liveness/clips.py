@@ -32,7 +32,8 @@ def _swung(rng, times, yaw, drift):
     return places, turns
 
 
-def printed(rng, cast, times, shape):
+def printed(rng, cast, times, shape, imitates_head=False):
+    """A print in a hand. One that `imitates_head` is folded along the nose, and only turned sideways."""
     picture = _trimmed(cast.photo(rng), *rng.uniform(1.6, 3.2, 4), rng.choice([0, 0.2]), (240, 240, 235))
     if shape == "cut-out":
         centre, axes = (
@@ -54,6 +55,8 @@ def printed(rng, cast, times, shape):
     }[shape]
     fixed = {"crease_at": rng.choice([0, rng.uniform(-0.7, 0.7)]), "wavelength": rng.uniform(2, 4)}
     twists, shine = wander(rng, times, 0 if shape == "flat" else 0.06), rng.choice([0, 30, 80])
+    if imitates_head:
+        ruling, fixed["crease_at"], turns, twists = 0, 0, turns * [1, 0.1, 0.1], 0 * twists
     for place, turn, share, twist in zip(places, turns, flex, twists, strict=True):
         slopes = sheets.profile(**{name: share * size for name, size in bend.items()}, **fixed)
         yield sheets.held(wall, picture, place, unit, turn, slopes, ruling, twist, focal, shine)
@@ -175,6 +178,7 @@ def swap(rng, cast, times):
 
 ATTACKS = {
     **{f"{shape} print": partial(printed, shape=shape) for shape in ("flat", "bent", "folded", "rippled")},
+    "nose fold": partial(printed, shape="folded", imitates_head=True),
     "cut-out": partial(printed, shape="cut-out"),
     "screen": partial(screen, is_close=False),
     "close screen": partial(screen, is_close=True),

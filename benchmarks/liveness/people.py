@@ -13,8 +13,8 @@ from demiface import pipeline
 from demiface.io import sources
 from demiface.synthetic import covers
 
-IN_VIEW = 5
-"""The first so many people of `live/` were in view when the constants were chosen."""
+FIT_PEOPLE = 5
+"""The split `fit` has the first so many people of `live/`."""
 
 
 def frames_of(path):
@@ -50,7 +50,7 @@ def _turn(path):
 
 @dataclass(frozen=True)
 class Cast:
-    """The people of one split: `fit` chose the constants, and `score` is everyone else."""
+    """The people of one split. The splits `fit` and `score` have nobody in common."""
 
     photos: tuple
     turns: tuple
@@ -60,13 +60,13 @@ class Cast:
         with (data / "live/clips.csv").open() as file:
             rows = list(csv.DictReader(file))
         people = sorted({row["person"] for row in rows})
-        people = people[:IN_VIEW] if split == "fit" else people[IN_VIEW:]
+        people = people[:FIT_PEOPLE] if split == "fit" else people[FIT_PEOPLE:]
         photos = sorted((data / ("fit" if split == "fit" else "lfw")).glob("*/*.jpg"))
         turns = [(row["kind"], data / "live" / row["clip"]) for row in rows if row["person"] in people]
         return cls(tuple(photos), tuple(turns))
 
     def photo(self, rng):
-        """A third are under a drawn mask or sunglasses."""
+        """A random photo. One in three gets a drawn mask or sunglasses."""
         faces = []
         while not faces:
             pixels = sources.read(self.photos[rng.integers(len(self.photos))])

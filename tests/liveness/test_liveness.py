@@ -46,10 +46,10 @@ def picture(pixels, border=0):
     return sheets.Picture(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), eyes.mean(0), unit)
 
 
-def held(sheet, turn, slopes=None, unit=42):
+def held(sheet, turn, slopes=None, unit=42, ruling=0):
     wall = rooms.room(np.random.default_rng(3))
     slopes = sheets.profile() if slopes is None else slopes
-    return cv2.convertScaleAbs(sheets.held(wall, sheet, np.array([240, 160]), unit, turn, slopes))
+    return cv2.convertScaleAbs(sheets.held(wall, sheet, np.array([240, 160]), unit, turn, slopes, ruling))
 
 
 @pytest.fixture
@@ -88,7 +88,9 @@ def test_a_drawn_nod_has_parallax():
     relief = 0.35 * np.exp(-(aside**2 + below**2) / 0.1) - 0.4 * np.minimum(aside**2, 1.5)
     nodded = cv2.remap(FRONT, x, np.float32(y - 0.2 * unit * relief), cv2.INTER_CUBIC)
     moved = landmarks + np.outer([0, 0, 1, 0, 0], [0, 0.07 * unit])
-    assert depth.parallax(FaceView.of(FRONT, landmarks, None), FaceView.of(nodded, moved, None)).score > 3
+    assert (
+        depth.parallax(FaceView.of(FRONT, landmarks, None), FaceView.of(nodded, moved, None)).scores.min() > 3
+    )
 
 
 @pytest.mark.parametrize("bend", [{"curvature": 0.3}, {"curvature": 0.6}, {"crease": 0.4}])
@@ -102,9 +104,23 @@ def test_a_bent_print_is_not_live_however_long_it_is_swung(bend, steps):
     assert len(steps) >= 10 and not liveness.is_on_screen
 
 
+@pytest.mark.parametrize("ruling", [0, 45, 90])
+@pytest.mark.parametrize("bend", [{"curvature": 0.6}, {"crease": 0.5}, {"wave": 0.4}])
+def test_some_ruling_explains_any_bent_sheet_but_none_explains_a_head(bend, ruling):
+    def least_degrees(*frames):
+        return depth.parallax(
+            *(FaceView.of(each, found(each).landmarks, None) for each in frames)
+        ).degrees.min()
+
+    swung = (held(picture(FRONT), (yaw, 5, 0), sheets.profile(**bend), ruling=ruling) for yaw in (0, 25))
+    assert least_degrees(*swung) < 2 < 5 < least_degrees(FRONT, TURN[3])
+
+
 def test_a_sheet_that_swings_is_given_a_wider_error_than_a_head_that_turns():
     def error(*frames):
-        return depth.parallax(*(FaceView.of(each, found(each).landmarks, None) for each in frames)).error
+        return depth.parallax(
+            *(FaceView.of(each, found(each).landmarks, None) for each in frames)
+        ).error.min()
 
     swung = (held(picture(FRONT), (yaw, 5, 0), sheets.profile(crease=0.4)) for yaw in (5, 36))
     assert error(*swung) > 1.5 * error(FRONT, TURN[3])
@@ -112,7 +128,7 @@ def test_a_sheet_that_swings_is_given_a_wider_error_than_a_head_that_turns():
 
 def test_cuts_between_two_photos_of_one_person_are_not_live(steps):
     assert not any(answers(TURN[1:3] * 5))
-    assert min(step.score for step in steps) > 2
+    assert min(step.scores.min() for step in steps) > 2
 
 
 def test_a_photo_in_a_live_persons_place_is_not_live_until_they_are_back():

@@ -6,6 +6,8 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+import numpy as np
+
 from demiface import geometry
 from demiface.liveness import depth
 from demiface.liveness.registration import FaceView, nose_offset
@@ -15,18 +17,22 @@ from demiface.types import Face, Floats, Pixels
 STEP = 6.0
 """Degrees by which the landmarks must seem to have turned before parallax is measured."""
 SHORTEST_GAP, LONGEST_GAP = 0.09, 1.5
-"""Seconds between two keyframes. The first bounds the work, and an attacker's tries, at any frame rate."""
-TOLL, MOST, ENOUGH = 1.0, 6.0, 3.0
-"""A step earns its score, up to MOST, less TOLL. So a sheet's total falls, as far as -TOLL."""
+"""Seconds between two keyframes. The shortest gap limits the work and an attacker's number of tries."""
+ALLOWANCE, HIGHEST_SCORE, THRESHOLD = 1.0, 6.0, 2.0
+"""A cumulative sum (CUSUM) test, with one total for each of `depth.RULINGS`. All must reach THRESHOLD.
+
+A step from one keyframe to the next adds its score, up to HIGHEST_SCORE, less ALLOWANCE. A sheet scores about
+0 for its own ruling, so that total falls. It stops at -ALLOWANCE.
+"""
 FREE_STEPS = 8
-"""Each step is another try for a print, so from here on every doubling of the steps adds 1 to ENOUGH."""
+"""Each step is another try for a print, so beyond this many, each doubling adds 1 to THRESHOLD."""
 MOST_ON_SCREEN = 0.15
-"""The share of the examined keyframes that may seem to be on a screen."""
+"""A live face may seem to be on a screen in at most this share of the examined keyframes."""
 
 
 @dataclass(eq=False)
 class _Keyframe:
-    """`step` led here from the keyframe before. `is_on_screen` is None until that has been examined."""
+    """`step` is the parallax since the previous keyframe. `is_on_screen` is None until it is examined."""
 
     seconds: float
     face: FaceView
@@ -40,10 +46,10 @@ class _Keyframe:
 
 
 class Liveness:
-    """Give it each frame of one visit's face, in order. It holds a few small crops, and no frame.
+    """Collects the evidence of one visit. Give it each frame in order. It keeps only a few small crops.
 
-    `is_live` is of the face in the latest frame, so it is false while another face takes the live one's
-    place. `is_on_screen` is true when the face has shown depth, but within the edge of a screen.
+    `is_live` describes the face in the latest frame, so it is false while another face takes the live one's
+    place. `is_on_screen` is true if the face has shown depth, but inside the edges of a screen.
     """
 
     def __init__(self) -> None:
@@ -51,7 +57,7 @@ class Liveness:
         self._hidden: Floats | None = None
         self._live_face: FaceView | None = None
         self._keyframes: deque[_Keyframe] = deque(maxlen=3)
-        self._total, self._has_swept = 0.0, False
+        self._totals, self._has_swept = np.zeros(depth.RULINGS), False
         self._steps = self._examined = self._on_screen = 0
 
     @property
@@ -59,7 +65,7 @@ class Liveness:
         return self._on_screen > MOST_ON_SCREEN * self._examined
 
     def add(self, seconds: float, pixels: Pixels, face: Face, hidden: Floats | None = None) -> bool:
-        """Take in a face of an RGB frame, and give `is_live`.
+        """Add a face of an RGB frame, and return `is_live`.
 
         `hidden` is the face's `OcclusionMap.hidden`. Without one, the last that was given still holds.
         """
@@ -84,7 +90,7 @@ class Liveness:
                 self._start_again()
             else:
                 self._count(step, pose)
-        elif last and self._total > 0 and not depth.is_same_face(last.face, view):
+        elif last and self._totals.max() > 0 and not depth.is_same_face(last.face, view):
             self._start_again()
         scene = SceneView.of(pixels, face.landmarks)
         self._keyframes.append(_Keyframe(seconds, view, scene, step))
@@ -97,19 +103,25 @@ class Liveness:
 
     @property
     def _has_depth(self) -> bool:
-        return self._has_swept and self._total >= ENOUGH + math.log2(max(1, self._steps / FREE_STEPS))
+        needed = THRESHOLD + math.log2(max(1, self._steps / FREE_STEPS))
+        return self._has_swept and bool(self._totals.min() >= needed)
 
     def _count(self, step: depth.Parallax, pose: Floats) -> None:
         self._steps += 1
-        self._total = max(-TOLL, self._total + min(step.score, MOST) - TOLL)
+        self._totals = np.maximum(
+            -ALLOWANCE, self._totals + np.minimum(step.scores, HIGHEST_SCORE) - ALLOWANCE
+        )
         last = self._keyframes[-1]
-        # A cut between two photos of one person has parallax too, but passes through no pose between them.
+        # A cut between two photos of one person has parallax too. So the face must sweep: it must make two
+        # steps in a row in the same direction, which takes three poses.
         if last.step and (pose - last.pose) @ (last.pose - self._keyframes[-2].pose) > 0:
-            self._has_swept |= all(each.is_round and each.score > -TOLL for each in (last.step, step))
-        self._has_swept &= self._total > 0
+            self._has_swept |= all(
+                each.is_round and each.scores.mean() > -ALLOWANCE for each in (last.step, step)
+            )
+        self._has_swept &= bool(self._totals.min() > 0)
 
     def _is_in_the_room(self) -> bool:
-        """A screen is never forgotten, so that playing a video for longer gives it no new chance."""
+        """The counts last for the whole visit, so that playing a video for longer gives it no new chance."""
         for keyframe, other in zip(self._keyframes, [self._keyframes[-1], *self._keyframes], strict=False):
             if keyframe.is_on_screen is None:
                 keyframe.is_on_screen = is_on_screen(keyframe.scene, other.scene)
@@ -119,4 +131,4 @@ class Liveness:
 
     def _start_again(self) -> None:
         self._keyframes.clear()
-        self._total, self._has_swept = min(self._total, 0.0), False
+        self._totals, self._has_swept = np.minimum(self._totals, 0), False

@@ -1,4 +1,4 @@
-"""The fine detail of a face's visible part, and the flow that lays one frame's detail on another's."""
+"""Registers two frames of a face: finds the optical flow that maps one's fine detail onto the other's."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from demiface import geometry
 from demiface.types import Floats, Mask, Pixels
 
 SIDE, SCALE = 80, 1.2
+"""A view is a square crop with SIDE pixels a side. Each is SCALE pixels of the face frame wide."""
 VIEW_TO_FRAME = np.array([[SCALE, 0.0, 8.6], [0.0, SCALE, 12.1]])
 FINEST, COARSEST = 0.4, 1.7
-"""The band of detail, as blurs in the view's pixels. Coarser shading stays with the light, not the skin."""
+"""The two blurs of the band-pass filter, in the view's pixels. Coarser shading moves with the light."""
 NOISE = 25.0
 """In grey levels, squared. Fainter detail is not amplified to full contrast."""
+FAINT = 0.15
+"""A patch whose detail has this mean square counts half. On blank skin, the only detail is moving glare."""
 ITERATIONS = 4
 _RIDGE = 0.01
 _ROWS, _COLUMNS = np.mgrid[:SIDE, :SIDE].astype(np.float32)
@@ -28,9 +31,9 @@ POINTS = _X, _Y = tuple(
 
 @dataclass(frozen=True, eq=False)
 class FaceView:
-    """`detail` (SIDE, SIDE) has the same contrast everywhere, and counts where `visible` is true.
+    """A face's band-passed and contrast-normalised `detail` (SIDE, SIDE).
 
-    `landmarks` (5, 2) are in the face frame.
+    `visible` is true on the uncovered inner face. `landmarks` (5, 2) are in the face frame.
     """
 
     detail: Floats = field(repr=False)
@@ -52,7 +55,7 @@ class FaceView:
         detail /= np.sqrt(_mean_nearby(detail * detail, bare, 6) + NOISE)
 
         landmarks = geometry.transform_points(landmarks, geometry.inverse(to_photo))
-        # A turn brings the far cheek's outline inwards, and what lies beyond it is the room.
+        # A turn moves the far cheek's outline inwards. The region follows it, to keep the room out.
         middle = landmarks[[0, 1, 3, 4], 0].mean() - nose_offset(landmarks)[0]
         half_width = 0.85 * np.linalg.norm(landmarks[1] - landmarks[0])
         inner = np.abs((_X - middle) / half_width) ** 3 + np.abs((_Y - 61) / 44) ** 3 < 1
@@ -66,26 +69,26 @@ class FaceView:
 
 @dataclass(frozen=True, eq=False)
 class Registration:
-    """The flow's linear equations, a weighted row for each visible pixel of the first view.
-
-    `smooth` (pixels, 12) are the columns of a quadratic flow. A flow of f frame pixels in the given direction
-    has the column `along * f`. `target` is what the columns must add up to, and `variance` what a row misses
-    it by. `correlation` is that of the two views once the flow is undone. `curvature` is how far the face's
-    sides, 32 pixels from its middle, lag behind that middle. `distortion` is the root mean square of what
-    the quadratic flow does besides that and besides shifting, rolling and scaling, in the frame's pixels.
-    """
+    """The flow as a least-squares problem, with a weighted row for each visible pixel of the first view."""
 
     smooth: Floats
+    """The columns (pixels, 12) of a quadratic flow: six for its x component, then six for its y component."""
     along: Floats
+    """A flow of f face frame pixels in the direction of the turn has the column `along * f`."""
     target: Floats
+    """The right-hand side."""
     variance: float
+    """The mean squared residual of a row."""
     correlation: float
+    """The correlation of the two views once the flow is undone."""
     curvature: float
+    """How far the face's sides, 32 pixels from its middle, lag behind that middle, in face frame pixels."""
     distortion: float
+    """The root mean square of the quadratic flow without its shift, roll, scale and curvature."""
 
 
 def nose_offset(landmarks: Floats) -> Floats:
-    """The nose's tip from the middle of the eyes and mouth."""
+    """The vector from the middle of the eyes and mouth to the nose's tip. It changes as the head turns."""
     return landmarks[2] - landmarks[[0, 1, 3, 4]].mean(0)
 
 
@@ -100,20 +103,22 @@ def register(first: FaceView, second: FaceView, shapes: Floats, direction: Float
     Dense optical flow gives the start. It smooths a nose away, so Gauss-Newton steps on the pixels follow.
     """
     inside, (x, y), direction = first.visible, first.points, direction.astype(np.float32)
-    u, v = (x - 56) / 32, (y - 61) / 44
+    u, v = (x - 56) / 32, (y - 61) / 32
     quadratic = np.column_stack([np.ones_like(u), u, v, u * u, u * v, v * v])
     fixed = _with_gradients(first.detail)[inside]
     moving = np.dstack([_with_gradients(second.detail), second.visible])
     flow = _rough_flow(first, second, np.column_stack([quadratic, shapes.sum(1)]))
     columns_at, rows_at = _COLUMNS[inside][None], _ROWS[inside][None]
     misses, neighbours = np.zeros_like(first.detail), _blurred(inside.astype(np.float32), 1.5)[inside]
+    texture = _blurred(first.detail**2, 2)[inside]
+    trust = texture / (texture + FAINT)
     for _ in range(ITERATIONS):
         moved = cv2.remap(moving, columns_at + flow[:, 0], rows_at + flow[:, 1], cv2.INTER_LINEAR)[0]
         difference, gradient = fixed[:, 0] - moved[:, 0], (fixed[:, 1:] + moved[:, 1:3]) / 2
         # Blinks, glare and stray hair fit no flow, so a patch that fits badly counts for less.
         misses[inside] = difference**2
         miss = _blurred(misses, 1.5)[inside] / neighbours
-        root = np.sqrt(moved[:, 3] / (1 + miss / (2 * np.median(miss) + 1e-4)))
+        root = np.sqrt(trust * moved[:, 3] / (1 + miss / (2 * np.median(miss) + 1e-4)))
         gradient *= root[:, None]
         target, along = root * difference + (gradient * flow).sum(1), gradient @ direction / SCALE
         columns = np.hstack(

@@ -20,16 +20,17 @@ UNIT, SIDE = 14, 280
 ABOVE = 5
 """The view reaches this far above the eyes."""
 CROWN, HAIR, CHIN, CHEEK = -3.0, -1.5, 2.0, 0.7
+"""The y of a point well above the head, of the hair and of the chin, and the x of the cheek."""
 SHOULDERS = 4.0
 """This far below the eyes, the shoulders have their full width."""
 SHOULDER_WIDTHS = 0.0, 5.5, 6.5
-"""Two sides must be closer than this to cut shoulders off, if the body reaches none, one or both of them."""
+"""Two edges closer than this cut the shoulders off, if the body reaches none, one or both of them."""
 CONTRAST = 3.0
-"""Grey levels a pixel, across an edge."""
+"""The least gradient across an edge, in grey levels per pixel."""
 UNBROKEN = 0.9
-"""The share of a line that must be an edge."""
+"""The share of a line that must lie on an edge for the line to count as unbroken."""
 BEZEL = 0.5
-"""This far within a screen's outer edge, its picture has begun."""
+"""The widest bezel: this far inside a screen's outer edge is its picture."""
 OTHER_COLOUR = 20
 """Grey levels by which a shoulder differs from what is behind it."""
 NOISE = 4.0
@@ -37,6 +38,7 @@ NOISE = 4.0
 ALIKE = 0.2
 """The share by which two parts of one room may differ in their shift."""
 MOST_SLOPE, MOST_LINES = 0.5, 12
+"""How far a line may lean from upright or level, and how many are kept on each side of the face."""
 _REACH = 24
 """How far a strip is searched for in the other view, in half pixels."""
 _EYES = np.array([SIDE / 2, ABOVE * UNIT])
@@ -132,7 +134,7 @@ def is_on_screen(view: SceneView, other: SceneView) -> bool:
 
 
 def _cut_below(edges: _Edges, left: Floats, right: Floats, below: Floats) -> bool:
-    """Whether an edge crosses the body and ends in a corner with each side. A counter's edge runs on."""
+    """Whether an edge crosses the body and ends in a corner with each side. A counter has no corner."""
     outwards, ends = below[:, 1], []
     for sides, sign in ((left, -1), (right, 1)):
         corners = _crossings(sides, below)
@@ -141,13 +143,13 @@ def _cut_below(edges: _Edges, left: Floats, right: Floats, below: Floats) -> boo
         seen, edge = edges.support(corners + 0.5 * sign * outwards, corners + 1.5 * sign * outwards)
         may_end = is_closed & (edge <= 0.7)
         ends.append([is_closed.any(0), may_end.any(0), (may_end & (seen > 0.3)).any(0)])
-    # Where an edge leaves the view, the other corner must tell whether it runs on.
+    # If one corner is out of view, the edge must be seen to end at the other corner.
     meets, may_end, is_seen_to_end = np.swapaxes(ends, 0, 1)
     return bool((meets.all(0) & (may_end.all(0) | is_seen_to_end.any(0))).any())
 
 
 def _cut_shoulders(view: SceneView, edges: _Edges, left: Floats, right: Floats) -> bool:
-    """Whether two sides run on, closer together than shoulders are wide, where the body reaches them."""
+    """Whether two upright edges are too close for shoulders, and stay visible where the body meets them."""
     foot = min(SHOULDERS, (view.inside[:, SIDE // 2].nonzero()[0].max(initial=0) - _EYES[1]) / UNIT - 0.2)
     if foot < CHIN + 0.5:
         return False
@@ -200,7 +202,7 @@ def _misfits(
 
     now, is_seen = strip(view, to_view, 0)
     before, was_seen = strip(other, geometry.compose(to_view, to_other), _REACH)
-    # What the other frame did not show says nothing either way, so only shared pixels are summed.
+    # Only pixels that both frames show are compared.
     mine, theirs = is_seen.astype(np.float32), was_seen.astype(np.float32)
     gain = now[is_seen].sum() / (before[_REACH:-_REACH, _REACH:-_REACH][is_seen].sum() + 1)
     now, before = now * mine[..., None], before * theirs[..., None] * np.float32(np.clip(gain, 0.9, 1.1))
@@ -219,11 +221,12 @@ def _misfits(
 
 
 def _at(lines: Floats, place: float) -> Floats:
+    """The point (count, 2) of each line at this y if it is upright, or at this x if it is level."""
     return lines[:, 0] + place * lines[:, 1]
 
 
 def _crossings(upright: Floats, level: Floats) -> Floats:
-    """(len(upright), len(level), 2)."""
+    """The points (len(upright), len(level), 2) at which each upright line meets each level one."""
     x_at, x_slope, y_at, y_slope = upright[:, :1, 0], upright[:, 1:, 0], level[:, 0, 1], level[:, 1, 1]
     x = (x_at + x_slope * y_at) / (1 - x_slope * y_slope)
     return np.stack([x, y_at + y_slope * x], -1)

@@ -1,4 +1,4 @@
-"""watch."""
+"""The `watch` command: its options, its table of visits and its status line."""
 
 from __future__ import annotations
 
@@ -121,7 +121,7 @@ def watch(
 
 
 def present(visits: Iterable[Visit], printer: Printer | None, report: Report | None = None) -> None:
-    """Print each visit as it comes: by the printer, or else in a table."""
+    """Print each visit as soon as it is decided: with the printer if there is one, or else in a table."""
     with ExitStack() as stack:
         add = stack.enter_context(printer).add if printer else _streaming_table()
         for visit in visits:
@@ -240,7 +240,7 @@ class _StatusLine:
 
 @contextmanager
 def _stopped_by_signals() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM ends the source, so that open visits get their lines. A second one acts as usual."""
+    """Ctrl-C or SIGTERM ends the source, so that open visits are reported. A second signal exits."""
     stop = threading.Event()
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}

@@ -1,4 +1,4 @@
-"""Visits, decided against a gallery."""
+"""Connects the visits of one camera to a gallery: it searches for them and logs them."""
 
 from __future__ import annotations
 
@@ -32,14 +32,14 @@ from demiface.video.sources import OpenSource, read_ahead
 from demiface.video.watcher import VisitWatcher
 
 RECHECK = 3.5 * INTERVAL
-"""When only lines are wanted, a decided face that looks unchanged is embedded in every fourth frame."""
+"""Seconds between embeddings of a decided face that looks unchanged. `feed` embeds every frame."""
 CLOSEST = 3
-"""The people whom reception sees beside a face that fits nobody."""
+"""The number of closest people that reception is shown beside an unmatched face."""
 
 
 @dataclass(frozen=True)
 class Logging:
-    """Where the sightings of one camera are logged to have been, and whether someone watches it."""
+    """How one camera's sightings are logged: its door, its direction, and whether someone watches it."""
 
     door: str | None = None
     direction: Direction | None = None
@@ -65,7 +65,7 @@ class Watcher:
         self._false_match = Question(false_match).false_match
         self._lock = threading.RLock()
         store, self._recipe, state = session.ready()
-        # Slow the first time, which must not fall within a visit.
+        # The index is slow to load, so load it before the first visitor comes.
         with suppress(Stale):
             session.indexes.current(store, self._recipe, state)
         self._as_of = state, results.today()
@@ -95,7 +95,7 @@ class Watcher:
     def visits_in(
         self, source: OpenSource, stop: threading.Event | None, on_view: Callable[[View], None] | None
     ) -> Generator[Visit, None, None]:
-        """Feed it a whole source. One that fails gives its visits so far, and then raises."""
+        """Yield the visits of a whole source. If the source fails, yield the open visits and then raise."""
         self._visits = VisitWatcher(self._judge, source.kind == "live", RECHECK, self._live)
         failure = None
         with ExitStack() as stack:
@@ -131,7 +131,7 @@ class Watcher:
         return replace(view, decided=tuple(self._logged([*ended, *view.decided])))
 
     def _catch_up(self) -> list[Visit]:
-        """Heed enrolments, erasures and dates.
+        """Apply changes to the gallery and the date to the open visits. Return the lines of any that end.
 
         All visits end when the recipe changes, because old and new embeddings cannot be compared.
         """
@@ -161,15 +161,15 @@ class Watcher:
             if result.person is not None and person_id is None:
                 raise Stale
             if self._explain and person_id is not None:
-                # A visit is named as soon as it passes a strict early look, so it is always close to that
-                # look's threshold. How sure the match is shows against the threshold of the whole rate.
+                # A visit is named as soon as it passes a strict early search, so its score is always near
+                # that search's threshold. The report compares it with the threshold of the whole rate.
                 result = replace(result, threshold=ask(Question(self._false_match)).threshold)
             return result, person_id
 
         return self._session.attempt([Analysis("", faces=tuple(frames))], plan, work)
 
     def _logged(self, visits: list[Visit]) -> list[Visit]:
-        """If the log cannot be written, these visits wait for the next call."""
+        """Log the new sightings and return the visits. If logging fails, the next call returns them."""
         self._waiting += visits
         sightings = self._visits.sightings
         while sightings:
@@ -181,7 +181,7 @@ class Watcher:
 
 
 def _as_it_stands(store: Store, identity: int, visit: Visit) -> Visit | None:
-    """A match under the person's present name. None after their erasure or expiry, or a restore."""
+    """The match with the person's current name. None if they were erased or expired, or on a restore."""
     assert visit.person_id is not None
     try:
         person = store.person(visit.person_id, identity)

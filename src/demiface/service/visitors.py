@@ -102,7 +102,7 @@ class Visitors:
         if view.faces:
             self._reopen_withdrawn()
         named = {visit.person for visit in view.decided if visit.person}
-        matched = {face.face_key for face in view.faces if face.is_matched}
+        matched = {face.face_key for face in view.faces if face.matched_id is not None}
         with self._lock:
             for (place, key), visitor in list(self._by_face.items()):
                 # Someone who lowers their mask is often named as a new visit, which has another key.

@@ -1,4 +1,4 @@
-"""One attempt that must show itself live: the best frames of the live face in a clip, or in frames."""
+"""`verify --live`: finds the live face in a clip or a series of photos, and picks its best frames."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ NO_FACE = Problem("no_face", "No face was found. Use a clip in which it is large
 
 @dataclass(frozen=True)
 class LiveTest:
-    """`frames` are to be decided together, the best last. They show one face, or else hold the error."""
+    """`frames` are one face's best frames, with the best last, or else one item that holds the error."""
 
     frames: list[Analysis]
     is_live: bool = False
@@ -55,7 +55,7 @@ class _Face:
 
 
 def live_test(given: Photo | Iterable[Photo], plan: Plan) -> LiveTest:
-    """Of several faces only one is searched for, so that an attempt stays one try: the clearest live one."""
+    """Of several faces, only the clearest live one is kept, so that an attempt remains a single try."""
     sources = frames_of(given, plan.require_clear)
     name = sources[-1].name
     try:
@@ -74,7 +74,7 @@ def live_test(given: Photo | Iterable[Photo], plan: Plan) -> LiveTest:
 
 
 def _best_face(frames: Iterable[Frame], plan: Plan) -> tuple[_Face | None, int]:
-    """Also the most faces that any frame holds."""
+    """Return the best face, and the largest number of faces in any one frame."""
     recipe = pipeline.load(plan.recipe)
     detect, tracker = UprightDetector(recipe.detector), Tracker()
     chosen, most_faces = None, 0

@@ -13,16 +13,19 @@ from demiface.geometry import area
 from demiface.types import Box, Face, Pixels
 
 NEAR, FAR = (1 / 12, 300_000), (1 / 24, 1_000_000)
-"""Of each scan: the smallest face as a share of the frame's mean side, and the most pixels to scan."""
+"""For each kind of scan: the smallest face as a share of the frame's mean side, and the most pixels."""
 FAR_EVERY, WHOLE_EVERY = 2, 10
+"""Frames from one FAR scan to the next, and from one scan of the whole frame to the next."""
 LEAST_WIDTH = 28
 """A narrower face is too small for the quality gate."""
 CELLS = 64, 36
+"""The columns and rows of the grid in which changes are looked for."""
 CHANGE = 6
 """Grey levels by which a cell's mean must change, for the scan to include it."""
 MARGIN = 0.05
-"""Around all that is to be scanned, as a share of the frame's mean side."""
+"""The margin around the scanned region, as a share of the frame's mean side."""
 SURELY_FOLLOWED = 0.95
+"""The confidence that the aligner needs to keep following a face that the scan has missed."""
 UNCONFIRMED = 0.0
 """The confidence of a face that the scan has missed, and that the aligner follows without being certain."""
 MOST_FACES = 16
@@ -31,7 +34,7 @@ MOST_FACES = 16
 class FrameDetector:
     """Scans where the picture has changed or a face was, and now and then the whole frame.
 
-    Every other scan is fine enough for far or well-covered faces. The aligner follows those in between.
+    Every second scan is fine enough for far or well-covered faces. In between, the aligner follows them.
     """
 
     def __init__(self, finder: Finder) -> None:

@@ -1,4 +1,4 @@
-"""A frame to examine, and how often one is."""
+"""A timed frame, and the rate at which frames are examined."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ INTERVAL = 0.2
 
 @dataclass(frozen=True)
 class Frame:
-    """`pixels` is RGB (height, width, 3). It is None when a live source has only let time pass."""
+    """`pixels` is RGB (height, width, 3). It is None when a live source has sent nothing for a while."""
 
     seconds: float
     pixels: Pixels | None = field(repr=False)

@@ -1,7 +1,7 @@
 """Which way up a camera is mounted, learnt from the faces that it sees.
 
 A detector misses many faces that lie on their side, above all covered ones. A photo is simply scanned at
-every turn, but for a camera that would cost four times as much, for ever.
+all four quarter turns, but for a camera that would make every frame cost four times as much.
 """
 
 import numpy as np
@@ -15,14 +15,15 @@ from demiface.video.detector import FrameDetector
 
 TURNS = range(4)
 MEMORY = 0.9
-"""What is left of each turn's votes after a new one. Seven frames in a row overturn a settled turn."""
+"""Each new vote multiplies the older ones by this. Seven frames in a row then outvote a settled turn."""
 SETTLED_VOTES = 2.0
+"""A quarter turn is settled once it has more votes than this."""
 SEARCH_EVERY, SETTLED_SEARCH_EVERY = 2, 25
 """Frames without an upright face between two scans at every turn, before and after the turn is settled."""
 
 
 class UprightDetector:
-    """Scans each frame at the turn that has lately shown upright faces."""
+    """Rotates each frame by the quarter turn that has lately given upright faces, and scans it."""
 
     def __init__(self, finder: Finder) -> None:
         self._detectors = [FrameDetector(finder) for _ in TURNS]
@@ -58,5 +59,5 @@ class UprightDetector:
 
 
 def _turns_of(faces: list[Face]) -> set[int]:
-    """The turns that would set these faces upright. Upside down, a forehead can pass for a doubtful face."""
+    """The quarter turns that set these faces upright. Doubtful faces may be upside-down foreheads."""
     return {quarter_turns_of(face.landmarks) for face in faces if face.confidence > CERTAIN}

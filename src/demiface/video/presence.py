@@ -1,4 +1,4 @@
-"""What shows that a tracked face is a person in the room: its liveness, and whether it moves at all."""
+"""Whether a tracked face is a person in the room: its liveness, and whether it moves at all."""
 
 from __future__ import annotations
 
@@ -15,14 +15,15 @@ from demiface.types import AlignedFace, Face, Floats, Pixels
 from demiface.video.samples import DIFFERENT, FaceSample
 
 WITNESSES = 5
-"""So many frames, up to the one that showed the face live, must show the person who is named."""
+"""The last so many frames that showed the face to be live (the witnesses) must show the named person."""
 MOVED = 0.08
 """A face has moved if its eyes have shifted by this share of the distance between them."""
 STILL_SECONDS = 3.0
+"""A face that has not moved for this long may be a portrait on the wall."""
 
 
 class Presence:
-    """`has_been_live` says nothing of whose face it was. `confirm` does."""
+    """`has_been_live` means that some face in this track was live. `confirm` also checks whose it was."""
 
     def __init__(self) -> None:
         self._eyes: Floats | None = None
@@ -37,7 +38,6 @@ class Presence:
 
     @property
     def is_still(self) -> bool:
-        """As a portrait on the wall is."""
         return self._seen - self._moved >= STILL_SECONDS
 
     def note_place(self, face: Face, seconds: float) -> None:
@@ -47,7 +47,7 @@ class Presence:
             self._eyes, self._moved = eyes, seconds
 
     def examine(self, pixels: Pixels, face: Face, seconds: float, sample: FaceSample | None) -> None:
-        """Add a frame to the evidence. It has no `sample` if it was too like the last to be embedded."""
+        """Add a frame to the evidence. `sample` is None if the face looked unchanged and was not embedded."""
         hidden = None
         if sample:
             self._recent.append(sample)
@@ -57,7 +57,7 @@ class Presence:
             self._witnesses = list(self._recent)
 
     def confirm(self, frames: Sequence[FaceSample]) -> bool:
-        """Whether the face is live now, and is the one in `frames`. Another face's evidence is dropped."""
+        """Whether the face is live now and is the person in `frames`. If not that person, start again."""
         if not _are_all_linked(self._witnesses, frames):
             self.start_again()
         return self.has_been_live and bool(self._liveness.is_live)
@@ -67,13 +67,13 @@ class Presence:
 
 
 def refined(face: Face, aligned: AlignedFace) -> Face:
-    """The face with its final landmarks, which tell a covered face's turn better than the detector's do."""
+    """The face with the aligner's landmarks, which measure a covered face's turn better."""
     to_photo = geometry.compose(aligned.to_crop, aligned.crop.to_photo)
     return replace(face, landmarks=geometry.transform_points(aligned.landmarks, to_photo))
 
 
 def _are_all_linked(witnesses: Sequence[FaceSample], frames: Sequence[FaceSample]) -> bool:
-    """Whether each is like one of the frames, or like a witness that is, as one that is turned less."""
+    """Whether each witness resembles one of the frames, directly or through other witnesses."""
     others = [one for one in witnesses if max(map(one.similarity, frames)) < DIFFERENT]
     linked = [one for one in witnesses if one not in others]
     return not others or (bool(linked) and _are_all_linked(others, linked))

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 class Visit:
     """One person's time in view: a line of `watch --json`.
 
-    `start` (the face first seen) and `decided` are seconds into the source, and `time` is None unless that is
-    live. Unless it is a match, `result` holds no picture, landmarks or candidates. `live` says whether the
-    face had shown itself live by then.
+    `start` (when the face was first seen) and `decided` are seconds into the source. `time` is the time of
+    the decision, or None for a recording. `live` says whether the face had shown itself live by then.
+    `result` holds pictures, landmarks and candidates only for a match.
     """
 
     visit: int
@@ -84,9 +84,10 @@ class FaceInView:
     """A face of one frame. It has its visit's `decision` only if this frame confirms who it is.
 
     `hint` says why it has no name so far. `problems` are this frame's codes of poor quality, and `covered`
-    the parts that are covered in it. A face `is_matched` also while its name waits for liveness.
+    the parts that are covered in it. `matched_id` is the id of the person whom the face matches. It is also
+    set while the name waits for liveness, so it must not be shown to the visitor.
 
-    A face that steps into another's place has that one's `visit` until they are told apart. Two faces have
+    A face that takes another's place shares its `visit` number until they are told apart. Two faces have
     the same `face_key` only if they look alike.
     """
 
@@ -96,7 +97,7 @@ class FaceInView:
     hint: Problem | None = None
     problems: tuple[str, ...] = ()
     covered: tuple[str, ...] = ()
-    is_matched: bool = False
+    matched_id: int | None = field(default=None, repr=False)
     face_key: object = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> lines.FaceInView:
@@ -116,7 +117,7 @@ class FaceInView:
 
 @dataclass(frozen=True)
 class Unmatched:
-    """A visit in view that fits nobody so far: its best `face`, of those `seconds`, and whom it is like."""
+    """A visit that matches nobody so far: its best `face`, that frame's time, and the closest people."""
 
     face_key: object
     seconds: float
@@ -126,7 +127,7 @@ class Unmatched:
 
 @dataclass(frozen=True)
 class Sighting:
-    """What the log is told of a matched face. It is not `named` if it still has to show itself live."""
+    """A matched face, for the log. `named` is false while the name waits for liveness."""
 
     person_id: int
     named: bool

@@ -20,11 +20,13 @@ from demiface.types import Face, Floats, Pixels, Template
 CHANCE_DEVIATIONS = 3
 """Impostors' cosines stay within this many standard deviations of zero, unless they share a camera."""
 SAME, DIFFERENT = 0.4, 0.15
-"""On the scale of `FaceSample.similarity`: one face from the first up, and two faces below the second."""
+"""Two samples show one face if their `similarity` reaches SAME, and two faces if it is below DIFFERENT."""
 CHANGED_COVER = 0.12
-"""Added where the covers differ, which lowers the similarity of mates and impostors alike."""
+"""This is added to the similarity if the covers differ, since that lowers it for everyone."""
 SAME_THUMBNAIL = 0.95
+"""The correlation from which two thumbnails count as the same picture."""
 HALF_MERIT_RESOLUTION = 15.0
+"""The quality measure `resolution` at which a frame has half the merit of a perfectly resolved one."""
 SHARP = -3.0
 """In dB. More sharpness than this adds no merit."""
 UNCHANGED = 0.92
@@ -38,8 +40,8 @@ _MOST_REFERENCE_FACES = 512
 class FaceSample:
     """`direction` is the embedding less the mean of the reference faces under the same cover, of unit length.
 
-    `merit` runs from 0 to 1, and is 0 for a face that fails the quality gate. `found` is the face
-    as the detector gave it.
+    `merit` is the frame's worth as evidence, from 0 (it fails the quality gate) to 1. `chance` is the highest
+    cosine that two different people usually reach. `found` is the face as the detector gave it.
     """
 
     seconds: float
@@ -105,7 +107,7 @@ def appearance(pixels: Pixels, face: Face) -> Floats:
 
 
 def _merit(template: Template) -> float:
-    """The product of what is visible, resolved, sharp and facing the camera. It never reads a score."""
+    """The product of four factors from 0 to 1: visibility, resolution, sharpness and frontal pose."""
     quality = template.face.quality
     if not quality.usable:
         return 0.0

@@ -5,23 +5,23 @@ from __future__ import annotations
 from demiface.detection.aligner import CERTAIN
 from demiface.geometry import overlap
 from demiface.types import Box, Face, Pixels
-from demiface.video.evidence import FEWEST, KEPT, BestFrames
+from demiface.video.best_frames import FEWEST, KEPT, BestFrames
 from demiface.video.presence import Presence
 from demiface.video.samples import SAME, UNCHANGED, FaceSample, appearance
 
 SAME_PLACE, UNMOVED = 0.2, 0.45
-"""Of the intersection over union of two boxes."""
+"""The least intersection over union of two boxes that are in the same place, or have hardly moved."""
 CONVINCING, CONVINCING_SHARE = 0.98, 1 / 3
-"""A face has this confidence in this share of its frames, even when most of it is covered."""
+"""A real face reaches this confidence in this share of its frames, even when it is mostly covered."""
 CERTAIN_FRAMES = 5
-"""So many frames of which the aligner is certain make a face, however long it is then turned away."""
+"""A track is also a face once the aligner has been certain of it in this many frames."""
 
 
 class Track:
-    """`seen` is when the `face` was last found, and `checked` when it was last embedded, as `latest`.
+    """`face` was found at the time `seen`. `latest` is the newest embedded sample, from the time `checked`.
 
-    `last` is its last good frame. The anchors are frames that a face must not drift away from: the first
-    usable one, and after a match those that gave it.
+    `last` is the newest usable sample. The anchors are samples that later frames must still resemble: at
+    first the earliest usable sample, and after a match the samples that matched.
     """
 
     def __init__(self, first: FaceSample) -> None:
@@ -37,7 +37,7 @@ class Track:
 
     @property
     def is_surely_a_face(self) -> bool:
-        """A fist or the back of a head passes the scan narrowly or seldom, and is followed in between."""
+        """False for a fist or the back of a head, which the detector finds seldom or with low confidence."""
         needed = max(1 if self._certain_frames else FEWEST, CONVINCING_SHARE * self._found_frames)
         return self._certain_frames >= CERTAIN_FRAMES or self._convincing_frames >= needed
 
@@ -49,7 +49,7 @@ class Track:
     def accepts(self, sample: FaceSample) -> bool:
         if not self._anchors and overlap(self.box, sample.face.box) >= SAME_PLACE:
             return sample.resembles(self.last)
-        # In a dissolve from one face to another, each frame is like the one before.
+        # If one face fades into another, each frame is like the one before. The anchors catch that.
         has_drifted = bool(self._anchors) and max(map(sample.similarity, self._anchors)) < 0
         return self.similarity(sample) >= SAME and not has_drifted
 
@@ -61,7 +61,7 @@ class Track:
     def add(self, sample: FaceSample) -> None:
         self.note_place(sample.found, sample.seconds)
         self.checked, self.latest = sample.seconds, sample
-        # A poor frame is no link in the chain to the next face.
+        # Poor frames of different faces are alike, so a poor frame must not connect two people.
         if sample.usable or not self._anchors:
             self.last = sample
         self.frames.add(sample)
@@ -69,7 +69,7 @@ class Track:
             self._anchors = self._anchors or [sample]
 
     def note_place(self, face: Face, seconds: float) -> None:
-        """The face was found here, whether or not it was embedded."""
+        """Record where the face was found, whether or not it was embedded."""
         self.seen, self.face = seconds, face
         self.presence.note_place(face, seconds)
         self._found_frames += 1
@@ -77,11 +77,12 @@ class Track:
         self._certain_frames += face.confidence > CERTAIN
 
     def examine_liveness(self, pixels: Pixels, found: Track) -> None:
-        """`found` is this track or one that continues it, and `pixels` the frame where that was last seen."""
+        """Add the frame `pixels` to the evidence. `found` is this track, or one that continues it."""
         was_live, sample = self.presence.has_been_live, found.latest if found.checked == found.seen else None
         self.presence.examine(pixels, found.face, found.seen, sample)
         if self.presence.has_been_live and not was_live:
-            self.frames.look_again()  # it may now take its name from a picture
+            # A live face may take its name over from a picture, so it is searched for again.
+            self.frames.look_again()
 
     def confirm_live(self) -> bool:
         """Whether the face that gave the match has shown itself live."""
@@ -91,7 +92,7 @@ class Track:
         self._anchors = self.frames.pooled()
 
     def absorb(self, later: Track) -> None:
-        """Go on from where a later track of the same person stands."""
+        """Take over the position, newest samples and liveness of a later track of the same person."""
         self.note_place(later.face, later.seen)
         self.checked, self.last, self.latest = later.checked, later.last, later.latest
         if later.presence.has_been_live:

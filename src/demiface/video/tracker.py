@@ -1,4 +1,4 @@
-"""Which face of a frame continues which visit. Identity decides that; position only breaks ties.
+"""Assigns each face of a frame to a visit. The embedding decides, and position only breaks ties.
 
 A face that stands in a visit's place but does not match it begins a provisional visit. That is dropped if the
 old face comes back, as after a blurred frame or a turn of the head.
@@ -18,15 +18,16 @@ from demiface.video.visit import OpenVisit
 GRACE = 2.5
 """Seconds for which a lost face may come back to its visit."""
 LONGEST_DOUBT = 45.0
-"""Seconds for which it may come back while a provisional face stands in its place, as if turned away.
+"""Seconds for which a lost face may come back while a provisional face is in its place.
 
-With the time that the service gives a silent camera, a face that has left is still held for under a minute.
+This and the service's timeout for a silent camera add up to less than the minute for which a face is kept.
 """
 POSITION_WEIGHT = 0.2
+"""The weight of the overlap of two boxes, when it is added to the similarity of their faces."""
 
 
 class Tracker:
-    """`visits` are those under way. Nothing else holds a frame."""
+    """`visits` are the open visits. Only they hold face crops, so ending a visit frees its crops."""
 
     def __init__(self) -> None:
         self.visits: list[OpenVisit] = []
@@ -44,7 +45,7 @@ class Tracker:
         changed = [face for face in faces if not self._assign_unchanged(pixels, face, now, resting)]
         self._assign(samples_of(recipe, pixels, changed, now), now)
         for visit in self.visits:
-            # A quick turn is what begins a provisional visit, so its frames count for the one it continues.
+            # A quick turn starts a provisional visit, so its frames also count for the visit it continues.
             for owner in (visit, visit.continued) if visit.track.seen == now else ():
                 if owner and not owner.is_live:
                     owner.track.examine_liveness(pixels, visit.track)
@@ -83,7 +84,7 @@ class Tracker:
                 other.stand_alone()
 
     def over(self, now: float) -> list[OpenVisit]:
-        """The visits whose face has been gone too long. A provisional one keeps its predecessor waiting."""
+        """The visits that should end. A predecessor waits longer while its provisional visit is in view."""
         gone = [visit for visit in self.visits if now - visit.track.seen > GRACE]
         awaited = [visit.predecessor for visit in self.visits if visit not in gone]
         return [visit for visit in gone if visit not in awaited or now - visit.track.seen > LONGEST_DOUBT]

@@ -1,4 +1,4 @@
-"""A visit under way, as a state machine. Only its own methods change it.
+"""The state machine of a visit that has not ended. Only its own methods change its state.
 
 A visit usually goes from UNDECIDED through MATCHED to NAMED, or from UNDECIDED to UNNAMED, and then ends.
 """
@@ -16,41 +16,41 @@ from demiface.pipeline.photo import DetectedFace
 from demiface.results import Result
 from demiface.scoring import policy
 from demiface.types import Face, Outcome, Problem
+from demiface.video.best_frames import FEWEST
 from demiface.video.budget import Budget
-from demiface.video.evidence import FEWEST
 from demiface.video.results import FaceInView, Sighting, Unmatched, Visit
 from demiface.video.samples import DIFFERENT, SAME, FaceSample
 from demiface.video.track import Track
 
 BRIEF = 1.0
-"""Seconds that an unusable or doubtful face must stay, to get a line."""
+"""Seconds for which an unusable or doubtful face must stay in view to be reported."""
 DIFFERING_FRAMES = 2
-"""So many frames in a row that are unlike its predecessor make a provisional face someone else."""
+"""A provisional face is someone else after this many frames in a row that are unlike its predecessor."""
 SETTLED_BARE, SETTLED_COVERED = 3.0, 10.0
-"""Seconds without better frames after which `no_match` is final. A cover may yet come off."""
+"""Seconds without a better frame until `no_match` is reported. It is longer if a cover may come off."""
 FAR_OFF = 2.0
 """A score this far below the threshold will not reach it with a frame that looks the same."""
 OVERDUE = 1.5
-"""Seconds within which nearly everyone who will match has done so."""
+"""Seconds after which reception is shown an unmatched face. Nearly all matches come sooner."""
 LIVE_FOR = 60.0
-"""Seconds for which a face counts as live. Its picture might take its place, and continue the visit."""
+"""Seconds until liveness lapses, because a picture of the person could replace them in the same visit."""
 PATIENCE = 5.0
-"""Seconds that a match waits for liveness, before the log is told that it was merely seen."""
+"""Seconds for which a match waits for liveness before it is logged as `seen`."""
 RENEWAL = 60.0
-"""Seconds between the sightings of someone who stays, which keep their stay one entry of the log."""
+"""Someone who stays is logged again after this many seconds, so that the stay remains one log entry."""
 
 
 class State(Enum):
     PROVISIONAL = auto()
-    """It may be a lost visit's face, turned or blurred. It shares that predecessor's number and budget."""
+    """This may be the turned or blurred face of a lost visit (the predecessor). They share a budget."""
     UNDECIDED = auto()
-    """A visit of its own, with no line so far."""
+    """This is a separate visit, and nothing has been reported for it yet."""
     MATCHED = auto()
-    """The gallery has matched the face, but it has no name. The watcher grants or refuses that, or waits."""
+    """The gallery has matched the face. The watcher has yet to grant or refuse the name."""
     NAMED = auto()
-    """Its line is out, with a name."""
+    """The visit has been reported with a name."""
     UNNAMED = auto()
-    """It needs no further line, and has no name. It is still searched for."""
+    """The visit has no name and needs no further line. Its new frames are still searched for."""
     ENDED = auto()
 
 
@@ -66,13 +66,13 @@ TRANSITIONS = {
 
 class Judge(Protocol):
     def __call__(self, frames: Sequence[DetectedFace], share: float) -> tuple[Result, int | None]:
-        """One search at this share of the false-match rate, and the id of the person that it names."""
+        """Search at this share of the false-match rate. Return the result and the matched person's id."""
 
 
 class OpenVisit:
-    """`answer` is the gallery's latest, and `person_id` is set while the visit is MATCHED or NAMED.
+    """`answer` is the result of the latest search. `person_id` is set while the visit is MATCHED or NAMED.
 
-    `withdrawn_id` is the person whose name it has had and lost. Only liveness brings that back.
+    `withdrawn_id` is the person whose name the visit had and lost. It must be live to get that name back.
     """
 
     def __init__(self, first: FaceSample, numbers: Iterator[int], predecessor: OpenVisit | None) -> None:
@@ -96,11 +96,12 @@ class OpenVisit:
 
     @property
     def continued(self) -> OpenVisit | None:
-        """The predecessor, if this is likely the same face: enough to share a line, but never a name."""
+        """The predecessor, if this is probably the same face. The two then share a line, but no name."""
         return self.predecessor if self._was_alike else None
 
     @property
     def face_key(self) -> object:
+        """An opaque key that is equal for the visits that probably show one face."""
         return (self.continued or self)._face_key
 
     @property
@@ -110,7 +111,7 @@ class OpenVisit:
 
     @property
     def is_live(self) -> bool:
-        """Whether the matched face has lately shown itself live."""
+        """Whether the matched face has shown itself live within the last LIVE_FOR seconds."""
         return self._live_since is not None
 
     def may_rest(self, now: float) -> bool:
@@ -121,7 +122,7 @@ class OpenVisit:
         return self.has_line or is_steady or (is_far_off and self.predecessor is None)
 
     def is_owed_a_line(self, now: float, is_ending: bool) -> bool:
-        """Whether it is time for a line without a name."""
+        """Whether the visit should now be reported as `no_match` or `inconclusive`."""
         track = self.track
         if self.has_line or not track.is_surely_a_face:
             return False
@@ -136,7 +137,7 @@ class OpenVisit:
 
     def in_view(self, now: float) -> FaceInView:
         line, hint = self._line if self.track.checked == now else None, None
-        # The turn that was asked for may itself begin a provisional visit, which must not get other advice.
+        # The turn that the kiosk asks for can start a provisional visit, which must get the same advice.
         if State.MATCHED in (self.state, self.continued and self.continued.state):
             line, hint = None, policy.NOT_LIVE.reason
         elif self.state is not State.NAMED:
@@ -152,12 +153,12 @@ class OpenVisit:
             hint,
             latest.quality.problems,
             covered,
-            self.person_id is not None,
+            self.person_id,
             self.face_key,
         )
 
     def as_unmatched(self, now: float) -> Unmatched | None:
-        """None unless it is in view, and has had time to match. A named face that turns away is not."""
+        """The face to show to reception, if it is in view and has not matched within OVERDUE seconds."""
         is_matched = self.person_id is not None or (self.continued and self.continued.person_id is not None)
         if (
             is_matched
@@ -192,12 +193,12 @@ class OpenVisit:
         if is_beside or (earlier := self.continued) is None:
             self._budget = Budget()
         elif earlier.track.seen - earlier.start < BRIEF:
-            # Likely this face's own first frames, which were poorer than the gate could tell.
+            # The predecessor was probably this face's first frames, which were poor but passed the gate.
             earlier._waive_line()
         self.stand_alone()
 
     def stand_alone(self) -> None:
-        """Become a visit of its own."""
+        """Stop depending on the predecessor, and take a new visit number."""
         self.predecessor, self.number = None, next(self._numbers)
         if self.state is State.PROVISIONAL:
             self._move(State.UNDECIDED)
@@ -223,7 +224,7 @@ class OpenVisit:
             self._move(State.MATCHED)
 
     def weigh_liveness(self, now: float) -> None:
-        """While it is MATCHED or NAMED."""
+        """Update `is_live`. Call this for each frame while the visit is MATCHED or NAMED."""
         if self._live_since is None:
             self._live_since = now if self.track.checked == now and self.track.confirm_live() else None
         elif now - self._live_since > LIVE_FOR:
@@ -231,7 +232,7 @@ class OpenVisit:
             self.track.presence.start_again()
 
     def grant_name(self, now: float, time: datetime | None) -> Visit | None:
-        """MATCHED → NAMED. Gives the line, unless the visit has had one with this name."""
+        """MATCHED → NAMED. Return the line, or None if the visit already had one with this name."""
         assert self.answer is not None
         if self.person_id != self.withdrawn_id:
             return self._write_line(State.NAMED, now, time)
@@ -240,7 +241,7 @@ class OpenVisit:
         return None
 
     def withdraw_name(self) -> None:
-        """NAMED → MATCHED. Its line stands, but no further frame shows the name."""
+        """NAMED → MATCHED. The line remains valid, but later frames do not show the name."""
         assert self._line is not None
         self.answer, self._line, self.withdrawn_id = self._line.result, None, self.person_id
         self._state_before_match, self._live_since = State.UNNAMED, None
@@ -248,7 +249,7 @@ class OpenVisit:
         self._move(State.MATCHED)
 
     def take_sighting(self, now: float, time: datetime | None, is_ending: bool) -> Sighting | None:
-        """What is new for the log: a name, liveness, a match that waits in vain, or a stay that goes on."""
+        """Return what to log, if anything: a name, liveness, a match that is not live, or a long stay."""
         is_named, has_waited = self.state is State.NAMED, is_ending or now - self._matched_at >= PATIENCE
         if self.person_id is None or not (is_named or (has_waited and self.withdrawn_id is None)):
             return None
@@ -260,20 +261,20 @@ class OpenVisit:
         return sighting
 
     def refuse_name(self, decision: policy.Decision | None) -> None:
-        """From MATCHED back to the state before. With no decision, the match is simply forgotten."""
+        """MATCHED → the previous state. `decision` replaces the match. With None, there is no answer."""
         assert self.answer is not None
         self._move(self._state_before_match)
         self._live_since = None
         self.answer, self.person_id = _without_identity(self.answer, *decision) if decision else None, None
 
     def conclude_unnamed(self, now: float, time: datetime | None) -> Visit | None:
-        """→ UNNAMED. Gives the line, unless there is no answer or the same face has had its line."""
+        """→ UNNAMED. Return the line, or None if there is no answer or this face already had a line."""
         if self.answer is None or (self.continued and self.continued.has_line):
             return None
         return self._write_line(State.UNNAMED, now, time)
 
     def reconsider(self, current: Callable[[Visit], Visit | None]) -> None:
-        """After a change to the gallery. `current` gives a match as it now stands, or None if it is void."""
+        """Call after the gallery changes. `current` updates a line, or gives None if its person is gone."""
         if self.state is State.NAMED:
             assert self._line is not None
             self._line, self.answer = current(self._line), None
@@ -289,7 +290,7 @@ class OpenVisit:
         if self.continued:
             self.continued._waive_line()
         if self.has_line:
-            # Named after all, or enrolled while in view. A line is never taken back, so this is a new visit.
+            # The face matched after its line was reported. Lines are final, so this becomes a new visit.
             self.start = self.track.seen
         if self.has_line or self.predecessor:
             self.stand_alone()
@@ -303,7 +304,7 @@ class OpenVisit:
         return self._line
 
     def _waive_line(self) -> None:
-        """A later visit of the same face has the line for both."""
+        """Report no line for this visit, because a later visit of the same face has one."""
         if self.state is State.UNDECIDED:
             self._move(State.UNNAMED)
         elif self.state is State.MATCHED:
@@ -315,7 +316,7 @@ class OpenVisit:
 
 
 def _without_identity(answer: Result, outcome: Outcome | None, reason: Problem | None) -> Result:
-    """The answer, without anything that shows the face or whom it is like."""
+    """The answer without its pictures, landmarks, scores and candidates."""
     assert outcome is not Outcome.MATCH, "a match is granted or refused before its line"
     occlusion = replace(answer.occlusion, outline=answer.occlusion.outline[:0, :0].copy())
     return Result(answer.recipe, answer.box, occlusion, outcome, reason=reason, quality=answer.quality)

@@ -14,19 +14,19 @@ from demiface.video.tracker import Tracker
 from demiface.video.visit import Judge, OpenVisit, State
 
 LEAVING = 0.35
-"""Seconds out of view after which a face gets its full look, although it may come back."""
+"""Seconds out of view after which a face gets a full search, although it may come back."""
 LONGEST_GAP = 10.0
-"""A longer pause between two frames ends every visit."""
+"""A pause of more seconds than this between two frames ends every visit."""
 NEARER = 1.25
-"""A face this many times as wide as another of the same person is nearer, and the other may be a mirror."""
+"""Of two faces of one person, one that is this many times as wide wins. The other may be a reflection."""
 
 
 class VisitWatcher:
-    """Lines get the time of day if the frames are `real_time`.
+    """Decides the visits of one camera. If the frames are `real_time`, each line gets the time of day.
 
     A face that is decided, or far from any match, is embedded only every `recheck` seconds unless it changes.
-    With `live`, a match waits for its name until it has shown itself live. `sightings` are for the log, and
-    the caller empties that list.
+    With `live`, a matched face gets its name only once it has shown itself live. What should be logged is
+    appended to `sightings`, and the caller empties that list.
     """
 
     def __init__(self, judge: Judge, real_time: bool, recheck: float = 0.0, live: bool = False) -> None:
@@ -40,7 +40,7 @@ class VisitWatcher:
         """Take in a frame and the faces found in it."""
         lines = self.end() if abs(seconds - self._now) > LONGEST_GAP else []
         tracker = self._tracker
-        # Two frames with one time are still two frames.
+        # Visits tell frames apart by their time, so it must rise even if two frames have the same stamp.
         self._before, self._now = self._now, max(seconds, self._now + 1e-6) if tracker.visits else seconds
         now = self._now
         resting = [visit for visit in tracker.visits if self._is_resting(visit)]
@@ -55,7 +55,7 @@ class VisitWatcher:
         return View(self._now, (), tuple(self._decide(self._tracker.over(self._now))))
 
     def end(self) -> list[Visit]:
-        """End every visit. Each face is forgotten, even if the gallery cannot answer."""
+        """End every visit and return the remaining lines. The faces are dropped even if a search fails."""
         try:
             return self._decide(list(self._tracker.visits))
         finally:
@@ -65,7 +65,7 @@ class VisitWatcher:
         return [one for visit in self._tracker.visits if (one := visit.as_unmatched(self._now))]
 
     def reconsider(self, current: Callable[[Visit], Visit | None]) -> None:
-        """After a change to the gallery. `current` gives a match as it now stands, or None if it is void."""
+        """Call after the gallery changes. `current` updates a line, or gives None if its person is gone."""
         for visit in self._tracker.visits:
             visit.reconsider(current)
 
@@ -108,12 +108,12 @@ class VisitWatcher:
             visit.search(self._judge, self._now, due == "full")
 
     def _matched(self) -> list[OpenVisit]:
-        """Of two faces that match one person at once, the live or else the better one comes first."""
+        """The MATCHED visits, in the order in which they may claim a name: live first, then by score."""
         matched = [visit for visit in self._tracker.visits if visit.state is State.MATCHED]
         return sorted(matched, key=lambda visit: (visit.is_live, _score(visit)), reverse=True)
 
     def _join_same_person(self, visit: OpenVisit) -> None:
-        """Two visits of one person, one after the other, are one that the tracker could not follow."""
+        """Merge two consecutive visits of one person, which the tracker failed to connect."""
         for other in self._tracker.visits:
             if other is visit or other.person_id != visit.person_id:
                 continue
@@ -126,7 +126,7 @@ class VisitWatcher:
             return
 
     def _settle_match(self, visit: OpenVisit) -> Visit | None:
-        """The one place where a match becomes a name. No two visits have the same one."""
+        """Grant or refuse the name. Only this method does so, and no two open visits get the same name."""
         if not visit.is_live and (self._needs_liveness or visit.person_id == visit.withdrawn_id):
             return None
         named = (other for other in self._tracker.visits if other.state is State.NAMED)

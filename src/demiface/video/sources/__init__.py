@@ -28,7 +28,7 @@ FRAMES_AHEAD = 4
 
 @dataclass(frozen=True)
 class OpenSource:
-    """`name` is safe to print. Closing `frames` lets go of the source."""
+    """`name` is safe to print. Closing `frames` closes the source."""
 
     name: str
     kind: Literal["recording", "live", "frames"]
@@ -36,7 +36,7 @@ class OpenSource:
 
 
 def open_source(source: VideoSource, fps: float) -> OpenSource:
-    """`fps` times the frames that come without their seconds. Raises VideoError."""
+    """`fps` is the rate of frames that are given without a time. Raises VideoError."""
     if not 0 < fps < math.inf:
         raise UsageError("bad_option", f"The frame rate is a number above zero, not {fps}.")
     if (camera := cameras.camera_in(source)) is not None:
@@ -58,7 +58,7 @@ def open_source(source: VideoSource, fps: float) -> OpenSource:
 
 
 def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """The items, none of which is None, made by another thread while the caller works on earlier ones."""
+    """Yield the items while another thread produces the next few. No item may be None."""
     pool = ThreadPoolExecutor(1, thread_name_prefix="demiface-video")
 
     def following() -> T | None:

@@ -43,7 +43,7 @@ def camera_in(source: object) -> int | str | None:
 
 
 def open_camera(camera: int | str) -> InputContainer:
-    """Raises VideoError."""
+    """Open the camera in the first mode that it accepts. Raises VideoError."""
     cause = "there is no such camera"
     try:
         driver, device = _device(camera)
@@ -53,7 +53,7 @@ def open_camera(camera: int | str) -> InputContainer:
                     device, mode | _NEVER_WAIT, format=driver, timeout=containers.TIMEOUTS
                 )
             except av.error.ExitError:
-                raise  # It took this mode, and then sent nothing.
+                raise  # The camera accepted this mode, and then sent nothing.
             except av.FFmpegError as error:
                 cause = cause if isinstance(error, FileNotFoundError) else containers.cause_of(error)
     except av.FFmpegError as error:
@@ -77,7 +77,7 @@ def packets_of(container: InputContainer, stream: av.VideoStream) -> Generator[a
 
 
 def _own_copy(packet: av.Packet) -> av.Packet:
-    """A raw frame is its packet's bytes, and the driver takes those away when the camera is closed."""
+    """A raw frame points into its packet, and the driver frees that memory when the camera is closed."""
     copy = av.Packet(packet.size)
     if packet.size:
         copy.update(bytes(packet))

@@ -1,4 +1,4 @@
-"""FFmpeg's containers, opened within limits, and its errors in plain words."""
+"""Opens FFmpeg's containers with safe limits, and describes its errors in plain words."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
 
 
 def cause_of(error: av.FFmpegError) -> str:
-    """Without the URL, which the error's own text holds."""
+    """Describe the error without the URL, which is in its own text and may hold a password."""
     if isinstance(error, av.error.ExitError):
         return "it does not answer"
     if isinstance(error, av.error.InvalidDataError | av.error.ArgumentError):

@@ -1,4 +1,4 @@
-"""Packets to undamaged frames.
+"""Decodes packets, and returns only undamaged frames.
 
 A decoder hides damage with the pixels of earlier frames, which may show someone who has left, and every frame
 up to the next key frame inherits them. So after any damage, nothing is decoded until an intact key frame.

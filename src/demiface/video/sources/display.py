@@ -34,7 +34,7 @@ class Display:
         return _convert(self._to_thumbnail, frame, size, "gray", Interpolation.POINT)
 
     def rgb(self, frame: av.VideoFrame) -> Pixels:
-        """With square pixels. Its rows are still those of the stream."""
+        """The frame with square pixels. It keeps the stream's rows, so that it can still be deinterlaced."""
         if self._matrix is None:
             stated = frame.side_data.get(Type.DISPLAYMATRIX)
             self._matrix = (

@@ -80,7 +80,7 @@ def frames_of(container: InputContainer, name: str) -> Generator[Frame, None, No
 
 
 class _Clock:
-    """Seconds from the first frame. It runs on where stamps are missing, or restart as in joined files."""
+    """Seconds from the first frame. It keeps rising if time stamps are missing or start again."""
 
     def __init__(self, rate: float) -> None:
         self.step, self.seconds, self.has_started = 1 / rate, 0.0, False

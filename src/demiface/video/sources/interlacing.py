@@ -1,6 +1,6 @@
 """Removing the comb that interlacing leaves on whatever moves.
 
-It is found in the pixels, since recorders often lose the flag, and progressive pictures often carry it.
+The comb is detected in the pixels, because a stream's interlacing flag is often missing or wrong.
 """
 
 import cv2
@@ -31,7 +31,7 @@ def deinterlaced(pixels: Pixels) -> Pixels:
 
 
 def _combed_blocks(pixels: Pixels) -> np.ndarray:
-    """In a progressive picture, the nearer rows are the more alike. Noise makes neither pair so."""
+    """Which blocks are combed: there, a row differs more from the next row than from the one after it."""
     green = np.ascontiguousarray(pixels[:, ::_COLUMN_STEP, 1])
     blocks = pixels.shape[1] // BLOCK, pixels.shape[0] // BLOCK
     near, far = (cv2.absdiff(green[:-2], other) for other in (green[1:-1], green[2:]))

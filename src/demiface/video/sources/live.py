@@ -42,7 +42,7 @@ class LiveSource:
 
 
 def frames_of(source: LiveSource, container: InputContainer) -> Generator[Frame, None, None]:
-    """The newest frame each time, without end, timed by its arrival. A thread reads the source meanwhile."""
+    """Yield the newest frame, timed by its arrival, for ever. A thread keeps reading the source."""
     reader = _Reader(source, container)
     reader.start()
     try:
@@ -106,11 +106,11 @@ class _Reader(threading.Thread):
         return None
 
     def _read(self, container: InputContainer) -> str:
-        """Until the source breaks, and then gives the cause."""
+        """Read until the source fails, and return the cause."""
         try:
             stream = video_stream(container, self._source.name)
             prepared, lag = StreamFrames(stream), Lag()
-            # The packets are let go of first, since closing a camera frees the memory under them.
+            # The packets are released first, because closing a camera frees their memory.
             with closing(self._source.packets_of(container, stream)) as packets:
                 for packet in packets:
                     if self.stopped.is_set():
@@ -165,7 +165,7 @@ class Lag:
         elif packet.is_keyframe:
             skipped, waited = stamp - self._skipping_since[0], seconds - self._skipping_since[1]
             self._skipping_since = (stamp, seconds) if is_late else None
-            # Skipping no longer gains time, so what lag is left is the network's or a slow clock's.
+            # Skipping no longer gains time, so the remaining lag comes from the network or a slow clock.
             if is_late and waited > 0.9 * skipped:
                 self._skipping_since, self._least = None, seconds - stamp
         return self._skipping_since is not None

@@ -1,4 +1,4 @@
-"""The one place where frames are made fit to examine: undamaged, lit, deinterlaced and upright."""
+"""Picks the frames to examine, and makes sure that they are undamaged, lit, deinterlaced and upright."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class LitFrames(Generic[T]):
         self._best: tuple[float, float, T] | None = None
 
     def offer(self, seconds: float, thumbnail: np.ndarray, keep: Callable[[], T]) -> tuple[float, T] | None:
-        """When a frame is due, gives the best lit since the last, and its time. Of equals, the newest."""
+        """If a frame is due, return the time and `keep()` of the best lit one since the last was due."""
         light, is_due = exposure(thumbnail), self.pace.takes(seconds)
         if self._best is None or light > self._best[0] - BETTER_LIT:
             self._best = light, seconds, keep()
@@ -71,7 +71,7 @@ class StreamFrames:
 
 
 class GivenFrames:
-    """The frames to examine of those that a caller has decoded, perhaps all into one array."""
+    """Picks from frames that the caller has decoded. It copies them, since the caller may reuse its array."""
 
     def __init__(self) -> None:
         self._lit = LitFrames[Pixels]()

@@ -33,7 +33,7 @@ _RAW_PASSWORD = re.compile(r"([A-Za-z]+://[^\[:/?#@]*:)(?!\d+[/?#])([^@]*)(@[^@]
 
 
 def is_address(text: str) -> bool:
-    """Whether this is no file but a URL, perhaps a mistyped one with a password in it."""
+    """Whether this is a URL and not a file. A mistyped URL counts too, since it may hold a password."""
     looks_so = re.search(r"^\s*[A-Za-z][\w+.-]+:(/|.*@)|[?&]\w+=|password=", text, re.DOTALL | re.IGNORECASE)
     return bool(looks_so) and not os.path.exists(text)  # noqa: PTH110 (this one never raises)
 
@@ -45,7 +45,7 @@ def public_name(url: str) -> str:
 
 
 def open_stream(url: str) -> InputContainer:
-    """Raises VideoError."""
+    """Open an RTSP or HTTP stream. Raises VideoError, whose message holds no password."""
     scheme, _, rest = _with_password_escaped(url).partition("://")
     scheme, name = scheme.lower(), public_name(url)
     if (options := _SCHEMES.get(scheme)) is None or "\0" in rest:

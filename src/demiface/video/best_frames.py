@@ -1,4 +1,4 @@
-"""A visit's best frames, and when they are worth another look at the gallery."""
+"""A visit's best frames, and when to search the gallery with them again. `budget` explains the looks."""
 
 from __future__ import annotations
 
@@ -9,21 +9,21 @@ from demiface.video.samples import DIFFERENT, FaceSample
 
 KEPT = 4
 FEWEST = 2
-"""One frame alone may be a decoder's glitch, or half of a cut."""
+"""The fewest frames for a search. A single frame may be a decoding error, or may mix two scenes."""
 HALF_LIFE = 10.0
 """Seconds in which a kept frame's merit halves, so that a long visit's evidence is renewed."""
 POOLED_MERIT = 0.6
 """A frame is pooled with the best one if it has this share of its merit."""
 GAIN, FULL_GAIN = 1.1, 1.25
-"""Evidence this many times as strong earns a quick look, and a full one."""
+"""The factors by which the frames' total merit must grow for a quick look, and for a full one."""
 STEADY_SECONDS, STEADY_FRAMES = 0.7, 3
-"""After so long and so many frames without a gain, the frames count as the best that there will be."""
+"""After this many seconds and frames without a gain, no better frames are expected."""
 LONGEST_PAUSE = 2.0
 """Without a gain, quick looks come after a third of the visit's time so far, or this many seconds."""
 
 
 class BestFrames:
-    """The timing of looks reads the frames' quality alone, never a score."""
+    """Looks are timed by the frames' quality alone. Timing them by a score would break the error bound."""
 
     def __init__(self) -> None:
         self.kept: list[FaceSample] = []
@@ -82,5 +82,5 @@ class BestFrames:
             self._strength_at_full = self._strength
 
     def look_again(self) -> None:
-        """The same frames may now get another answer, as when the gallery has changed."""
+        """Make a look due, because the same frames may now get another answer, as after an enrolment."""
         self._looked, self._is_fresh = -math.inf, True

@@ -17,7 +17,7 @@ from training.samples import Samples
 
 STEPS = 21_000
 UPRIGHT, TURNED, NEGATIVES, THROUGH_LENS = 43, 6, 9, 6
-"""Of each batch."""
+"""How many samples of each kind a batch holds."""
 LENSES = 3_000
 UNDISTORTED, DISTORTED = 0.8, 3.5
 """The deformations, in the frame's pixels, at which the target of `distortion` is 0 and 1."""
@@ -26,7 +26,7 @@ UNDISTORTED, DISTORTED = 0.8, 3.5
 class _Aligner(nn.Module):
     """Each cell of a 10×10 grid votes for each landmark, and the votes are weighted by a softmax.
 
-    So a landmark that is in view is placed by its own surroundings, and a hidden one by what is not.
+    So a landmark that is in view is placed by its own surroundings, and a hidden one by the rest.
     """
 
     def __init__(self) -> None:
@@ -95,7 +95,7 @@ def train(run: Run) -> None:
         true_frames[is_mirrored] @= _MIRROR
         to_crops = true_frames @ errors @ _TURNS[turns]
         views = _views([*(samples.half[row] for row in rows), *(negatives[row] for row in others)], to_crops)
-        # The samples' own lenses are few enough to be learnt by heart, so these are paired afresh.
+        # The network could memorise the few lenses of the stored samples, so new ones are drawn here.
         origins, deformations = zip(
             *(lenses[row] for row in rng.integers(len(lenses), size=THROUGH_LENS)), strict=True
         )
@@ -118,7 +118,7 @@ def train(run: Run) -> None:
         with torch.autocast("cpu", enabled=False):
             return {
                 "landmarks": _mean_length(misses),
-                # Only the part of a miss that moves the frame reaches the face network.
+                # The face network is affected only by the part of an error that moves the whole frame.
                 "frame": _mean_length((misses.flatten(1) @ rigid).reshape(-1, 5, 2)),
                 "class": 0.7 * functional.cross_entropy(classes, torch.from_numpy(turns)),
                 "distortion": 0.8
@@ -178,7 +178,7 @@ def _mean_length(vectors: Tensor) -> Tensor:
 
 
 def _report(model: nn.Module, held_out: Samples, rng: np.random.Generator) -> None:
-    """One look at people who were not trained on, from a detector's usual error."""
+    """Print the errors after one pass on held-out people, starting from a detector's usual error."""
     to_crops = _frames(held_out) @ _square(jitters(rng, np.full(len(held_out), 0.4)))
     views = torch.from_numpy(np.array(_views(list(held_out.half), to_crops)))
     with torch.no_grad():

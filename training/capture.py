@@ -20,7 +20,7 @@ STEPS, PAIRS = 4400, 1024
 """Nine million pictures. With a fiftieth of them, twice as many strangers pass under unseen flaws."""
 COVER_STYLES = 85
 SHARED, ALONE = 0.8, 0.25
-"""Times each step's probability: how often a pair shares it, and how often one picture has it alone."""
+"""Factors on each step's probability: that a pair shares the step, and that one picture has it alone."""
 INVERSE_TEMPERATURE = 16
 
 Steps = list[tuple[Callable[[int], Camera], float]]
@@ -77,7 +77,7 @@ def _on_device(pictures: np.ndarray) -> Tensor:
 
 
 def _camera_steps(run: Run) -> Steps:
-    """In the order in which light meets them, each with its probability."""
+    """The steps of a camera, each with its probability, in the order in which light passes them."""
     sheets = [
         geometry.head_of(covers.sheet_of(kind, style)[0], geometry.FRAME_TO_CROP)
         for kind in ("sunglasses", "mirrored-sunglasses", "mask", "scarf", "hand", "cap")

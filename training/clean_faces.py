@@ -37,7 +37,7 @@ def _bank(cells: Floats, people: Integers, seed: int) -> CleanBank:
 
 
 def prototypes_of(column: Floats, people: Integers, seed: int) -> Floats:
-    """k-means of one cell (faces, length). A cluster of too few people gives way to the mean of all."""
+    """k-means of one cell (faces, length). A cluster of too few people is replaced by the mean of all."""
     count = min(PROTOTYPES, len(column))
     clusters = KMeans(count, n_init=1, max_iter=15, random_state=seed).fit(column)
     sizes = np.array([len(set(people[clusters.labels_ == label])) for label in range(count)])

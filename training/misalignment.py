@@ -24,6 +24,6 @@ def misaligned(rng: np.random.Generator, amount: float, landmarks: Floats) -> Fl
 
 
 def astray(rng: np.random.Generator, amount: float, landmarks: Floats) -> Floats:
-    """The landmarks, moved together."""
+    """The landmarks, all moved by one random jitter."""
     in_frame = geometry.transform_points(landmarks, geometry.inverse(geometry.frame_on(landmarks)))
     return geometry.transform_points(in_frame, misaligned(rng, amount, landmarks))

@@ -57,7 +57,7 @@ def _negatives(pixels: Pixels, yunet: YuNet, hog: BoxDetector, rng: np.random.Ge
 
 
 def _like_a_sample(half: np.ndarray, rng: np.random.Generator) -> Pixels:
-    """Faces are shown with flaws and in tight crops, so neither may pass for a sign of a face."""
+    """Give a negative the flaws and tight crops that faces get, or the aligner would learn from those."""
     if rng.random() < 0.2:
         half = list(flaws.FLAWS.values())[rng.integers(len(flaws.FLAWS))](half, rng)
     if rng.random() < 0.3:

@@ -1,4 +1,4 @@
-"""What the two networks share: building blocks, the training loop and the way out to ONNX."""
+"""What the two networks share: building blocks, the training loop and the export to ONNX."""
 
 import io
 import warnings
@@ -104,7 +104,7 @@ def _matrix(weight: Tensor) -> Tensor:
 
 
 def exported(model: nn.Module, outputs: list[str], **examples: Tensor) -> bytes:
-    """An ONNX file with a free batch."""
+    """The model as an ONNX file that takes a batch of any size."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -17,7 +17,7 @@ class Run:
     effort: float = 1
 
     def rng(self, *purpose: int | str) -> np.random.Generator:
-        """A stream of its own for each purpose, so that a stage repeats whatever ran before it."""
+        """Each purpose has its own stream, so a stage gives the same result whatever ran before it."""
         words = [int.from_bytes(part.encode()) if isinstance(part, str) else part for part in purpose]
         return np.random.default_rng([self.seed, *words])
 

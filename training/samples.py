@@ -85,7 +85,7 @@ def _sample(
         textures = Textures(scrap(pixels, [other.landmarks], rng), face)
         scene = scenes.staged(scene, list(scenes.COVERS)[cover], textures, rng)
 
-    # Cut on the true landmarks, the crop's edges would give them away.
+    # If the crop were cut on the true landmarks, the aligner could read them from its edges.
     crop = geometry.cut(scene.pixels, Face((0, 0, 1, 1), astray(rng, DETECTOR_ERROR, scene.landmarks), 1))
     landmarks = geometry.transform_points(scene.landmarks, geometry.inverse(crop.to_photo))
     upright = geometry.cut(scene.pixels, Face((0, 0, 1, 1), astray(rng, 0.1, scene.landmarks), 1))

@@ -73,7 +73,7 @@ def _dressed(scene: StagedPhoto, cover: str, textures: Textures, rng: Generator)
         kinds.append("sunglasses")
     pixels, hidden = scene.pixels, scene.hidden
     for kind in kinds:
-        # A cover that sat exactly on the landmarks would give them away, as no real one does.
+        # The cover is misplaced a little, or the aligner could read the landmarks from it.
         pixels, more = covers.draw(kind, pixels, astray(rng, 0.16, scene.landmarks), rng, textures)
         hidden = hidden | more
     return replace(scene, pixels=pixels, hidden=hidden)
@@ -102,7 +102,7 @@ def _framed_loosely(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
 
 
 def _framed_tightly(scene: StagedPhoto, rng: Generator) -> StagedPhoto:
-    """Down to a crop from the brows to the lower lip. Some programs pad such a photo."""
+    """A tight crop, at the tightest from the brows to the lower lip. Some programs pad such a photo."""
     tightest, loosest = np.array([[27, 26], [27, 34]]), np.array([[60, 70], [60, 68]])
     share = np.clip(rng.random() + rng.normal(0, 0.15, (2, 2)), 0, 1)
     scene = _framed(scene, tightest + share * (loosest - tightest))

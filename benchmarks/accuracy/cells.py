@@ -31,7 +31,7 @@ def first(searches: Searches) -> str:
 
 
 def named(*protocols: Searches) -> str:
-    """Of several protocols, the mean of their shares."""
+    """The share of mates who are named. For several protocols, it is the mean of their shares."""
     weights = np.concatenate([each.is_mate / max(1, each.is_mate.sum()) for each in protocols])
     people, rightly = (
         np.concatenate([getattr(each, column) for each in protocols])

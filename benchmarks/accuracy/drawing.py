@@ -59,7 +59,7 @@ def truth_of(photo: Sample) -> Path:
 
 
 class Studio:
-    """Gives each changed photo at once, and makes the missing files on `finish`."""
+    """Its methods return a changed photo's path at once. `finish` then draws the files that are missing."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -75,7 +75,7 @@ class Studio:
         return self._changed(photo, "kiosk", lambda _: _at_a_kiosk(photo))
 
     def flawed(self, photo: Sample, flaw: str, camera: int) -> Sample:
-        """The head alone. Photos of one `camera` have the very same flaw."""
+        """The head, cut out and given a flaw. Photos of one `camera` have the very same flaw."""
         return self._changed(photo, f"{flaw}-{camera}", lambda _: _flawed(photo, flaw, camera))
 
     def finish(self, wanted: set[Path]) -> None:

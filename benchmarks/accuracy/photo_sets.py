@@ -51,7 +51,7 @@ def shuffled(people: People, seed: int = 0) -> People:
 
 
 def read(data: Path, work: Path, most_people: int | None = None) -> PhotoSets:
-    """`most_people` of each set make a quick trial."""
+    """With `most_people`, each set is cut down to that many, for a quick trial."""
     labels = {row["path"]: row for row in _rows(data / "covers.csv")}
 
     def photos(*patterns: str) -> list[Sample]:

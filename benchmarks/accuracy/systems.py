@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peer
-from demiface.evaluation import recipe_searches as searching
+from demiface.evaluation import recipe_searches
 from demiface.evaluation.metrics import Searches
 from demiface.evaluation.protocols import Fold, Protocol, Sample
 from demiface.evaluation.scores import NOBODY, Trial
@@ -21,7 +21,7 @@ from demiface.types import SEARCH_FALSE_MATCH, Template
 class Recipe:
     def __init__(self, label: str, name: str, setup: Setup, folds: Sequence[Fold]) -> None:
         self.label, self.reference = label, setup.recipe(name).reference
-        self.templates, self._failures = searching.templates_of(name, Protocol(folds), setup)
+        self.templates, self._failures = recipe_searches.templates_of(name, Protocol(folds), setup)
         self._name, self._setup = name, setup
         self.forget_trials()
 
@@ -41,14 +41,14 @@ class Recipe:
         return [self.templates[photo.path] for photo in photos if photo.path in self.templates]
 
     def is_usable(self, photo: Sample) -> bool:
-        return any(map(searching.is_enrolled, self.found([photo])))
+        return any(map(recipe_searches.is_enrolled, self.found([photo])))
 
     def searcher(self, people: Iterable[Sequence[Sample]]) -> Searcher:
         return Searcher.of(self.reference, [self.found(photos) for photos in people])
 
     def _trial(self, fold: Fold, rate: float) -> Trial:
         if (key := (tuple(fold.enrolled), tuple(fold.probes), rate)) not in self._trials:
-            self._trials[key] = searching.trial_of(
+            self._trials[key] = recipe_searches.trial_of(
                 self.label, self.reference, fold, self.templates, self._failures, rate
             )
         return self._trials[key]

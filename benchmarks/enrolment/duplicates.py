@@ -46,7 +46,7 @@ def rows(recipe: Recipe, people: int, donors: Path, cases: Mapping[str, Case], w
 
 
 def _plant(path: Path, case: Case) -> list[set[str]]:
-    """In place of those planted before. A person with a photo that is refused is passed over."""
+    """Enrol people twice, replacing those planted before. Anyone whose photo is refused is skipped."""
     planted: list[set[str]] = []
     with demiface.Gallery(path) as gallery:
         for person in gallery.find_people("planted", limit=None).people:

@@ -10,6 +10,8 @@ import demiface
 from demiface.pipeline import recipes, reference_faces
 from demiface.scoring import policy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):

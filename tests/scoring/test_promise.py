@@ -113,12 +113,14 @@ def is_kept(named, rate):
     return sum(named) <= rate * len(named)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_strangers_who_share_it_with_one_enrolled_photo_get_no_name(recipe, condition):
     assert is_kept(strangers_named(recipe, condition, alone=False), SEARCH_FALSE_MATCH)
     assert is_kept(strangers_named(recipe, condition, alone=True), VERIFY_FALSE_MATCH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("condition", ["bare", "sunglasses", "mask", "upside down"])
 def test_it_is_not_bought_by_naming_nobody(recipe, condition):
     enrolled = [[template(recipe, "bare", person, 1)] for person in EVERYONE]
@@ -131,11 +133,13 @@ def test_it_is_not_bought_by_naming_nobody(recipe, condition):
     assert np.mean([person == at for at, person in named]) >= {"deep": 0.9, "classic": 0.2}[recipe.name]
 
 
+@pytest.mark.slow
 def test_the_check_fails_without_the_allowance(recipe):
     named = strangers_named(recipe, "marked", alone=True, allowance=0, residual_allowance=0, prior_mean=0)
     assert not is_kept(named, VERIFY_FALSE_MATCH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_another_good_photo_or_frame_does_not_lower_the_share_named(recipe, seed):
     """Some people, or all, add a photo in the cover that they come in, or a bare one."""

@@ -15,7 +15,7 @@ from demiface.methods import vectors
 from demiface.pipeline.photo import Plan, analyse_photo
 from demiface.scoring import Searcher, constants, likeness, normalise, policy, rerank
 from demiface.template import conditions, patches
-from demiface.types import Outcome, Quality
+from demiface.types import Outcome
 
 EVERYONE = (*PEOPLE, *STRANGERS)
 
@@ -43,9 +43,9 @@ def made_up(recipe, count, seed=0):
     rng, real = np.random.default_rng(seed), template(recipe, "s10", 1)
     people = []
     for embedding in vectors.unit(rng.standard_normal((count, real.embeddings.shape[1]), np.float32)):
-        described = real.conditions.copy()
-        described[conditions.CAPTURE] = vectors.unit(rng.standard_normal(96))
-        people.append(replace(real, embeddings=np.array([embedding] * 3), conditions=described))
+        own = real.conditions.copy()
+        own[conditions.CAPTURE] = vectors.unit(rng.standard_normal(96))
+        people.append(replace(real, embeddings=np.array([embedding] * 3), conditions=own))
     return people
 
 
@@ -79,6 +79,7 @@ def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_rate():
     assert threshold(0.001, 1) > 3.09
 
 
+@pytest.mark.slow
 def test_a_drawn_cover_brings_a_mate_in_that_cover_closer(deep):
     for kind, cover in (("sunglasses", conditions.Cover.EYES), ("mask", conditions.Cover.MOUTH)):
         probes = [template(deep, person, 2, kind) for person in EVERYONE]
@@ -93,6 +94,7 @@ def test_a_drawn_cover_brings_a_mate_in_that_cover_closer(deep):
         assert cosines.argmax() == cover
 
 
+@pytest.mark.slow
 def test_a_mask_and_sunglasses_together_show_more_than_either(deep):
     def mean_score(*kinds):
         enrolled = staff(deep, *kinds)
@@ -138,6 +140,7 @@ def test_two_covers_are_not_alike_to_dicw_however_same(deep):
     assert saved(0) > patches.STEPS / 2
 
 
+@pytest.mark.slow
 def test_dicw_lifts_mates_before_one_camera_in_both_recipes(recipe):
     enrolled = Searcher.of(recipe.reference, [[template(recipe, one, 1, "scarf")] for one in EVERYONE])
     verdicts = [
@@ -162,9 +165,13 @@ def test_frames_of_two_people_are_mixed_and_frames_of_one_are_not(deep):
 
 def test_a_poor_photo_supports_no_match_on_either_side(deep):
     good = template(deep, "s10", 1)
-    described = good.conditions.copy()
-    described[conditions.UNUSABLE] = 1
-    poor = replace(good, conditions=described, face=replace(good.face, quality=Quality(("blurred",))))
+    own = good.conditions.copy()
+    own[conditions.UNUSABLE] = 1
+    poor = replace(
+        good,
+        conditions=own,
+        face=replace(good.face, quality=replace(good.face.quality, problems=("blurred",))),
+    )
 
     def verdict(enrolled, frames):
         found = Searcher.of(deep.reference, [enrolled]).verify(frames, 0, 0.001)
@@ -217,6 +224,7 @@ def test_a_large_cohort_outweighs_the_priors_and_one_outlier():
     np.testing.assert_allclose(nobody, [[constants.NETWORK.prior_mean], [1]], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_capture_embedding_sees_the_cover_more_than_the_person(deep):
     def alike(first, second):
         return likeness.between(template(deep, *first).conditions, template(deep, *second).conditions)
@@ -258,6 +266,7 @@ def test_a_shared_warp_counts_as_likeness_and_so_do_two_covers_for_lbp(deep):
         return likeness.to_probe(first, second[None], chosen).item()
 
     assert alike(conditions.DISTORTION, 0.3, 0.6, constants.NETWORK) == pytest.approx(0.75)
+    assert alike(conditions.DISTORTION, 0.8, 0.6, constants.NETWORK) == pytest.approx(1.5)
     assert alike(conditions.DISTORTION, 0, 0.6, constants.NETWORK) < 0.3
     assert alike(conditions.EYES, 1, 1, constants.LOCAL_TEXTURE) == pytest.approx(0.7)
     assert (
@@ -267,3 +276,42 @@ def test_a_shared_warp_counts_as_likeness_and_so_do_two_covers_for_lbp(deep):
         )
         < 0.3
     )
+
+
+@pytest.mark.parametrize(("sharing", "is_named"), [(1, True), (4, False)])
+def test_a_flaw_that_lifts_everyone_who_shares_it_names_none_of_them(deep, sharing, is_named):
+    """The allowance is left out. One enrolled photo with the flaw cannot show its effect, but four can."""
+    flaw, stranger, *people = made_up(deep, 102)
+
+    def flawed(one, strength):
+        embeddings = vectors.unit(one.embeddings + strength * flaw.embeddings)
+        return replace(one, embeddings=embeddings, conditions=flaw.conditions)
+
+    people[:sharing] = [flawed(one, 0.8 if at else 1.5) for at, one in enumerate(people[:sharing])]
+    plain = replace(deep.reference.constants, allowance=0, residual_allowance=0, most_lowered=0)
+    enrolled = Searcher.of(replace(deep.reference, constants=plain), [[one] for one in people])
+    verdict = enrolled.verify([flawed(stranger, 1)], 0, 0.0001)
+    assert (verdict.outcome is Outcome.MATCH) == is_named
+
+
+def test_the_neighbours_are_the_three_captured_most_alike():
+    similarities = np.array([9, 1, 5, 3, 7], np.float32)
+    likenesses = np.array([[0.5, 0.9, 0.8, 0.7, 0.6], [-1, 0.9, 0, 0, 0.8], [0.9, 0, 0, 0, 0]])
+    assert normalise.of_neighbours(similarities, likenesses).tolist() == [3, 1, -np.inf]
+    assert normalise.of_neighbours(similarities[:1], likenesses[:1, :1]).tolist() == [-np.inf]
+
+
+def test_dicw_counts_by_the_share_of_peers_and_not_for_a_turned_head():
+    peers = np.array([0, 1, 6, 11])
+    np.testing.assert_allclose(rerank.trust(peers, 11, yaw=5), [0, 0, 0.5, 1])
+    np.testing.assert_allclose(rerank.trust(peers, 11, yaw=27.5), [0, 0, 0.25, 0.5])
+    assert not rerank.trust(peers, 11, yaw=45).any()
+
+
+def test_a_drawn_cover_widens_the_impostors_spread_a_third_as_much_as_a_real_one(deep):
+    bare, shaded = np.zeros((2, conditions.COUNT))
+    shaded[conditions.EYES] = 1
+    narrow, wide = deep.reference.stds[:2]
+    both = np.array([bare, shaded])
+    np.testing.assert_allclose(deep.reference.std_between(bare, both), narrow)
+    np.testing.assert_allclose(deep.reference.std_between(shaded, both), [narrow + (wide - narrow) / 3, wide])

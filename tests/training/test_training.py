@@ -18,6 +18,8 @@ from demiface.models import assets, weights
 from training import clean_faces, labels, prepare, warps, whitening
 from training.run import Run
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 LANDMARKS = geometry.FRAME_LANDMARKS + 40
 

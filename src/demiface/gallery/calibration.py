@@ -25,12 +25,12 @@ from demiface.template import conditions
 from demiface.types import Template
 
 Photos = Sequence[Template]
-"""Of one person."""
+"""The templates of one person's photos."""
 
 MOST_PEOPLE, MOST_PHOTOS = 300, 8
 NOTICEABLE_LOSS = 0.02
 TAIL_EVENTS = 20
-"""The tail is read where at least this many impostors' scores lie beyond."""
+"""The threshold is checked at the quantile that this many impostors' scores exceed."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def templates_by_person(
     executor: Executor | None,
     refused: Callable[[PhotoResult], None],
 ) -> list[list[Template]]:
-    """A photo that stands twice counts once, since it would pass for a perfect mate."""
+    """A photo that is listed twice counts once, because it would be a perfect match for itself."""
     people: dict[str, dict[bytes, Template]] = defaultdict(dict)
     for_names, for_jobs = tee(pairs)
     jobs = (Job(source_of(photo), plan, known={}) for _, photo in for_jobs)

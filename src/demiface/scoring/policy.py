@@ -1,4 +1,4 @@
-"""Every outcome and its reason, for photos, bursts and visits: a name only when the evidence settles it."""
+"""Every outcome and its reason, for photos, bursts and visits."""
 
 from statistics import NormalDist
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What one site's own photos have shown of its camera: means over many people, and nothing of any one."""
+"""A calibration to one site's camera. It holds means over many people, and nothing about any one."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def cover_of(conditions: Floats) -> Integers:
 
 
 def weight_of(conditions: Floats) -> Floats:
-    """How much each photo counts among those of one person: by what it shows, and nothing if unusable."""
+    """The weight of each photo among one person's. It falls with what is hidden, and is tiny if unusable."""
     shown = 1 - 0.8 / 3 * conditions[..., EYES : MOUTH + 1].sum(-1)
     return np.maximum(shown * (1 - conditions[..., UNUSABLE]), np.float32(1e-5))
 

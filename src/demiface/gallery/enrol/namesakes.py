@@ -21,13 +21,16 @@ from demiface.types import Floats, Occlusion, Template
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
 # `python -m benchmarks.enrolment choose` gives them.
 REFUSAL_RATES = {"deep": (0.02, 0.05, 0.5), "classic": (0.1, 0.7, 0.01)}
-# A stored photo gets a warning if it fails one at this rate.
+# A stored photo gets a warning if it fails a verification at this rate.
 UNLIKE_RATES = {"deep": 0.1, "classic": 0.02}
 ONE_CAMERA_SO_FAR = 0.1
+"""Added to a new photo's capture likeness if all of the person's photos so far come from one camera."""
 PHOTOS_COMPARED = 16
+"""A new face is compared with at most this many of the person's photos."""
 PEOPLE_TRIED = 8
-"""Among the photos of one new name. It bounds the work on a folder in which everyone is someone else."""
-# Strays are rare. When many photos seem so, the recipe cannot tell, as with classic on photos from all over.
+"""The photos of a new name are sorted into at most this many people, to bound the work."""
+# A stray is a stranger's photo among a person's own. Strays are rare, so if many photos seem to be strays,
+# the recipe cannot judge them. That happens with classic on photos from many cameras.
 FEW_STRAYS, MOST_STRAYS = 4, 0.2
 
 
@@ -77,7 +80,7 @@ def verdict_on(recipe: Recipe, template: Template, known: Sequence[PackedFace], 
 
 
 def pairing_of(template: Template, known: Sequence[PackedFace]) -> Pairing:
-    """With the known face that has the most in common with this one."""
+    """The Pairing of this face with the known face that shows most of the same parts."""
     own = _hidden(template.face.map.occlusion)
     return Pairing(min(len(own | face.hidden) for face in known))
 
@@ -87,9 +90,9 @@ def _hidden(occlusion: Occlusion) -> frozenset[str]:
 
 
 def can_tell(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
-    """Classic scores a person's photos from two cameras like a stranger's, so it judges only within one.
+    """Whether a low score would mean that this face is someone else's.
 
-    Less likeness is asked of the new photo if the person's photos so far are all from one camera.
+    Classic scores one person's photos from two cameras like strangers', so it judges only within one camera.
     """
     if not known:
         return False
@@ -117,7 +120,7 @@ def score_of(recipe: Recipe, verdict: Verdict) -> float:
 
 
 def resembles(recipe: Recipe, template: Template, known: Sequence[PackedFace]) -> bool:
-    """A stored face that does not gets a warning. Where the photos cannot settle it, it does."""
+    """Whether a stored face needs no warning. It needs none if the photos cannot settle the question."""
     if not known:
         return True
     verdict = verdict_on(recipe, template, known, UNLIKE_RATES[recipe.name])
@@ -131,7 +134,7 @@ def strangers_among(
     """The places of the offered faces that are not the person's.
 
     The `known` faces say who the person is. Without any, it is whoever is in most of the offered photos, and
-    of equals the first, so that one stray does not turn the true photos away by coming first.
+    the first of those in a tie. So a stray that comes first does not get the true photos refused.
     """
     everyone = list(range(len(offered)))
     if known:
@@ -143,7 +146,7 @@ def strangers_among(
             break
         before, left = left, _left_over(recipe, [], offered, left, test)
         largest = max(largest, set(before) - set(left), key=len)
-    # The first face met nobody, and where one photo alone could not tell, several may.
+    # The first face was accepted without a test, so it is now tested against the others.
     if len(largest) > 2:
         first, *others = sorted(largest)
         if not test(recipe, offered[first], [PackedFace.new(offered[place]) for place in others]):
@@ -154,7 +157,7 @@ def strangers_among(
 def _left_over(
     recipe: Recipe, accepted: list[PackedFace], offered: Sequence[Template], places: list[int], test: Test
 ) -> list[int]:
-    """A face that did not fit is tried again after others have, since they may show more of the person."""
+    """The places of the faces that never fit. One is tried again whenever others have been accepted."""
     while True:
         left = []
         for place in places:

@@ -27,7 +27,7 @@ MEAN_PRIOR = 10
 """The reference's mean counts as this many people, or two entries of one person would cancel out."""
 COHORT, SMALLEST_COHORT = 2048, 10
 NEIGHBOUR = 5
-"""A person's fifth closest shows how much they draw strangers. The closest few may be that very person."""
+"""A person's fifth closest neighbour shows how high strangers score with them. Closer ones may be them."""
 _DEVIATIONS_PER_MAD = 1.4826
 
 
@@ -47,9 +47,9 @@ def directions_of(reference: Reference, people: int, photos: Iterable[tuple[Inte
     """
     directions = np.zeros((people, reference.embeddings.shape[1]), np.float32)
     for owners, rows in photos:
-        embeddings, described = conditions.unpacked(rows)
-        centred = unit(embeddings[:, Cover.NONE] - reference.centres[conditions.cover_of(described)])
-        np.add.at(directions, owners, centred * conditions.weight_of(described)[:, None])
+        embeddings, own_conditions = conditions.unpacked(rows)
+        centred = unit(embeddings[:, Cover.NONE] - reference.centres[conditions.cover_of(own_conditions)])
+        np.add.at(directions, owners, centred * conditions.weight_of(own_conditions)[:, None])
     blocks = _blocks(np.arange(people))
     mean = sum(unit(directions[some]).sum(0) for some in blocks) / np.float32(people + MEAN_PRIOR)
     for some in blocks:
@@ -79,7 +79,7 @@ def likely_pairs(
 
 
 def _partners(directions: Floats, each: Mapper) -> tuple[Integers, Floats]:
-    """A random projection keeps cosines roughly, which serves to choose a partner. The score is exact."""
+    """Each person's closest earlier one, chosen in a random projection if need be, and the exact cosine."""
     people, length = directions.shape
     if people < LARGE_GALLERY or length <= LONGEST:
         return closest_earlier(directions, each)
@@ -123,7 +123,7 @@ def _between_strangers(cohort: Floats, least_deviation: float) -> tuple[float, f
 
 
 def _nth_closest(directions: Floats, people: Integers, cohort: Floats, rank: int) -> Floats:
-    """(people,). A member of the cohort does not count as their own neighbour."""
+    """Shape (people,). A member of the cohort does not count as their own neighbour."""
     found = []
     for some in _blocks(people):
         cosines = directions[some] @ cohort.T

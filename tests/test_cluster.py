@@ -20,6 +20,9 @@ from samples import PEOPLE, STRANGERS, blank, encoded, face, people_folder
 import demiface
 from demiface import demo, pipeline
 from demiface.cluster import Cluster
+from demiface.executors import dask_cluster
+
+pytestmark = pytest.mark.slow
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
@@ -122,13 +125,13 @@ def test_the_example_runs(farm, sample, capsys):
 
 def test_each_worker_loads_a_recipe_once(farm, models):
     def loaded():
-        time.sleep(0.02)
         return os.getpid(), id(pipeline.choose("deep", models))
 
     seen = set()
     for _ in range(2):
         with Cluster(farm.address, "deep", models) as cluster:
-            seen.update(future.result() for future in [cluster.submit(loaded) for _ in range(16)])
+            for worker in [*cluster._client.nthreads()] * 2:
+                seen.add(cluster._send(loaded, workers=[worker]).result())
     assert sorted(process for process, _ in seen) == sorted(farm.processes[name].pid for name in "ab")
 
 
@@ -139,17 +142,23 @@ def test_a_worker_with_other_model_assets_is_refused(farm, monkeypatch):
         Cluster(farm.address, "classic")
 
 
-def test_it_behaves_as_an_executor(farm):
+def test_it_behaves_as_an_executor(farm, tmp_path):
+    def wait_for(file):
+        while not file.exists():
+            time.sleep(0.01)
+
     with Cluster(farm.address) as cluster:
         assert cluster.slots == 2
         assert list(cluster.map(pow, range(20), [2] * 20)) == [number**2 for number in range(20)]
         assert cluster.submit(dict, key=1, workers=[2]).result() == {"key": 1, "workers": [2]}
         assert cluster.submit(len, bytes(12_000_000)).result() == 12_000_000
         assert isinstance(cluster.submit(divmod, 1, 0).exception(), ZeroDivisionError)
-        assert cluster.submit(time.sleep, 0.5).cancel()
+        was_cancelled = cluster.submit(wait_for, tmp_path / "go").cancel()
+        (tmp_path / "go").touch()
+        assert was_cancelled
         many = [cluster.submit(bytes, 100_000) for _ in range(40)]
         for abandoned in many[::2]:
-            time.sleep(0.003)
+            time.sleep(0.003)  # to cancel at different stages; the outcome is the same at any of them
             abandoned.cancel()
         assert {len(kept.result()) for kept in many[1::2]} == {100_000}
         last = cluster.submit(time.sleep, 0.2)
@@ -173,10 +182,10 @@ def test_a_worker_killed_midway_changes_nothing(farm, client_disk, staff_of):
                     farm.add_workers("late")
                     farm.processes["b"].kill()
     assert remote == same(local)
-    assert farm.processes["a"].poll() and farm.processes["b"].poll()
+    assert farm.processes["a"].wait(60) and farm.processes["b"].wait(60)
 
 
-def test_tls_and_each_way_for_a_cluster_to_fail(tmp_path):
+def test_tls_and_each_way_for_a_cluster_to_fail(tmp_path, monkeypatch):
     certificate, key = map(str, self_signed(tmp_path))
     options = "--protocol", "tls", "--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key
     exported = dict(re.findall(r"export (\w+)=(.+)", blocks("cluster.md", "sh")[1]))
@@ -189,11 +198,14 @@ def test_tls_and_each_way_for_a_cluster_to_fail(tmp_path):
         for address in farm.address, farm.address.replace("tls", "tcp"):
             with pytest.raises(demiface.UsageError, match="Cannot reach"):
                 Cluster(address, patience=0.5)
+        # From here on, the short patience applies to waiting for workers, and not to connecting.
+        connect = dask_cluster._connect
+        monkeypatch.setattr(dask_cluster, "_connect", lambda address, _: connect(address, 120))
         with dask.config.set({"distributed.comm.tls": credentials}):
             with pytest.raises(demiface.UsageError, match="No worker has joined"):
-                Cluster(farm.address, patience=2)
+                Cluster(farm.address, patience=0.5)
             farm.add_workers("a", "b")
-            cluster = Cluster(farm.address, patience=2)
+            cluster = Cluster(farm.address, patience=0.5)
         with cluster:
             assert cluster.submit(pow, 2, 5).result() == 32
             poisoned = cluster.submit(os._exit, 1).exception()
@@ -211,7 +223,7 @@ def test_an_address_without_a_scheduler_is_named(run):
         with pytest.raises(demiface.UsageError, match=address):
             Cluster(address, patience=0.3)
         deaf.listen()
-        with pytest.raises(demiface.UsageError, match="no answer"):
+        with pytest.raises(demiface.UsageError, match="Cannot reach"):
             Cluster(address, patience=0.3)
     for address in "", "127.0.0.1", "http://127.0.0.1:1":
         finished = run("check", face("s5", 1), "--cluster", address)

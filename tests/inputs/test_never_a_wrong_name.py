@@ -44,6 +44,7 @@ def non_faces():
     }
 
 
+@pytest.mark.slow
 def test_a_thing_that_is_no_face_never_matches_even_itself(run, recipe_name, tmp_path):
     matched = []
     for name, picture in non_faces().items():
@@ -77,6 +78,7 @@ def test_a_bystander_of_similar_size_is_doubt_and_has_a_way_out(run, recipe_name
         ]
 
 
+@pytest.mark.slow
 def test_a_small_face_far_behind_is_no_doubt(run, recipe_name, tmp_path):
     photo = tmp_path / "a.png"
     scene((560, 480), (face("s22", 2), 10, 10, 4), (face("s11", 2), 420, 30, 1.3)).save(photo)
@@ -89,6 +91,7 @@ def warned(lines):
     return {(line["person"], line["path"][-5:]): line["warnings"][0] for line in lines if line["warnings"]}
 
 
+@pytest.mark.slow
 def test_a_clean_folder_raises_no_warning(run, recipe_name, tmp_path):
     done = run(
         "enrol", tmp_path / "a.db", people_folder(tmp_path / "people"), "--json", "--recipe", recipe_name
@@ -96,6 +99,7 @@ def test_a_clean_folder_raises_no_warning(run, recipe_name, tmp_path):
     assert (done.status, warned(done.lines)) == (0, {})
 
 
+@pytest.mark.slow
 def test_a_photo_in_the_wrong_folder_is_refused_or_if_forced_reported(run, recipe_name, tmp_path):
     people = people_folder(tmp_path / "people")
     shutil.copy(face("s22", 2), people / "s10" / "0.png")
@@ -118,6 +122,7 @@ def test_a_photo_of_someone_not_enrolled_is_reported(staff, tmp_path):
         ]
 
 
+@pytest.mark.slow
 def test_nobody_is_called_a_stray_when_most_photos_would_be(models):
     def warnings(*couples):
         pairs = [(" and ".join(couple), face(who, 1)) for couple in couples for who in couple]
@@ -132,6 +137,7 @@ def test_nobody_is_called_a_stray_when_most_photos_would_be(models):
     assert warnings(*couples) == []
 
 
+@pytest.mark.slow
 def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, staff, tmp_path):
     path = shutil.copy(staff, tmp_path)
     done = run("enrol", path, face("s22", 1), face("s22", 3), face("s22", 5), "--name", "Twice")
@@ -147,6 +153,7 @@ def test_one_person_under_two_names_is_reported_and_never_guessed(run, both, sta
         assert gallery.identify(face("s22", 2))[0].person == "s22"
 
 
+@pytest.mark.slow
 def test_one_person_is_named_once_in_one_photo(both, staff):
     picture = scene(
         (700, 280),
@@ -174,6 +181,7 @@ def test_a_gallery_of_one_does_not_name_everyone(run, recipe_name, tmp_path):
     assert names == ["Ada"] + [None] * len(others)
 
 
+@pytest.mark.slow
 def test_an_empty_gallery_says_so(run, both, recipe_name, tmp_path):
     with demiface.Gallery(tmp_path / "a.db", recipe=recipe_name) as gallery:
         gallery.enrol("Ada", face("s22", 1))
@@ -188,6 +196,7 @@ def test_an_empty_gallery_says_so(run, both, recipe_name, tmp_path):
     assert "is empty" in run("list", tmp_path / "a.db").err
 
 
+@pytest.mark.slow
 def test_only_eyes_against_only_a_mouth_never_gives_a_wrong_name(both, recipe_name, tmp_path):
     with demiface.Gallery(tmp_path / "a.db", recipe=recipe_name) as gallery:
         list(gallery.enrol_all((who, covered(face(who, 1), "scarf")) for who in PEOPLE))
@@ -203,6 +212,7 @@ def test_only_eyes_against_only_a_mouth_never_gives_a_wrong_name(both, recipe_na
     assert "no_match" not in answers, "so little evidence cannot rule an enrolled person out"
 
 
+@pytest.mark.slow
 def test_a_person_with_50_photos_draws_no_more_strangers(recipe_name):
     def retaken(number):
         image = Image.open(face("s22", 1 + number % 6)).rotate(number % 7 - 3, Image.BICUBIC)

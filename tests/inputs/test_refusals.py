@@ -72,6 +72,7 @@ def test_the_command_names_each_cause_and_goes_on(run, staff, recipe_name, mixed
     assert (good["error"], len(good["faces"])) == (None, 1)
 
 
+@pytest.mark.slow
 def test_the_library_raises_for_one_photo_and_goes_on_in_a_batch(staff, mixed):
     with demiface.Gallery(staff) as gallery:
         assert [line.error and line.error.code for line in gallery.identify_all(mixed)] == [
@@ -92,6 +93,7 @@ def test_the_table_names_the_file_and_the_cause(run, staff_of, tmp_path):
     assert "no such file" in done.out.splitlines()[1]
 
 
+@pytest.mark.slow
 def test_clutter_is_passed_over_and_a_loop_ends(run, tmp_path):
     people = people_folder(tmp_path / "people", ["s5", "s22"], [1])
     shutil.copy(face("s10", 1), people / "Dr. Who.PNG")
@@ -141,11 +143,13 @@ def crowd(faces):
     )
 
 
+@pytest.mark.slow
 def test_a_hundred_faces_are_within_the_limit(models):
     assert len(demiface.check(crowd(100))) == 100
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps a process's memory")
+@pytest.mark.slow
 def test_what_is_past_a_limit_is_refused_within_little_memory_and_time(models, tmp_path):
     import resource
 
@@ -225,6 +229,7 @@ def megabytes_used(*photos):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_no_shape_within_the_limits_takes_much_memory(models, tmp_path):
     for size in [(1, 65_535), (65_535, 1), (40, 65_535)]:
         scene(size).save(tmp_path / "sliver.png")
@@ -233,6 +238,7 @@ def test_no_shape_within_the_limits_takes_much_memory(models, tmp_path):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators decide for themselves")
+@pytest.mark.slow
 def test_the_memory_of_large_photos_is_given_back(models, tmp_path):
     scene((4000, 3000), (face("s22", 2), 1500, 900, 10)).save(tmp_path / "large.jpg")
     peak, kept = megabytes_used(*[tmp_path / "large.jpg"] * 4)

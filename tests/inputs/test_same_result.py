@@ -26,6 +26,7 @@ def holds(box, x, y):
 
 
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.slow
 def test_every_kind_of_file(run, staff, every_kind):
     done = run("identify", staff, every_kind, "--json")
     lines = {Path(line["path"]).name: line for line in done.lines}
@@ -41,6 +42,7 @@ def test_every_kind_of_file(run, staff, every_kind):
             assert (result.person, list(result.box)) == ("s22", found["box"]), name
 
 
+@pytest.mark.slow
 def test_masks_refer_to_the_upright_photo(run, recipe_name, tmp_path):
     upright = scene((260, 320), (covered(face("s22", 2), "scarf"), 16, 24, 2))
     (tmp_path / "in" / "sub").mkdir(parents=True)
@@ -65,6 +67,7 @@ def huge(tmp_path_factory, models):
     return path
 
 
+@pytest.mark.slow
 def test_a_50_megapixel_portrait(run, staff, huge):
     (line,) = run("identify", staff, huge, "--json", "--face", "largest").lines
     assert line["faces"][0]["candidates"][0]["person"] == "s22"
@@ -78,6 +81,7 @@ def test_a_50_megapixel_portrait(run, staff, huge):
     assert (mask[800 + 88 * 30, 400 + 46 * 30], mask[800 + 50 * 30, 400 + 46 * 30]) == (255, 0)
 
 
+@pytest.mark.slow
 def test_a_small_face_in_a_huge_photo_is_cut_from_its_full_pixels(staff_of, huge):
     with demiface.Gallery(staff_of("deep")) as gallery:
         small = gallery.identify(huge)[1]
@@ -85,6 +89,7 @@ def test_a_small_face_in_a_huge_photo_is_cut_from_its_full_pixels(staff_of, huge
     assert holds(small.box, 5074, 7100)
 
 
+@pytest.mark.slow
 def test_a_panorama_wider_than_sixteen_bits(models):
     panorama = scene((33_500, 600), (face("s22", 2), 32_900, 10, 5))
     results = demiface.check(panorama)
@@ -98,12 +103,14 @@ def test_a_face_that_fills_the_frame(both, staff):
 
 
 @pytest.mark.parametrize("degrees", [30, -30])
+@pytest.mark.slow
 def test_a_tilted_head(both, staff, degrees):
     level = scene((360, 360), (face("s22", 2), 88, 68, 2))
     tilted = level.rotate(degrees, Image.BICUBIC, fillcolor=(90, 90, 90))
     assert [found["person"] for found in both(staff, tilted)] == ["s22"]
 
 
+@pytest.mark.slow
 def test_40_pixel_faces_in_a_12_megapixel_group(both, staff_of):
     # A face is about 76 of the 92 pixels of an ORL photo. classic's detector cannot see one so small.
     places = [(200 + 640 * number, 300 + 450 * number) for number in range(len(PEOPLE))]
@@ -128,6 +135,7 @@ def test_40_pixel_faces_in_a_12_megapixel_group(both, staff_of):
         ("山田 太郎", "山田　太郎"),
     ],
 )
+@pytest.mark.slow
 def test_two_spellings_are_one_person(run, tmp_path, first, second):
     for name, number in ((first, 1), (second, 3)):
         (tmp_path / "people" / name).mkdir(parents=True, exist_ok=True)

@@ -49,6 +49,7 @@ def test_a_spreadsheet_runs_no_formula(run, gallery, command):
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
+@pytest.mark.slow
 def test_a_name_chooses_no_path_and_is_no_markup(run, gallery, tmp_path):
     out = tmp_path / "out" / "deep"
     out.mkdir(parents=True)

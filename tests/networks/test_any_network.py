@@ -29,6 +29,7 @@ def gallery(run, network, tmp_path):
     return tmp_path / "a.db"
 
 
+@pytest.mark.slow
 def test_its_scaling_is_settled_and_its_length_kept(network):
     assert pipeline.choose(network=network).spec.network.scaling == "rgb-unit"
     (result,) = demiface.embed(face("s10", 1), network=network)
@@ -43,6 +44,7 @@ def test_a_file_that_lists_its_weights_as_inputs_is_taken(models):
     assert first.shape == (128,) and not np.allclose(first, second)
 
 
+@pytest.mark.slow
 def test_a_gallery_remembers_it_and_names_the_right_people(gallery):
     with demiface.Gallery(gallery) as opened:
         assert opened.network.scaling == "rgb-unit"
@@ -50,6 +52,7 @@ def test_a_gallery_remembers_it_and_names_the_right_people(gallery):
     assert named == [*PEOPLE, None, None]
 
 
+@pytest.mark.slow
 def test_regions_and_baseline_add_up_and_the_regions_carry_the_likeness(gallery):
     with demiface.Gallery(gallery) as opened:
         mate, impostor = (opened.verify(name, face("s10", 2)) for name in ("s10", "s22"))
@@ -60,6 +63,7 @@ def test_regions_and_baseline_add_up_and_the_regions_carry_the_likeness(gallery)
     assert gained == pytest.approx(mate.score - impostor.score, rel=0.35)
 
 
+@pytest.mark.slow
 def test_a_moved_file_is_named_once_and_a_changed_one_is_refused(run, gallery):
     photo, old, new = face("s10", 2), gallery.with_name("other.onnx"), gallery.with_name("moved.onnx")
     old.rename(new)
@@ -75,6 +79,7 @@ def test_a_moved_file_is_named_once_and_a_changed_one_is_refused(run, gallery):
     assert run("identify", gallery, photo, "--network", new).status == 2
 
 
+@pytest.mark.slow
 def test_a_gallery_moves_between_networks(run, gallery, network):
     assert run("rebuild", gallery, "--recipe", "deep").status == 0
     with demiface.Gallery(gallery) as opened:
@@ -83,6 +88,7 @@ def test_a_gallery_moves_between_networks(run, gallery, network):
         assert (opened.network.path, opened.identify(face("s10", 2))[0].person) == (network, "s10")
 
 
+@pytest.mark.slow
 def test_a_stated_scaling_is_used_and_checked(run, network):
     stated = demiface.FaceNetwork(network, "bgr-unit")
     assert pipeline.choose(network=stated).spec.network.scaling == "bgr-unit"
@@ -103,6 +109,7 @@ def test_a_stated_scaling_is_used_and_checked(run, network):
         ({"outputs": ("a", "b")}, "2 outputs"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_is_no_face_network_is_refused(models, tmp_path, options, cause):
     file = made_networks.projection(tmp_path / "unfit.onnx", **options)
     with pytest.raises(demiface.ModelError, match=f"unfit.onnx.*{cause}") as refusal:
@@ -111,6 +118,7 @@ def test_a_file_that_is_no_face_network_is_refused(models, tmp_path, options, ca
     assert not (tmp_path / "a.db").exists()
 
 
+@pytest.mark.slow
 def test_other_files_and_options_are_refused(run, network, tmp_path):
     for options in ([face("s10", 1)], [tmp_path], [tmp_path / "none.onnx"], [network, "--recipe", "classic"]):
         done = run("check", face("s10", 1), "--network", *options)
@@ -124,6 +132,7 @@ def test_a_fixed_batch_gives_what_a_free_one_does(tmp_path, count):
     np.testing.assert_allclose(fixed(pixels)[0], free(pixels)[0], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_parts_of_an_embedding_add_up_to_it_but_for_a_constant(recipe):
     faces = pipeline.analyse(reference_faces.samples()[:2])
     pairs = [(one.aligned, one.map.hidden) for one in faces]

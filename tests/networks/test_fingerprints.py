@@ -53,6 +53,7 @@ def test_a_model_asset_changes_both(recipe, monkeypatch, tmp_path, file):
     assert changed(before, fingerprints(recipe)) == (True, True)
 
 
+@pytest.mark.slow
 def test_other_weights_or_scaling_change_both_and_another_path_neither(models, tmp_path):
     def of(*network):
         return fingerprints(pipeline.choose(network=demiface.FaceNetwork(*network)))

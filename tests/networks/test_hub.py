@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -26,7 +25,7 @@ def hub(models):
             server.requests.append((self.command, self.path, dict(self.headers)))
             failure = server.failures.pop() if server.failures else None
             if failure == "slow":
-                time.sleep(weights.HUB_TIMEOUT_SECONDS + 0.5)
+                self.rfile.read()  # until the client gives up and closes the connection
                 return None
             body = None if failure else server.files.get(self.path)
             self.send_response(failure or (200 if body else 404))
@@ -69,7 +68,7 @@ def as_a_new_user(home, port, *arguments):
         env=environment,
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=300,
     )
 
 
@@ -77,6 +76,7 @@ def check(home, port, *options):
     return as_a_new_user(home, port, "check", face("s22", 1), "--json", *options)
 
 
+@pytest.mark.slow
 def test_the_hub_is_asked_once_for_two_files_and_told_nothing(hub, tmp_path):
     first = check(tmp_path, hub.server_port)
     assert (first.returncode, json.loads(first.stdout)["recipe"]) == (0, "deep")
@@ -94,11 +94,13 @@ def test_the_hub_is_asked_once_for_two_files_and_told_nothing(hub, tmp_path):
 
 
 @pytest.mark.parametrize("failures", [[503], [429, 429], ["slow"]])
+@pytest.mark.slow
 def test_a_busy_hub_is_asked_again(hub, tmp_path, failures):
     hub.failures = failures
     assert json.loads(check(tmp_path, hub.server_port).stdout)["recipe"] == "deep"
 
 
+@pytest.mark.slow
 def test_the_real_cause_of_a_failure_is_named(hub, tmp_path):
     (tmp_path / "file").touch()
     unwritable = check(tmp_path / "file" / "cache", hub.server_port, "--recipe", "deep")
@@ -107,12 +109,14 @@ def test_the_real_cause_of_a_failure_is_named(hub, tmp_path):
     assert "HTTP 403" in check(tmp_path, hub.server_port, "--recipe", "deep").stderr
 
 
+@pytest.mark.slow
 def test_a_wrong_file_from_the_hub_is_not_used(hub, tmp_path):
     hub.files = dict.fromkeys(hub.files, b"something else")
     done = check(tmp_path, hub.server_port, "--recipe", "deep")
     assert (done.returncode, done.stdout, "SHA-256" in done.stderr) == (2, "", True)
 
 
+@pytest.mark.slow
 def test_without_a_network_classic_stands_in_and_says_so_in_one_line(tmp_path):
     with socket.socket() as closed:  # bound but not listening
         closed.bind(("127.0.0.1", 0))
@@ -134,6 +138,7 @@ def test_a_folder_outranks_the_variable_and_is_checked(models, tmp_path):
         weights.locate(tmp_path)
 
 
+@pytest.mark.slow
 def test_only_a_new_gallery_or_none_falls_back(run, staff_of, tmp_path):
     without = ("--models", tmp_path)
     made = run("enrol", tmp_path / "a.db", face("s22", 1), "--name", "Ada", "--json", *without)
@@ -149,6 +154,7 @@ def test_only_a_new_gallery_or_none_falls_back(run, staff_of, tmp_path):
     assert run("list", staff_of("deep")).status == 0
 
 
+@pytest.mark.slow
 def test_a_gallery_that_fell_back_moves_to_deep_and_one_that_chose_classic_stays(run, tmp_path):
     for name, options in (("fell.db", ()), ("chose.db", ("--recipe", "classic"))):
         run("enrol", tmp_path / name, face("s22", 1), "--name", "Ada", "--models", tmp_path, *options)

@@ -21,6 +21,7 @@ from demiface.models.graphs import with_float_weights
 from demiface.pipeline import reference_faces
 
 
+@pytest.mark.slow
 def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
     file = weights.find(weights.SFACE)
     published = onnx.load(file)
@@ -38,6 +39,7 @@ def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(wanted, axis=1), rtol=0.06)
 
 
+@pytest.mark.slow
 def test_an_older_runtimes_graph_gives_the_same_embeddings(models, monkeypatch):
     file, faces = weights.find(weights.SFACE), pipeline.align(reference_faces.samples()[:4])
     wanted = SFace(file).embed(faces, [])
@@ -68,6 +70,7 @@ import demiface.api
     assert in_new_process(program).split() == ["1"]
 
 
+@pytest.mark.slow
 def test_a_later_start_imports_neither_onnx_nor_scipy_linalg(staff_of):
     demiface.prepare()
     program = f"""
@@ -80,6 +83,7 @@ print([name for name in ("onnx", "scipy.linalg") if name in sys.modules])
 
 
 @pytest.mark.skipif(not shutil.which("strace") and not os.environ.get("CI"), reason="needs strace")
+@pytest.mark.slow
 def test_nothing_tries_to_leave_the_machine(models, tmp_path):
     """System calls show what compiled libraries do too, which Python's audit hooks cannot."""
     demiface.prepare()

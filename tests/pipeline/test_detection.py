@@ -42,6 +42,7 @@ def test_a_portrait_is_found_when_a_black_mask_merges_with_the_backdrop(recipe):
 
 @pytest.mark.parametrize("kind", [None, "sunglasses", "mask"])
 @pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.slow
 def test_a_turned_face_is_found_and_set_upright(recipe, turns, kind):
     for seed, person in enumerate(EVERYONE[:4]):
         pixels = drawn(person, 2, kind, seed)[0]
@@ -58,11 +59,13 @@ def test_everyone_in_a_turned_group_is_found(recipe, turns):
     assert len(recipe.detector(np.rot90(np.asarray(group), turns).copy())) == 4
 
 
+@pytest.mark.slow
 def test_a_sideways_photo_is_named_and_is_clear(both, staff):
     (found,) = both(staff, np.rot90(drawn("s22")[0]).copy())
     assert (found["person"], found["occlusion"]["covered"]) == ("s22", False)
 
 
+@pytest.mark.slow
 def test_no_turn_finds_a_face_in_noise_or_on_a_wall(recipe):
     rng = np.random.default_rng(0)
     for grain in (3, 6, 12, 40, 200):
@@ -84,6 +87,7 @@ def test_distortion_tells_a_lens_from_a_cover(models):
 
 
 @pytest.mark.parametrize(("size", "scale"), [((1920, 1080), 1.3), ((4000, 3000), 2.4)])
+@pytest.mark.slow
 def test_the_central_face_is_chosen_though_a_glance_sees_only_a_large_one(recipe_name, size, scale):
     x, y = size[0] // 2, size[1] // 2
     small, large = (
@@ -98,6 +102,7 @@ def test_the_central_face_is_chosen_though_a_glance_sees_only_a_large_one(recipe
     assert holds(largest.box, 50 + 46 * 6, 90 + 60 * 6)
 
 
+@pytest.mark.slow
 def test_a_chosen_face_too_small_for_the_first_decoding_is_found_in_the_full_photo(models):
     photo = encoded(scene((4000, 3000), (face("s22", 2), 3000, 500, 40 / 76)), "JPEG", quality=95)
     (result,) = demiface.check(photo, face="largest")
@@ -114,12 +119,14 @@ def card(person, other, share, opacity):
 
 
 @pytest.mark.parametrize("share", [0.4, 0.65])
+@pytest.mark.slow
 def test_an_id_cards_faint_second_portrait_is_passed_over(recipe, share):
     for person in EVERYONE:
         (found,) = recipe.detector(card(person, person, share, 0.45))
         assert found.box[2] < 320
 
 
+@pytest.mark.slow
 def test_a_faint_bystander_is_still_a_face(recipe):
     for person, other in zip(EVERYONE, np.roll(EVERYONE, 1), strict=True):
         assert len(recipe.detector(card(person, other, 0.65, 0.45))) == 2
@@ -166,6 +173,7 @@ def test_yunet_finds_what_opencvs_own_runtime_finds(models):
     np.testing.assert_allclose([each.confidence for each in faces], rows[:, 14], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_without_dlib_deep_runs_and_classic_says_why_it_cannot(models):
     program = (
         "import sys; sys.modules['dlib'] = None; import demiface\n"

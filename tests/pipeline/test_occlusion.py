@@ -53,6 +53,7 @@ def test_a_cover_is_named_and_outlined(recipe, kind, hidden, shown):
     ("kind", "parts"),
     [("printed-mask", {"mouth"}), ("balaclava", {"nose"}), ("helmet", {"eyes", "nose", "mouth"})],
 )
+@pytest.mark.slow
 def test_a_cover_that_looks_like_a_face_is_found_and_is_a_cover(recipe, kind, parts):
     found = occlusions(recipe, kind)
     # A hood with one slot, or a helmet, is sometimes no face at all, which passes no gate either.
@@ -75,6 +76,7 @@ def test_a_matte_shell_with_a_face_drawn_on_it_hides_every_part(recipe):
 
 
 @pytest.mark.parametrize("kind", ["cap", "headscarf", "beard"])
+@pytest.mark.slow
 def test_what_leaves_the_features_in_view_is_no_cover(recipe, kind):
     found = occlusions(recipe, kind)
     assert [each.covered for each in found] == [False] * len(EVERYONE)
@@ -88,6 +90,7 @@ def test_a_mouth_outside_the_photo_is_unseen_and_not_covered(recipe):
 
 
 @pytest.mark.parametrize("below_the_mouth", [0.2, 0.35, 0.5])
+@pytest.mark.slow
 def test_a_tight_crop_of_a_bare_face_is_clear(recipe, below_the_mouth):
     for person in EVERYONE:
         pixels, landmarks, _ = drawn(person)

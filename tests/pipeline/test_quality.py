@@ -176,6 +176,7 @@ def test_every_problem_has_advice():
     ],
     ids=["blurred", "nearly black", "48 pixels"],
 )
+@pytest.mark.slow
 def test_a_poor_photo_fails_the_photo_gate(spoil, run, tmp_path):
     portrait("s22").save(tmp_path / "good.png")
     spoil(portrait("s22")).save(tmp_path / "poor.png")
@@ -191,12 +192,14 @@ def test_an_occlusion_is_true_only_if_the_face_is_covered(models):
     assert demiface.check(covered(face("s22", 2), "mask"))[0].occlusion
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs(sample, capsys):
     exec("\n".join(blocks("quality.md", "python")), {})
     assert capsys.readouterr().out.startswith("True ()")
 
 
 @pytest.mark.parametrize("shade", [0.45, 0.55, 1.0])
+@pytest.mark.slow
 def test_a_burnt_out_face_does_not_pass_the_photo_gate(recipe_name, shade):
     """A darker face keeps more of its detail, enough for a search but not for an ID photo."""
     for person in PEOPLE[:4]:

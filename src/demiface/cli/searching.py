@@ -37,7 +37,8 @@ from demiface.types import SEARCH_FALSE_MATCH, VERIFY_FALSE_MATCH, FaceNetwork, 
 RequireClearOption = Annotated[
     bool,
     typer.Option(
-        "--require-clear", help="Pass only one face with eyes, nose and mouth in view; else exit 3."
+        "--require-clear",
+        help="Pass only one face of usable quality, with eyes, nose and mouth in view; else exit 3.",
     ),
 ]
 

@@ -20,7 +20,7 @@ from demiface.types import Floats, Occlusion, Template
 
 # A face is refused if it fails a verification at this false-match rate. There is one for each Pairing.
 # `python -m benchmarks.enrolment choose` gives them.
-REFUSAL_RATES = {"deep": (0.02, 0.05, 0.5), "classic": (0.1, 0.7, 0.01)}
+REFUSAL_RATES = {"deep": (0.02, 0.1, 0.5), "classic": (0.1, 0.7, 0.01)}
 # A stored photo gets a warning if it fails a verification at this rate.
 UNLIKE_RATES = {"deep": 0.1, "classic": 0.02}
 ONE_CAMERA_SO_FAR = 0.1

@@ -1,5 +1,7 @@
 """Liveness over HTTP, and the visitors who wait for reception."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from samples import PEOPLE, STRANGERS, covered, face, portrait
 
@@ -121,6 +123,25 @@ def test_a_visitors_face_is_forgotten_within_a_minute(cameras, feed, clock):
     clock.advance(visitors.HELD_SECONDS - 30)
     cameras.forget_silent()
     assert cameras.visitors._by_face == {}
+
+
+@pytest.mark.slow
+def test_a_face_that_is_not_live_is_vouched_for_only_by_a_fresh_check_in_at_its_door(feed, gallery):
+    photo, ada = portrait(PEOPLE[0]), PEOPLE[0]
+    view, vouched = feed(photo, 3)
+    assert (view.faces[0].hint.code, vouched) == ("not_live", [])
+    for who, minutes_ago, door, direction, how, is_vouched in [
+        (ada, 0, "front", "in", "reception", True),
+        (ada, 6, "Front", "in", "reception", False),
+        (ada, 0, "Back", "in", "reception", False),
+        (ada, 0, "Front", "out", "reception", False),
+        (ada, 0, "Front", "in", "live", False),
+        (PEOPLE[1], 0, "Front", "in", "reception", False),
+    ]:
+        time = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        entry = gallery.record(who, time, door=door, direction=direction, how=how)
+        assert feed(photo, 1)[1] == [view.faces[0].visit] * is_vouched, entry
+        gallery.withdraw(entry.id)
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ def test_a_turn_is_asked_for_and_then_checks_in_at_the_links_door(page, kiosk, s
     assert [(entry.how, entry.door, entry.direction) for entry in gallery.log()] == [("live", "Back", "out")]
 
 
-def test_a_print_is_never_named(page, kiosk, service, gallery):
+def test_a_print_is_never_named_but_is_told_what_reception_decides(page, kiosk, service, gallery):
     gallery.enrol("Ada", demo.turning()[0])
     answers = []
     page.on("response", lambda answer: "/visits" in answer.url and answers.append(answer))
@@ -52,6 +52,14 @@ def test_a_print_is_never_named(page, kiosk, service, gallery):
     kiosk.until(gallery.log)
     (sighting,) = gallery.log()
     assert sighting.how == "seen"
+
+    check_in = gallery.confirm(sighting.id)
+    kiosk.take_frames(1)
+    assert kiosk.text == "✓ Checked in By reception"
+    picture(page, "confirmed")
+    gallery.withdraw(check_in.id)
+    kiosk.take_frames(1)
+    assert kiosk.text == "Turn your head Or see reception"
     assert answers and not any("Ada" in answer.text() for answer in answers[:])
 
 

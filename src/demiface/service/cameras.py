@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from demiface.errors import GalleryError
 from demiface.gallery import Gallery
+from demiface.gallery.check_ins.recording import SAME_STAY
+from demiface.gallery.store import names
 from demiface.gallery.store.log_blocks import Direction
 from demiface.service import clock
 from demiface.service.refusals import Refusal
@@ -64,13 +69,33 @@ class Cameras:
         with watched.lock:
             view = watched.watcher.feed(pixels, clock.now())
             self.visitors.update(camera, camera.door, camera.direction, view, watched.watcher.unmatched())
-        return view, self.visitors.checked_in_at(camera, view)
+        confirmed = [
+            face.visit
+            for face in view.faces
+            if face.matched_id is not None
+            and face.decision is None
+            and self._is_confirmed(face.matched_id, camera)
+        ]
+        return view, sorted({*confirmed, *self.visitors.checked_in_at(camera, view)})
 
     def forget_silent(self) -> None:
         with self._lock:
             since = clock.now() - SILENT_SECONDS
             self._cameras = {name: each for name, each in self._cameras.items() if each.last_heard > since}
         self.visitors.forget_old()
+
+    def _is_confirmed(self, person_id: int, camera: Camera) -> bool:
+        """Whether the person's latest check-in is one that reception has just made for this door."""
+        check_ins = []
+        with suppress(GalleryError):  # the person has just been erased
+            recent = self._gallery.log(person_id, since=datetime.now(UTC) - timedelta(seconds=SAME_STAY))
+            check_ins = [entry for entry in recent if entry.how != "seen"]
+        return any(
+            entry.how == "reception"
+            and entry.direction == camera.direction
+            and names.key(entry.door or "") == names.key(camera.door or "")
+            for entry in check_ins[-1:]
+        )
 
     def _watcher_for(self, camera: Camera) -> Watcher:
         settings = self._settings

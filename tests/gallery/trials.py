@@ -336,13 +336,21 @@ def forwards(folder, count, chance):
 
     recorder = started(record_all, 0)
     with receiving(lambda _: moods.choice([200] * 12 + [None, 302, 429, 500])) as receiver:
-        progressed, accepted = time.monotonic(), 0
-        while len(set(ids := [entry["id"] for entry in receiver.accepted])) < count:
-            if len(ids) > accepted:
-                progressed, accepted = time.monotonic(), len(ids)
-            assert time.monotonic() - progressed < SECONDS_TO_HANG, f"stuck after {len(set(ids))} check-ins"
+
+        def is_done():
+            return len({entry["id"] for entry in receiver.accepted}) == count
+
+        while not is_done():
+            # The kill follows a number of posts and not a time, so that a slow machine gets on too.
+            posts, began = len(receiver.requests) + chance.randrange(10), time.monotonic()
             child = started(partial(forward, receiver.url), 0)
-            time.sleep(chance.uniform(0, 0.4))
+            while len(receiver.requests) < posts and not is_done():
+                assert time.monotonic() - began < SECONDS_TO_HANG, (
+                    f"stuck after {len(receiver.requests)} posts"
+                )
+                time.sleep(0.002)
+            time.sleep(chance.uniform(0, 0.01))
+            assert outcomes["kills"] < 10 * count, "forward makes no progress"
             os.kill(child[0], signal.SIGKILL)
             assert report_of(*child) is None, "forward ended by itself"
             outcomes["kills"] += 1

@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping
 from datetime import date, datetime
 from enum import Enum
-from typing import Any, BinaryIO, Final
+from typing import TYPE_CHECKING, Any, BinaryIO, Final
 
 from demiface.errors import UsageError
 from demiface.gallery import export
-from demiface.gallery.check_ins import attendance, corrections, forwarding, queries, recording, retention
+from demiface.gallery.check_ins import attendance, corrections, queries, recording, retention
 from demiface.gallery.check_ins.attendance import Attendance
 from demiface.gallery.name_search import NameSearch
 from demiface.gallery.session import Session
@@ -18,8 +18,10 @@ from demiface.gallery.store import backups, files, names, people, schema, withou
 from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, Who
 from demiface.gallery.store.rows import Damaged
-from demiface.io.webhooks import Receiver
 from demiface.results import CheckIn, Erasure, PeoplePage, Person
+
+if TYPE_CHECKING:
+    from demiface.gallery.check_ins.forwarding import Forwarder
 
 
 class _Keep(Enum):
@@ -188,12 +190,14 @@ class GalleryManagement:
         """Who is in: each person's last check-in, if it is not `out` and is under 16 hours old."""
         return attendance.present(self._session.store()) if self._session.exists() else []
 
-    def forwarder(
-        self, url: str, secret: str, *, after: int = 0, plain_http: bool = False
-    ) -> forwarding.Forwarder:
+    def forwarder(self, url: str, secret: str, *, after: int = 0, plain_http: bool = False) -> Forwarder:
         """A Forwarder, whose `run` posts each check-in not yet accepted by `url`, signed with `secret`."""
+        # Imported here, because the HTTP and TLS libraries would slow the start of every search.
+        from demiface.gallery.check_ins.forwarding import Forwarder
+        from demiface.io.webhooks import Receiver
+
         receiver = Receiver(url, secret, plain_http)
-        return forwarding.Forwarder(self._session.store(), receiver, after)
+        return Forwarder(self._session.store(), receiver, after)
 
     @property
     def doubts_clock(self) -> bool:

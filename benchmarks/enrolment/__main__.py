@@ -1,4 +1,4 @@
-"""The tables of docs/enrolment.md.
+"""The tables of docs/results/enrolment.md.
 
     python -m benchmarks.enrolment choose DATA --work WORK
     python -m benchmarks.enrolment refusal DATA --work WORK [--write]

@@ -1,6 +1,6 @@
 """Measures whether a face is good enough to be compared, following ISO/IEC 29794-5.
 
-docs/quality.md gives each measure, its limit and the reason for it.
+docs/quality.md gives each measure and its limit, and docs/results/enrolment.md the evidence for them.
 """
 
 from collections.abc import Sequence

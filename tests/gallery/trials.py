@@ -59,6 +59,10 @@ def remember(module, name, key):
     setattr(module, name, remembered)
 
 
+def key_of(job):
+    return job.plan, job.known.get(job.source.digest()) if job.known else None, job.source.name
+
+
 def enrol_from_list(gallery, name, photo, **details):
     """So that `sync` may erase or replace it."""
     (line,) = gallery.enrol_all([demiface.Entry(name, photo, listed_in="table", **details)])
@@ -465,11 +469,7 @@ def main(kind, count, seed=0):
     logging.getLogger("demiface").addHandler(logging.NullHandler())
     # Small blocks, so that these small galleries have some.
     pooled_blocks.PEOPLE_A_BLOCK, pooled_blocks.MOST_BLANKED = 2, 1
-    remember(
-        batch,
-        "analyse_photo",
-        lambda plan, known, source: (plan, known.get(source.digest()) if known else None, source.name),
-    )
+    remember(batch, "analyse_photos", lambda jobs: tuple(map(key_of, jobs)))
     remember(rebuild, "template_of", lambda recipe, crop: (recipe.name, hashlib.sha1(crop.pixels).digest()))
     with tempfile.TemporaryDirectory() as folder:
         print(

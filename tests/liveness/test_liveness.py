@@ -14,6 +14,7 @@ from demiface.io import sources
 from demiface.liveness import Liveness, depth
 from demiface.liveness.registration import FaceView
 from demiface.liveness.surroundings import SceneView, is_on_screen
+from demiface.models.threads import single_threaded_libraries
 from demiface.synthetic import covers
 
 TURN = [sources.read(path) for path in sorted((Path(demo.__file__).parent / "turn").glob("*.jpg"))]
@@ -21,6 +22,12 @@ FRONT = TURN[2]
 THERE_AND_BACK = [*TURN, *TURN[-2::-1]]
 
 pytestmark = pytest.mark.usefixtures("models")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    with single_threaded_libraries():
+        yield
 
 
 def found(pixels):
@@ -67,6 +74,7 @@ def test_a_real_turn_is_live_by_its_end(frames):
 
 
 @pytest.mark.parametrize("kind", ["mask", "sunglasses"])
+@pytest.mark.slow
 def test_a_turn_under_a_cover_is_live(kind):
     frames = [
         covers.draw(kind, each, found(each).landmarks, np.random.default_rng(2))[0] for each in THERE_AND_BACK
@@ -94,6 +102,7 @@ def test_a_drawn_nod_has_parallax():
 
 
 @pytest.mark.parametrize("bend", [{"curvature": 0.3}, {"curvature": 0.6}, {"crease": 0.4}])
+@pytest.mark.slow
 def test_a_bent_print_is_not_live_however_long_it_is_swung(bend, steps):
     sheet, liveness = picture(FRONT), Liveness()
     sightings = [
@@ -163,6 +172,7 @@ def framed(pixels, bottom):
 
 
 @pytest.mark.parametrize("bottom", [200, 285, 600], ids=["picture", "window", "door"])
+@pytest.mark.slow
 def test_a_person_before_a_frame_is_live(bottom):
     assert answers([framed(each, bottom) for each in TURN])[-1]
 

@@ -17,13 +17,15 @@ from demiface.video.sources import cameras, open_source
 
 # Keeps its frames through a stall, and reads them only after the camera is closed.
 WATCH = """
-import os, threading
+import logging, os, threading
 from demiface.video.sources import cameras, containers, open_source
 
 containers.TIMEOUTS = 10, 0.3
 cameras._device = lambda camera: ("v4l2", os.environ["CAMERA_FILE"])
+notices = []
+logging.getLogger("demiface").addFilter(lambda record: notices.append(record.msg) or True)
 source, kept = open_source(0, 25), []
-while len(kept) < 4:
+while len(kept) < 4 or "%s is back." not in notices:
     kept += [frame.pixels for frame in [next(source.frames)] if frame.pixels is not None]
 source.frames.close()
 for thread in threading.enumerate()[1:]:
@@ -43,6 +45,7 @@ def driver(tmp_path_factory):
 
 
 @pytest.mark.parametrize("best", ["jpeg", "raw"])
+@pytest.mark.slow
 def test_a_camera_that_stalls_is_opened_again_and_its_frames_outlive_it(driver, tmp_path, best):
     (tmp_path / "device").write_bytes(bytes(2**20))
     (tmp_path / "grey.jpg").write_bytes(encoded(np.full((64, 64, 3), 200, np.uint8), "JPEG"))

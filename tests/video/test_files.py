@@ -42,6 +42,7 @@ def door(queue, tmp_path):
         ("door.avi", "mpeg4"),
     ],
 )
+@pytest.mark.slow
 def test_each_format_gives_the_same_visits(run, own_staff, queue, tmp_path, name, codec):
     options = {"color_range": "pc", "threads": "1"} | ({"deadline": "realtime"} if codec == "libvpx" else {})
     clip.write(tmp_path / name, queue, 25, codec, options)
@@ -94,6 +95,7 @@ def test_sound_that_outlasts_the_picture_is_no_cut(tmp_path):
     assert len(list(open_source(tmp_path / "talk.mkv", 25).frames)) == 1
 
 
+@pytest.mark.slow
 def test_time_runs_on_through_joined_files(gallery, queue, tmp_path):
     clip.write(tmp_path / "one.ts", queue, 25, "mpeg2video")
     (tmp_path / "two.ts").write_bytes((tmp_path / "one.ts").read_bytes() * 2)
@@ -112,6 +114,7 @@ def test_five_frames_a_second_are_examined(fps):
     ("name", "codec"),
     [("cut.mp4", "libx264"), ("cut.mkv", "libx264"), ("cut.avi", "mpeg4"), ("cut.mpg", "mpeg1video")],
 )
+@pytest.mark.slow
 def test_a_clip_that_is_cut_short_gives_its_visits_and_an_error(run, own_staff, queue, tmp_path, name, codec):
     path = tmp_path / name
     clip.write(path, queue, 25, codec, **(FASTSTART if name.endswith("mp4") else {}))
@@ -121,6 +124,7 @@ def test_a_clip_that_is_cut_short_gives_its_visits_and_an_error(run, own_staff, 
     assert name in done.err and "cut short" in done.err
 
 
+@pytest.mark.slow
 def test_damage_in_the_middle_costs_only_its_own_frames(run, own_staff, door):
     contents = bytearray(door.read_bytes())
     contents[len(contents) // 2 : len(contents) // 2 + 4000] = bytes(4000)
@@ -152,6 +156,7 @@ def test_frames_over_the_limit_are_refused(run, own_staff, door, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["list.m3u8", "list.mp4"])
+@pytest.mark.slow
 def test_a_playlist_opens_no_other_file_or_host(run, own_staff, door, name):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port, header = server.getsockname()[1], "#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\n"
@@ -168,6 +173,7 @@ def test_a_playlist_opens_no_other_file_or_host(run, own_staff, door, name):
             server.accept()
 
 
+@pytest.mark.slow
 def test_a_name_stays_text_and_the_report_pictures_no_stranger(run, gallery, door, tmp_path):
     gallery.update("s5", name="=1+1", label="<b>[bold]Ada")
     table = run("watch", gallery.path, door, "--report", tmp_path / "report.html", "--log").out

@@ -16,6 +16,7 @@ def run_all(run, page):
     return done
 
 
+@pytest.mark.slow
 def test_the_video_page_runs(sample, run, capsys):
     run_all(run, "video.md")
     exec("\n".join(blocks("video.md", "python")), {})
@@ -30,6 +31,7 @@ def test_every_code_of_video_is_explained():
 
 
 @pytest.mark.parametrize("recipe", ["deep", "classic"])
+@pytest.mark.slow
 def test_the_demo_checks_its_clips_people_in(run, recipe):
     done = run("demo", "--recipe", recipe, "--json")
     assert all("faces" in line for line in done.lines)

@@ -73,12 +73,14 @@ def test_a_print_is_inconclusive_and_merely_seen(gallery, attended):
     [([FRONT] * 4, False, "seen"), ([FRONT] * 4, True, "attended"), (TURNING, False, "live")],
     ids=["seen", "attended", "live later"],
 )
+@pytest.mark.slow
 def test_without_live_the_name_does_not_wait_and_the_log_says_how(gallery, shown, attended, how):
     assert told(watch(gallery, shown, attended=attended)) == [("Ada", False, None)]
     assert logged(gallery) == [("Ada", how)]
 
 
 @pytest.mark.parametrize("order", ["turn first", "photo first", "dissolve"])
+@pytest.mark.slow
 def test_a_live_stranger_earns_nothing_for_a_photo(gallery, monkeypatch, order):
     gallery.remove("Ada")
     # The embeddings must see to it, even if the pixels passed for one face.
@@ -93,6 +95,7 @@ def test_a_live_stranger_earns_nothing_for_a_photo(gallery, monkeypatch, order):
     assert logged(gallery) == [("s5", "seen")]
 
 
+@pytest.mark.slow
 def test_the_live_face_takes_the_name_from_a_moving_print(gallery):
     held = demo.swung(FRONT) + demo.swung(FRONT)[:4]
     found = watch(gallery, side_by_side(held, [WALL] * 4 + TURNING))
@@ -103,22 +106,26 @@ def test_the_live_face_takes_the_name_from_a_moving_print(gallery):
     assert logged(gallery) == [("Ada", "live")]
 
 
+@pytest.mark.slow
 def test_someone_who_arrives_takes_the_name_from_their_portrait_which_does_not_get_it_back(gallery):
     arriving = [WALL] * 18 + [FRONT] * 5 + [WALL] * 20
     found = watch(gallery, side_by_side([FRONT] * len(arriving), arriving))
     assert [(visit.person, visit.start) for visit in found] == [("Ada", 0), ("Ada", pytest.approx(3.6))]
 
 
+@pytest.mark.slow
 def test_the_nearer_face_takes_the_name_from_a_reflection(gallery):
     shown = frames(walk("s5", 0, 2, x=0.2, first_size=0.45, size=0.45), walk("s5", 1, 2, x=0.7))
     assert names(watch(gallery, shown)) == ["s5", "s5"]
 
 
+@pytest.mark.slow
 def test_a_portrait_that_is_hidden_again_and_again_is_one_sighting(gallery):
     assert names(watch(gallery, ([FRONT] * 3 + [WALL] * 14) * 3)) == ["Ada"] * 3
     assert logged(gallery) == [("Ada", "seen")]
 
 
+@pytest.mark.slow
 def test_liveness_lapses_and_another_turn_renews_it_without_a_line(gallery, monkeypatch):
     monkeypatch.setattr(visits, "LIVE_FOR", 2.0)
     views = []
@@ -132,6 +139,7 @@ def test_liveness_lapses_and_another_turn_renews_it_without_a_line(gallery, monk
 
 
 @pytest.mark.parametrize(("moves", "renewed"), [(True, True), (False, False)])
+@pytest.mark.slow
 def test_only_a_face_that_moves_prolongs_its_stay(gallery, monkeypatch, moves, renewed):
     recorded = []
     monkeypatch.setattr(visits, "RENEWAL", 3.5)
@@ -148,6 +156,7 @@ def test_a_bad_door_is_refused_before_any_frame(gallery):
             gallery.watch([], log=True, **bad)
 
 
+@pytest.mark.slow
 def test_verify_takes_a_clip_or_frames_and_needs_a_live_face(gallery, run, tmp_path):
     photo, turn, held = demo.set_up_liveness(tmp_path)
     for known, clip_path, status, expected in [
@@ -168,6 +177,7 @@ def test_verify_takes_a_clip_or_frames_and_needs_a_live_face(gallery, run, tmp_p
     assert demiface.verify(photo, turn.read_bytes(), live=True, require_clear=True).outcome == "match"
 
 
+@pytest.mark.slow
 def test_verify_gives_a_live_strangers_evidence_to_no_photo(gallery):
     photo = photo_in_place("s5")
     assert gallery.verify("s5", photo).outcome == "match"
@@ -186,5 +196,6 @@ def test_verify_gives_a_live_strangers_evidence_to_no_photo(gallery):
     ],
     ids=["no clip", "no file", "no face", "a bad frame"],
 )
+@pytest.mark.slow
 def test_verify_names_what_is_wrong_with_a_clip(gallery, given, code):
     assert gallery.verify_together("Ada", given, live=True).line.error.code == code

@@ -6,13 +6,16 @@ import av
 import cv2
 import numpy as np
 import pytest
+from samples import encoded
 from video_clips import frames, names, walk
-from video_servers import MjpegCamera, ReplayCamera
+from video_servers import ReplayCamera
 
 import demiface
 from demiface.demo import clip
 from demiface.video.sources import open_source
 from demiface.video.sources.interlacing import deinterlaced
+from demiface.video.sources.live import Lag
+from demiface.video.sources.preparation import StreamFrames
 
 TS_PACKET = 188
 QUIET_X265 = "log-level=none:pools=none:frame-threads=1"
@@ -39,6 +42,7 @@ def woven(earlier, later, first_row):
 
 @pytest.mark.parametrize("first_row", [0, 1], ids=["top first", "bottom first"])
 @pytest.mark.parametrize("flags", ["+ilme+ildct", "-ildct"], ids=["flagged", "not flagged"])
+@pytest.mark.slow
 def test_people_who_move_in_interlaced_video_are_named(gallery, tmp_path, flags, first_row):
     shown = frames(walk("s5", 0, 1.2), walk("s16", 1.2, 2.4), walk("s6", 2.4, 3.6), fps=10, size=(480, 272))
     combed = [woven(frame, np.roll(frame, 14, axis=1), first_row) for frame in shown]
@@ -81,6 +85,7 @@ def test_of_two_fields_the_lit_one_is_kept(lit_row):
     ],
 )
 @pytest.mark.parametrize("reach", [slice(None), slice(64, 128)], ids=["all", "the middle"])
+@pytest.mark.slow
 def test_a_blinking_lamp_gives_lit_frames(tmp_path, fps, pattern, reach):
     lit, dark = texture(0), texture(0)
     dark[:, reach] //= 6
@@ -96,13 +101,15 @@ def test_a_flash_that_blinds_is_not_preferred():
     assert [distance(frame, plain) for frame in examined([blinded, plain] * 16, 30)[1:]] == [0] * 5
 
 
-def test_a_blinking_lamp_gives_lit_frames_in_a_stream():
-    with MjpegCamera() as camera:
-        camera.show([texture(0) // 6] * 4 + [texture(0)])
-        source = open_source(camera.url, 25)
-        pictures = (frame.pixels for frame in source.frames if frame.pixels is not None)
-        assert any(distance(frame, texture(0)) < 6 for frame in itertools.islice(pictures, 1, 6))
-        source.frames.close()
+def test_a_live_mjpeg_source_does_not_skip_the_lit_frames_of_a_blinking_lamp(tmp_path):
+    shown = ([texture(0) // 6] * 3 + [texture(0), texture(0) // 6]) * 4
+    (tmp_path / "lamp.mjpeg").write_bytes(b"".join(encoded(frame, "JPEG") for frame in shown))
+    with av.open(tmp_path / "lamp.mjpeg", format="mjpeg") as container:
+        prepared, picked = StreamFrames(container.streams.video[0]), []
+        for number, packet in enumerate(itertools.islice(container.demux(), len(shown))):
+            if not prepared.may_skip(packet, number / 25):
+                picked += prepared.frames_in(packet, lambda _, seconds=number / 25: seconds)
+    assert [distance(frame.pixels, texture(0)) < 10 for frame in picked[1:]] == [True] * 3
 
 
 def test_a_caller_may_decode_every_frame_into_one_array():
@@ -148,6 +155,7 @@ def scenes_losing_packets(path, codec, damaged):
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mpeg2video"])
 @pytest.mark.parametrize("damaged", [25, 33], ids=["key frame", "later frame"])
+@pytest.mark.slow
 def test_no_frame_is_examined_between_a_lost_packet_and_the_next_key_frame(tmp_path, codec, damaged):
     shown, seen = scenes_losing_packets(tmp_path / "lossy.ts", codec, damaged), {}
     with pytest.raises(demiface.VideoError, match="is damaged") as caught:
@@ -158,7 +166,10 @@ def test_no_frame_is_examined_between_a_lost_packet_and_the_next_key_frame(tmp_p
     assert all(distance(pixels, shown[number]) < 12 for number, pixels in seen.items())
 
 
-def test_a_stream_that_loses_packets_says_so_and_shows_no_stale_pixels(tmp_path, caplog):
+@pytest.mark.slow
+def test_a_stream_that_loses_packets_says_so_and_shows_no_stale_pixels(tmp_path, caplog, monkeypatch):
+    # A busy machine must not skip over the damage.
+    monkeypatch.setattr(Lag, "skips", lambda *_: False)
     shown = scenes_losing_packets(tmp_path / "lossy.ts", "libx265", 25)
     with ReplayCamera() as camera:
         camera.show(tmp_path / "lossy.ts")
@@ -182,6 +193,7 @@ def test_a_stream_that_loses_packets_says_so_and_shows_no_stale_pixels(tmp_path,
     ],
     ids=["open GOP", "intra refresh", "H.265", "MPEG-2"],
 )
+@pytest.mark.slow
 def test_a_recording_that_begins_between_key_frames_is_whole(tmp_path, codec, options):
     path = tmp_path / "late.ts"
     clip.write(path, (np.roll(texture(0), number, axis=1) for number in range(125)), 25, codec, options)
@@ -205,6 +217,7 @@ def test_frames_that_a_decoder_would_drop_in_silence_count_as_damage(tmp_path):
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.slow
 def test_a_camera_on_its_side_gives_the_same_names(gallery, turns):
     shown = frames(*(walk(who, 2 * n, 2 * n + 2, "mask") for n, who in enumerate(["s5", "s16", "s6", "s10"])))
     upright = list(gallery.watch(shown, fps=5))
@@ -214,6 +227,7 @@ def test_a_camera_on_its_side_gives_the_same_names(gallery, turns):
     assert all(one.box[0] < width / 2 < one.box[2] and one.box[1] < height / 2 < one.box[3] for one in turned)
 
 
+@pytest.mark.slow
 def test_a_camera_that_is_turned_and_turned_back_is_followed(gallery):
     shown = frames(walk("s5", 0, 3), walk("s6", 3, 9), walk("s10", 9, 15), size=(360, 360))
     turned = [np.rot90(frame, 2 * (15 <= number < 45)) for number, frame in enumerate(shown)]

@@ -3,12 +3,12 @@
 import itertools
 import json
 import os
+import queue
 import signal
 import ssl
 import subprocess
 import sys
 import threading
-import time
 import traceback
 from fractions import Fraction
 from functools import partial
@@ -25,7 +25,7 @@ from video_servers import FPS, PASSWORD, MjpegCamera, RtspCamera
 
 import demiface
 from demiface.demo import clip
-from demiface.video.sources import containers, open_source, streams
+from demiface.video.sources import containers, live, open_source, streams
 from demiface.video.sources.live import Lag
 
 CAMERAS = pytest.mark.parametrize("kind", [MjpegCamera, RtspCamera])
@@ -41,6 +41,7 @@ def first_picture(source):
 
 @CAMERAS
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGTERM")
+@pytest.mark.slow
 def test_a_broken_stream_is_opened_again_and_says_so(gallery, tmp_path, kind):
     with kind() as camera:
         camera.show(standing("s5"))
@@ -69,6 +70,7 @@ def test_a_broken_stream_is_opened_again_and_says_so(gallery, tmp_path, kind):
     assert PASSWORD not in "".join([*lines, notices, more_notices, (tmp_path / "report.html").read_text()])
 
 
+@pytest.mark.slow
 def test_a_stranger_gets_their_line_while_the_stream_is_down(gallery):
     with MjpegCamera() as camera:
         camera.show(standing("s16"))
@@ -89,20 +91,26 @@ def test_a_stranger_gets_their_line_while_the_stream_is_down(gallery):
 
 
 @CAMERAS
-def test_a_slow_reader_gets_the_newest_frame(kind):
+@pytest.mark.slow
+def test_a_slow_reader_gets_the_newest_frame(kind, monkeypatch):
     dark, light = (np.full((96, 128, 3), level, np.uint8) for level in (30, 220))
+    arrived, hand_over = queue.Queue(), live._Reader._hand_over
+    monkeypatch.setattr(live._Reader, "_hand_over", lambda *both: hand_over(*both) or arrived.put(both[1]))
     with kind() as camera:
         camera.show([dark] * 10)
         source = open_source(camera.url, 25)
         assert first_picture(source).pixels.mean() < 50
-        time.sleep(1)
+        for _ in range(3):
+            arrived.get(timeout=60)
         camera.show([light] * 10)
-        time.sleep(2)
+        while arrived.get(timeout=60).pixels.mean() < 200:
+            pass
         assert first_picture(source).pixels.mean() > 200
         source.frames.close()
 
 
 @CAMERAS
+@pytest.mark.slow
 def test_a_stream_that_falls_silent_counts_as_broken(models, monkeypatch, caplog, kind):
     monkeypatch.setattr(containers, "TIMEOUTS", (10, 1))
     with kind() as camera:
@@ -175,6 +183,7 @@ def test_a_mistyped_command_shows_no_password(run, own_staff):
             assert done.status == 2 and PASSWORD not in done.out + done.err
 
 
+@pytest.mark.slow
 def test_a_certificate_must_be_trusted(models, tmp_path, monkeypatch):
     certificate, key = self_signed(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -199,6 +208,7 @@ def test_a_proxy_is_not_sent_the_password(models, monkeypatch):
         source.frames.close()
 
 
+@pytest.mark.slow
 def test_a_recording_on_a_web_server_is_read_whole_and_ends(gallery, tmp_path):
     shown = frames(walk("s5", 0, 2), walk("s6", 2, 4))
     clip.write(tmp_path / "door.mp4", shown, 5, movflags="faststart")
@@ -209,6 +219,7 @@ def test_a_recording_on_a_web_server_is_read_whole_and_ends(gallery, tmp_path):
 
 @CAMERAS
 @pytest.mark.parametrize("password", ["se#cret", "se/cret", "se?cret", "#1/?", "12a/b", "se@cret"])
+@pytest.mark.slow
 def test_a_password_may_be_typed_as_it_is(kind, password):
     with kind(password=password) as camera:
         camera.show([np.zeros((96, 128, 3), np.uint8)] * 10)

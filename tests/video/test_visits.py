@@ -64,6 +64,7 @@ def test_a_line_has_the_documented_keys(gallery):
 
 
 @pytest.mark.parametrize("cover", [None, "mask"])
+@pytest.mark.slow
 def test_a_face_swapped_in_place_begins_a_new_visit(staff, cover):
     queue = ["s5", "s16", "s6", "s10", "s35"]
     shown = frames(*(walk(who, 2 * turn, 2 * turn + 2, cover) for turn, who in enumerate(queue)))
@@ -86,6 +87,7 @@ def test_no_frame_shows_the_last_name_on_the_next_face(gallery):
     assert abs(datetime.now(UTC) - visit.time) < timedelta(minutes=5)
 
 
+@pytest.mark.slow
 def test_a_name_does_not_pass_through_a_dissolve_or_a_blur(gallery):
     ada, stranger = frames(walk("s5", 0, 5)), frames(walk("s16", 0, 5))
     shares = np.interp(range(25), (6, 16), (0, 1))
@@ -99,6 +101,7 @@ def test_a_name_does_not_pass_through_a_dissolve_or_a_blur(gallery):
         assert {face.to_dict()["person"] for view in views[swapped:] for face in view.faces} == {None}
 
 
+@pytest.mark.slow
 def test_people_who_change_places_keep_their_own_visits(gallery):
     before = walk("s5", 0, 2, x=0.25), walk("s16", 0, 2, x=0.75)
     after = walk("s5", 2, 4, x=0.75), walk("s16", 2, 4, x=0.25)
@@ -111,6 +114,7 @@ def test_people_who_change_places_keep_their_own_visits(gallery):
     ]
 
 
+@pytest.mark.slow
 def test_one_person_is_named_once_at_a_time(gallery):
     visits = watch(gallery, frames(walk("s5", 0, 3, x=0.25), walk("s5", 1, 3, x=0.75)))
     assert names(visits) == ["s5", None]
@@ -118,6 +122,7 @@ def test_one_person_is_named_once_at_a_time(gallery):
 
 
 @pytest.mark.parametrize(("away", "expected"), [(2, ["s5"]), (3, ["s5", "s5"])])
+@pytest.mark.slow
 def test_a_face_that_is_lost_for_a_moment_keeps_its_visit(gallery, away, expected):
     assert (
         names(watch(gallery, frames(walk("s5", 0, 1, x=0.3), walk("s5", 1 + away, 2 + away, x=0.7))))
@@ -125,6 +130,7 @@ def test_a_face_that_is_lost_for_a_moment_keeps_its_visit(gallery, away, expecte
     )
 
 
+@pytest.mark.slow
 def test_a_new_cover_is_no_new_visit(gallery):
     shown = frames(walk("s5", 0, 1.6, "mask"), walk("s5", 1.6, 3.2, "sunglasses"), walk("s5", 3.2, 5))
     assert names(watch(gallery, shown)) == ["s5"]
@@ -135,12 +141,14 @@ def test_a_new_cover_is_no_new_visit(gallery):
     [lambda frame: cv2.GaussianBlur(frame, (0, 0), 5), lambda frame: frame // 12],
     ids=["blurred", "dark"],
 )
+@pytest.mark.slow
 def test_a_visit_that_starts_badly_is_named_from_its_later_frames(gallery, spoil):
     shown = frames(walk("s5", 0, 6))
     (visit,) = watch(gallery, [*map(spoil, shown[:20]), *shown[20:]])
     assert visit.person == "s5" and visit.start < 1 and 4 <= visit.decided <= 5
 
 
+@pytest.mark.slow
 def test_poor_frames_within_a_visit_or_at_its_end_add_no_line(gallery):
     for person, expected in (("s5", "s5"), ("s16", None)):
         sharp = frames(walk(person, 0, 10))
@@ -153,6 +161,7 @@ def test_a_face_that_stays_poor_is_inconclusive(gallery):
     assert (visit.outcome, visit.reason.code) == ("inconclusive", "poor_photo")
 
 
+@pytest.mark.slow
 def test_a_long_visit_with_gaps_spends_one_rate(gallery, rates):
     covers = ["mask", "mask", "scarf", None] * 2
     shown = frames(*(walk("s16", 4 * turn, 4 * turn + 2.6, cover) for turn, cover in enumerate(covers)))
@@ -166,6 +175,7 @@ def test_the_shares_of_any_series_of_looks_sum_to_one_at_most(seed):
     assert 0.99 < sum(budget.spend(bool(full)) for full in kinds) <= 1
 
 
+@pytest.mark.slow
 def test_a_bare_stranger_gets_their_line_while_in_view(gallery):
     (visit,) = watch(gallery, frames(walk("s16", 0, 8)))
     assert visit.outcome == "no_match" and visit.decided < 6
@@ -176,6 +186,7 @@ def test_a_bare_stranger_gets_their_line_while_in_view(gallery):
     [([0.92], []), ([0.995, 0.92, 0.92, 0.92, 0.92], []), ([0.995], [None]), ([1] * 5 + [0.92] * 30, [None])],
     ids=["never convincing", "seldom convincing", "always convincing", "turned away later"],
 )
+@pytest.mark.slow
 def test_what_may_be_no_face_gets_no_line(gallery, monkeypatch, confidences, expected):
     confirmed, now = Aligner.confirmed, {}
     monkeypatch.setattr(Aligner, "confirmed", lambda *arguments: replace(confirmed(*arguments), **now))
@@ -213,6 +224,7 @@ def test_an_early_match_is_shown_against_the_threshold_of_the_whole_rate(gallery
     ],
     ids=["enrolled", "stranger", "in another's place", "named twice"],
 )
+@pytest.mark.slow
 def test_the_states_of_a_visit(gallery, monkeypatch, walks, expected):
     histories, move = {}, OpenVisit._move
 
@@ -241,6 +253,7 @@ def test_nothing_is_kept_of_a_stranger(gallery):
     assert result.occlusion.outline.size == 0
 
 
+@pytest.mark.slow
 def test_an_enrolment_counts_at_once(gallery):
     def shown():
         for number, frame in enumerate(frames(walk("s16", 0, 9))):
@@ -255,6 +268,7 @@ def test_an_enrolment_counts_at_once(gallery):
 
 
 @pytest.mark.parametrize("change", ["erased", "expired", "renamed"])
+@pytest.mark.slow
 def test_a_change_to_the_person_in_view_counts_at_once(gallery, monkeypatch, change):
     gallery.update("s5", expires=date.today() + timedelta(1))
     watcher, shown = gallery.watcher(), frames(walk("s5", 0, 3))
@@ -270,6 +284,7 @@ def test_a_change_to_the_person_in_view_counts_at_once(gallery, monkeypatch, cha
     assert [visit for view in views for visit in view.decided] + watcher.end() == []
 
 
+@pytest.mark.slow
 def test_a_rebuild_with_another_recipe_is_followed(gallery):
     watcher = gallery.watcher()
     fed(watcher, frames(walk("s16", 0, 1)))
@@ -282,6 +297,7 @@ def test_a_rebuild_with_another_recipe_is_followed(gallery):
     ]
 
 
+@pytest.mark.slow
 def test_the_log_is_off_unless_asked_for(gallery):
     shown = frames(walk("s5", 0, 2), walk("s16", 2, 4), walk("s6", 4, 6))
     watch(gallery, shown)

@@ -20,6 +20,7 @@ from demiface.gallery.store.log_blocks import Direction, How
 from demiface.gallery.store.records import Stale, State, Store
 from demiface.io import sources as photos
 from demiface.io.sources import Photo
+from demiface.models.threads import single_threaded_libraries
 from demiface.pipeline import Recipe
 from demiface.pipeline.answers import Question
 from demiface.pipeline.photo import Analysis, DetectedFace, Plan
@@ -78,7 +79,8 @@ class Watcher:
         if not math.isfinite(seconds):
             raise UsageError("bad_option", f"A frame's time is a number of seconds, not {seconds}.")
         pixels = photos.read(frame)
-        with self._lock:
+        # On a busy machine, BLAS's threads would make the liveness check many times slower.
+        with self._lock, single_threaded_libraries():
             return self._step(seconds, pixels, self._detect(pixels))
 
     def unmatched(self) -> list[Unmatched]:

@@ -12,6 +12,7 @@ from demiface import pipeline
 from demiface.errors import PhotoError, VideoError
 from demiface.executors.batch import MAX_FRAMES, frames_of
 from demiface.io.sources import Photo, Source
+from demiface.models.threads import single_threaded_libraries
 from demiface.pipeline.clearance import why_not_clear
 from demiface.pipeline.photo import Analysis, Plan
 from demiface.results import Attempt, Result
@@ -59,7 +60,7 @@ def live_test(given: Photo | Iterable[Photo], plan: Plan) -> LiveTest:
     sources = frames_of(given, plan.require_clear)
     name = sources[-1].name
     try:
-        with closing(_frames_in(sources)) as frames:
+        with closing(_frames_in(sources)) as frames, single_threaded_libraries():
             face, most_faces = _best_face(itertools.islice(frames, MAX_FRAMES), plan)
     except (PhotoError, VideoError) as error:
         return LiveTest([Analysis(name, Problem(error.code, error.message))])

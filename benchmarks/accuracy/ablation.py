@@ -21,7 +21,7 @@ from demiface.types import SEARCH_FALSE_MATCH, AlignedFace, Occlusion, Occlusion
 
 
 def shared_flaws(splits: Splits) -> Folds:
-    return [fold for shared, _ in splits.odd_flaws().values() for fold in shared[:1]]
+    return [fold for shared, _ in splits.odd_flaws().values() for fold in shared]
 
 
 def folds(splits: Splits) -> Folds:
@@ -86,6 +86,7 @@ def rows(whole: Recipe, splits: Splits) -> Rows:
     for label, recipe, patch in _variants(whole, splits):
         with patch:
             excess, searches = _excesses(recipe, folds(splits))
+            worst = max(recipe.searches(shared).named.sum() for shared, _ in splits.odd_flaws().values())
             protocols = [_excesses(recipe, own) for own in splits.protocols().values()]
         strangers = np.sort(excess[~searches.is_mate])[::-1]
         allowed = int((strangers >= 0).sum()) if allowed is None else allowed
@@ -94,6 +95,7 @@ def rows(whole: Recipe, splits: Splits) -> Rows:
         ]
         found[label] = {
             "strangers named": cells.counted(searches.named[~searches.is_mate]),
+            "under the worst flaw": str(worst),
             "mates named": cells.percent(
                 [np.mean(each.named_rightly[each.is_mate]) for _, each in protocols]
             ),

@@ -302,7 +302,7 @@ def test_the_neighbours_are_the_three_captured_most_alike():
 
 
 def test_dicw_counts_by_the_share_of_peers_and_not_for_a_turned_head():
-    peers = np.array([0, 1, 6, 11])
+    peers = np.array([0, 1.9, 6, 11])
     np.testing.assert_allclose(rerank.trust(peers, 11, yaw=5), [0, 0, 0.5, 1])
     np.testing.assert_allclose(rerank.trust(peers, 11, yaw=27.5), [0, 0, 0.25, 0.5])
     assert not rerank.trust(peers, 11, yaw=45).any()

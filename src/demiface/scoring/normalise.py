@@ -43,8 +43,8 @@ def of_neighbours(similarities: Floats, likenesses: Floats) -> Floats:
     the cohort's mean. `likenesses` (listed, others) are to the people whose `similarities` are given. Anyone
     who was not captured alike, or is missing, counts as -inf.
     """
-    nearest = np.argsort(-likenesses, axis=1)[:, :NEIGHBOURS]
-    are_alike = np.take_along_axis(likenesses, nearest, axis=1) > MAYBE_ALIKE
+    nearest = np.argpartition(-likenesses, min(NEIGHBOURS, likenesses.shape[1]) - 1)[:, :NEIGHBOURS]
+    are_alike = likenesses[np.arange(len(nearest))[:, None], nearest] > MAYBE_ALIKE
     found = np.full((len(nearest), NEIGHBOURS), -np.inf, np.float32)
     found[:, : nearest.shape[1]] = np.where(are_alike, similarities[nearest], -np.inf)
     return np.sort(found)[:, NEIGHBOURS // 2]

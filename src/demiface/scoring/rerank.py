@@ -90,9 +90,10 @@ def standardised(similarity: Floats, peers: Floats) -> tuple[Floats, Floats]:
 def trust(peers: Floats, most_peers: int, yaw: float) -> Floats:
     """From 0 to 1, for each listed person who has so many `peers`: how much DICW's opinion counts.
 
-    A single peer says too little of what an impostor gets. A turned head spoils DICW for a mate too.
+    Fewer than two peers say too little of what an impostor gets. A turned head spoils DICW for a mate too.
     """
-    return np.clip((peers - 1) / (most_peers - 1), 0, 1) * np.interp(yaw, (FRONTAL, TURNED), (1, 0))
+    share = np.where(peers >= 2, np.minimum((peers - 1) / (most_peers - 1), 1), 0)
+    return share * np.interp(yaw, (FRONTAL, TURNED), (1, 0))
 
 
 def fused(scores: Floats, warping: Floats, trusts: Floats, constants: Constants) -> tuple[Floats, ...]:

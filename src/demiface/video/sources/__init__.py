@@ -23,7 +23,8 @@ from demiface.video.sources.preparation import GivenFrames
 
 T = TypeVar("T")
 VideoSource: TypeAlias = "str | os.PathLike[str] | int | Iterable[Photo | tuple[float, Photo]]"
-FRAMES_AHEAD = 4
+FRAMES_AHEAD = 12
+"""A new face is embedded in every frame for a second or two, and the reader keeps working meanwhile."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import operator
 import cv2
 import numpy as np
 
-from demiface.types import CROP_SIDE, Box, Crop, Face, Floats, Mask, Pixels
+from demiface.types import CROP_SIDE, AlignedFace, Box, Crop, Face, Floats, Mask, Pixels
 
 FRAME_SIDE = 112
 FRAME_LANDMARKS = np.array(
@@ -170,6 +170,11 @@ def region(pixels: Pixels, to_photo: Floats, side: int, interpolation: int) -> P
     # OpenCV's cubic warp is twice as fast on floats as on bytes. `addWeighted` rounds back to bytes.
     view = warp(pixels.astype(np.float32), to_pixels, (side, side), interpolation)
     return np.asarray(cv2.addWeighted(view, 1, view, 0, 0, dtype=cv2.CV_8U))
+
+
+def landmarks_in_photo(face: AlignedFace) -> Floats:
+    """The aligner's landmarks (5, 2), in the photo's pixels."""
+    return transform_points(face.landmarks, compose(face.to_crop, face.crop.to_photo))
 
 
 def in_photo(crop: Crop, to_crop: Floats, size: tuple[int, int]) -> Mask:

@@ -85,13 +85,12 @@ class DetectedFace:
 
     def result(self, plan: Plan) -> Result:
         aligned, occlusion = self.analysis.aligned, self.analysis.map.occlusion
-        to_photo = geometry.compose(aligned.to_crop, aligned.crop.to_photo)
         return Result(
             plan.recipe.name,
             self.box,
             occlusion if plan.explain else replace(occlusion, outline=np.empty((0, 0), bool)),
             quality=self.analysis.quality,
-            landmarks=geometry.transform_points(aligned.landmarks, to_photo),
+            landmarks=geometry.landmarks_in_photo(aligned),
             crop=self.crop if plan.explain else None,
         )
 

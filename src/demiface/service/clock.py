@@ -3,7 +3,8 @@
 import time
 from bisect import bisect_left
 
-_DAY = 86_400
+from demiface.gallery.store.log_blocks import SECONDS_A_DAY
+
 _DAYS_BACK, _DAYS_AHEAD = 3650, 730
 
 
@@ -17,10 +18,10 @@ def utc_offsets() -> list[tuple[int, int]]:
 
     A browser could use the zone's name instead, but not every system tells Python that name.
     """
-    start = int(time.time()) - _DAYS_BACK * _DAY
+    start = int(time.time()) - _DAYS_BACK * SECONDS_A_DAY
     changes = [start]
-    for day in range(start, start + (_DAYS_BACK + _DAYS_AHEAD) * _DAY, _DAY):
-        if _offset_at(day) != _offset_at(day + _DAY):
+    for day in range(start, start + (_DAYS_BACK + _DAYS_AHEAD) * SECONDS_A_DAY, SECONDS_A_DAY):
+        if _offset_at(day) != _offset_at(day + SECONDS_A_DAY):
             changes.append(_first_change_after(day))
     return [(moment, _offset_at(moment)) for moment in changes]
 
@@ -31,4 +32,5 @@ def _offset_at(moment: int) -> int:
 
 def _first_change_after(start: int) -> int:
     before = _offset_at(start)
-    return start + bisect_left(range(start, start + _DAY), True, key=lambda at: _offset_at(at) != before)
+    seconds = range(start, start + SECONDS_A_DAY)
+    return start + bisect_left(seconds, True, key=lambda at: _offset_at(at) != before)

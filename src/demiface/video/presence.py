@@ -68,8 +68,7 @@ class Presence:
 
 def refined(face: Face, aligned: AlignedFace) -> Face:
     """The face with the aligner's landmarks, which measure a covered face's turn better."""
-    to_photo = geometry.compose(aligned.to_crop, aligned.crop.to_photo)
-    return replace(face, landmarks=geometry.transform_points(aligned.landmarks, to_photo))
+    return replace(face, landmarks=geometry.landmarks_in_photo(aligned))
 
 
 def _are_all_linked(witnesses: Sequence[FaceSample], frames: Sequence[FaceSample]) -> bool:

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from demiface.embedding.sface_graphs import rebuilt
 from demiface.models import weights
+from demiface.models.graphs import with_float_weights
 
 
 def _save(path, nodes, constants, shape, outputs=("embedding",)):
@@ -24,20 +24,29 @@ def _constants(**values):
     return [numpy_helper.from_array(np.float32(value), name) for name, value in values.items()]
 
 
+def published_sface():
+    """SFace's own layers in floats. They take one face, with channels first, from 0 to 255."""
+    published = onnx.load(weights.find(weights.SFACE))
+    nodes, constants = with_float_weights(published.graph)
+    used = {name for node in nodes for name in node.input}
+    initialisers = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
+    plain = helper.make_graph(nodes, "plain", published.graph.input[:1], published.graph.output, initialisers)
+    return helper.make_model(plain, opset_imports=published.opset_import, ir_version=10)
+
+
 def face_network(path, length=200, seed=0):
     """SFace's layers behind another input and output: channels last, from 0 to 1, and `length` values."""
-    body = onnx.load_from_string(rebuilt(weights.find(weights.SFACE), by_cell=False)).graph
+    body = published_sface().graph
     rotation = np.linalg.qr(np.random.default_rng(seed).normal(size=(length, 128)))[0].T
 
     nodes = [
         helper.make_node("Transpose", ["pixels"], ["planes"], perm=[0, 3, 1, 2]),
-        helper.make_node("Mul", ["planes", "two"], ["doubled"]),
-        helper.make_node("Sub", ["doubled", "one"], [body.input[0].name]),
+        helper.make_node("Mul", ["planes", "white"], [body.input[0].name]),
         *body.node,
         helper.make_node("MatMul", [body.output[0].name, "rotation"], ["embedding"]),
     ]
     return _save(
-        path, nodes, [*body.initializer, *_constants(one=1, two=2, rotation=rotation)], [1, 112, 112, 3]
+        path, nodes, [*body.initializer, *_constants(white=255, rotation=rotation)], [1, 112, 112, 3]
     )
 
 

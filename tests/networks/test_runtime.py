@@ -7,9 +7,8 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
+from made_networks import published_sface
 from samples import face
 
 import demiface
@@ -17,34 +16,18 @@ from demiface import geometry, pipeline
 from demiface.embedding.sface import SFace
 from demiface.methods.vectors import unit
 from demiface.models import cache, runtime, weights
-from demiface.models.graphs import with_float_weights
 from demiface.pipeline import reference_faces
 
 
 @pytest.mark.slow
 def test_the_rebuilt_sface_gives_what_the_published_layers_do(models):
     file = weights.find(weights.SFACE)
-    published = onnx.load(file)
-    nodes, constants = with_float_weights(published.graph)
-    used = {name for node in nodes for name in node.input}
-    initialisers = [numpy_helper.from_array(value, name) for name, value in constants.items() if name in used]
-    plain = helper.make_graph(nodes, "plain", published.graph.input[:1], published.graph.output, initialisers)
-    network = runtime.Network(
-        helper.make_model(plain, opset_imports=published.opset_import, ir_version=10).SerializeToString()
-    )
+    network = runtime.Network(published_sface().SerializeToString())
     faces = pipeline.align(reference_faces.samples())
     (wanted,) = network(np.float32([geometry.frame_in(one.head).transpose(2, 0, 1) for one in faces]))
     found = SFace(file).embed(faces, [])
-    assert (unit(found) * unit(wanted)).sum(1).min() > 0.975
+    assert (unit(found) * unit(wanted)).sum(1).min() > 0.98
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(wanted, axis=1), rtol=0.06)
-
-
-@pytest.mark.slow
-def test_an_older_runtimes_graph_gives_the_same_embeddings(models, monkeypatch):
-    file, faces = weights.find(weights.SFACE), pipeline.align(reference_faces.samples()[:4])
-    wanted = SFace(file).embed(faces, [])
-    monkeypatch.setattr(runtime, "HAS_MAXIMUM_OF_BYTES", False)
-    np.testing.assert_allclose(SFace(file).embed(faces, []), wanted, atol=1e-5)
 
 
 def test_a_faces_embedding_does_not_depend_on_the_others_in_its_batch(models):

@@ -21,6 +21,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from demiface.models import cache
 
 Compiled = Callable[..., None]
@@ -77,6 +79,12 @@ class Kernel:
 
     def _njit(self, cache: bool) -> Compiled:
         return _numba().njit(self._function, cache=cache, nogil=True, error_model="numpy")
+
+
+def aligned(length: int, dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that loading a register never reads two lines."""
+    spare: np.ndarray = np.empty(length + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:length]
 
 
 @functools.cache

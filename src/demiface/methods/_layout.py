@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from demiface.methods._compiling import Kernel, has_feature
+from demiface.methods._compiling import Kernel, aligned, has_feature
 from demiface.methods._kernels import Packing
 from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers
@@ -145,12 +145,6 @@ def as_integers(sequences: np.ndarray, gallery: np.dtype) -> Integers:
         if values is not sequences:
             values[first : first + _PHOTOS_AT_ONCE] = some
     return values
-
-
-def aligned(words: int, dtype: type) -> np.ndarray:
-    """An empty array that starts on a cache line, so that loading a register never reads two lines."""
-    spare: np.ndarray = np.empty(words + 16, dtype)
-    return spare[-spare.ctypes.data % 64 // 4 :][:words]
 
 
 @functools.cache

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from demiface.methods._layout import LaneGallery, aligned
+from demiface.methods._compiling import aligned
+from demiface.methods._layout import LaneGallery
 from demiface.types import Floats
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demiface.methods._compiling import Kernel, has_feature
-from demiface.methods._layout import LaneGallery, aligned, as_integers, scale_of
+from demiface.methods._compiling import Kernel, aligned, has_feature
+from demiface.methods._layout import LaneGallery, as_integers, scale_of
 from demiface.methods.vectors import squared_norms
 from demiface.types import Floats, Integers
 

@@ -18,10 +18,9 @@ from demiface.types import Floats
 onnxruntime.disable_telemetry_events()
 
 CPU = "CPUExecutionProvider"
-HAS_MAXIMUM_OF_BYTES = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 24)
-"""Whether the Max operator takes bytes."""
 _ERRORS_ONLY = 3
-_SMALL_BATCH = 4
+SMALL_BATCH = 4
+"""The most small pictures that a network takes at once. More would need more memory, and gain no speed."""
 
 
 def providers() -> list[str]:
@@ -54,7 +53,7 @@ class Network:
         self._names = [each.name for each in self.inputs]
         batch = self.inputs[0].shape[0] if self.inputs and self.inputs[0].shape else None
         self._fixed_batch = batch if isinstance(batch, int) and batch > 0 else None
-        self._most_at_once = _SMALL_BATCH if small else None
+        self._most_at_once = SMALL_BATCH if small else None
 
     def __call__(self, *batches: np.ndarray) -> list[Floats]:
         """Run the graph. The first axis of each input and output is the batch, of any length above zero."""

@@ -9,7 +9,7 @@ from torch.nn import functional
 from demiface import geometry
 from demiface.detection import aligner
 from demiface.types import Floats, Pixels
-from training import networks, scenes, warps
+from training import networks, quantisation, scenes, warps
 from training.misalignment import jitters, misaligned
 from training.networks import Residual, convolution
 from training.run import Run
@@ -128,8 +128,9 @@ def train(run: Run) -> None:
     networks.train(model, losses, run.scaled(STEPS))
     _report(model, Samples.load(run, "held-out"), rng)
     example = torch.zeros(2, aligner.SIDE, aligner.SIDE, 3, dtype=torch.uint8)
-    file = networks.exported(model, ["offsets", "classes", "distortion"], views=example)
-    (run.out / "aligner.onnx").write_bytes(file)
+    in_floats = run.work / "aligner-in-floats.onnx"
+    in_floats.write_bytes(networks.exported(model, ["offsets", "classes", "distortion"], views=example))
+    quantisation.quantise(run, in_floats)
 
 
 def _lens(rng: np.random.Generator) -> tuple[Floats, float]:

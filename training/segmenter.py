@@ -99,9 +99,7 @@ def _weights(samples: Samples) -> Pixels:
     """(samples, 64, 64). A verdict rests on the eyes, nose and mouth, so their pixels count most."""
     weights = np.empty(samples.inside.shape, np.uint8)
     for row, landmarks in enumerate(samples.landmarks):
-        features = sum(
-            area for part, areas in parts.regions(landmarks).items() if part != "forehead" for area in areas
-        )
+        features = parts.ovals_of([landmarks])[0, 1:].sum(0)
         weights[row] = samples.inside[row] * (1 + 3 * parts.FACE + 12 * features)
     return weights
 

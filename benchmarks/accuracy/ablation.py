@@ -30,7 +30,7 @@ def folds(splits: Splits) -> Folds:
 
 def _nothing_hidden(faces: list[AlignedFace]) -> list[OcclusionMap]:
     clear = Occlusion(False, 0, (), (), np.empty((0, 0), bool))
-    return [OcclusionMap(1 - face.inside, np.zeros(4, np.float32), clear) for face in faces]
+    return [OcclusionMap(1 - face.inside, 0 * face.inside, np.zeros(4, np.float32), clear) for face in faces]
 
 
 def _variants(whole: Recipe, splits: Splits) -> Iterator[tuple[str, Recipe, AbstractContextManager]]:

@@ -128,10 +128,12 @@ class OcclusionMap:
     """Where a face is hidden.
 
     `hidden` (64, 64) is a mask of the probability that each pixel is covered, and is 1 outside the photo.
-    `shares` (4,) is the hidden share of each of PARTS. `occlusion` is the summary that the user gets.
+    `cover` (64, 64) is above a half on the covered part of the face. `shares` (4,) is the hidden share of
+    each of PARTS. `occlusion` is the summary that the user gets, but with an empty outline.
     """
 
     hidden: Floats = field(repr=False)
+    cover: Floats = field(repr=False)
     shares: Floats
     occlusion: Occlusion
 

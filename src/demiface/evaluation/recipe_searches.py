@@ -77,8 +77,7 @@ def without_pixels(template: Template) -> Template:
     """Drop the template's pixels. No search reads them, and they take 250 kB for each photo."""
     face, nothing = template.face, np.empty((0, 0, 3), np.uint8)
     aligned = replace(face.aligned, crop=replace(face.aligned.crop, pixels=nothing), head=nothing)
-    occlusion = replace(face.map.occlusion, outline=np.empty((0, 0), bool))
-    return replace(template, face=replace(face, aligned=aligned, map=replace(face.map, occlusion=occlusion)))
+    return replace(template, face=replace(face, aligned=aligned))
 
 
 def is_enrolled(template: Template) -> bool:

@@ -80,22 +80,13 @@ class Index:
             self._expired = today, np.flatnonzero(self.people.last_days() < today.toordinal()).tolist()
         return self._expired[1]
 
-    def candidate(self, number: int, score: float) -> Candidate:
-        person = self.person(number)
-        if has_expired(person):  # since the search began
+    def candidates(self, numbers: list[int], scores: Floats) -> list[Candidate]:
+        """These people, each with their place's value in `scores`."""
+        people = self.store.people(self.people.ids[numbers].tolist(), self.state.identity)
+        if any(map(has_expired, people)):  # since the search began
             raise Stale
-        return Candidate(person.name, score, person.label)
-
-    def candidates(self, scores: Floats, top: int) -> tuple[Candidate, ...]:
-        """The `top` people with the highest of these scores, best first."""
-        best = np.argpartition(scores, -top)[-top:] if 0 < top < len(scores) else np.arange(len(scores))[:top]
-        best = best[np.lexsort((best, -scores[best]))]
-        with self.store.database.reading():
-            return tuple(
-                self.candidate(number, score)
-                for number, score in zip(best.tolist(), scores[best].tolist(), strict=True)
-                if np.isfinite(score)
-            )
+        pairs = zip(people, scores[numbers].tolist(), strict=True)
+        return [Candidate(person.name, score, person.label) for person, score in pairs]
 
     def closest_photo(self, template: Template, number: int) -> int:
         """The id of this person's photo that is most like the template."""

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from demiface.gallery.index import Index, has_expired
 from demiface.gallery.store import photos as stored_photos
 from demiface.gallery.store.records import Stale
@@ -14,6 +16,7 @@ from demiface.pipeline.answers import Question, decided, together, unnamed
 from demiface.pipeline.photo import Analysis, DetectedFace, Plan
 from demiface.results import Attempt, PhotoResult, Result
 from demiface.scoring import policy
+from demiface.types import Floats
 
 
 def each_face(index: Index, photo: Analysis, plan: Plan, question: Question) -> PhotoResult:
@@ -50,12 +53,18 @@ def _answer(index: Index, frames: Sequence[DetectedFace], plan: Plan, question: 
         return unnamed(result, policy.ALL_EXPIRED if index.state.people else policy.EMPTY_GALLERY)
     if math.isnan(verdict.score) or verdict.score == math.inf:
         raise Damaged("A template gives a score that is not a number.", templates=True)
-    best = index.candidate(verdict.best, verdict.score)
+    ranked = [verdict.best] if result.claimed else _highest(verdict.scores, question.top)
+    best, *candidates = index.candidates([verdict.best, *ranked], verdict.scores)
     if plan.explain:
         result = replace(result, support=index.support(templates, verdict))
-    return decided(
-        result, verdict, best, (best,) if result.claimed else index.candidates(verdict.scores, question.top)
-    )
+    return decided(result, verdict, best, tuple(candidates))
+
+
+def _highest(scores: Floats, top: int) -> list[int]:
+    """The numbers of the `top` people with the highest of these scores, best first."""
+    best = np.argpartition(scores, -top)[-top:] if 0 < top < len(scores) else np.arange(len(scores))[:top]
+    best = best[np.isfinite(scores[best])]
+    return best[np.lexsort((best, -scores[best]))].tolist()
 
 
 def _named_once(results: list[Result]) -> list[Result]:

@@ -16,6 +16,6 @@ def local_minimum_distance(bank: Floats, probe: Floats, bank_norms: Floats | Non
     """
     if bank_norms is None:
         bank_norms = squared_norms(bank)
-    faces = probe.reshape(-1, *probe.shape[-2:]).transpose(1, 2, 0)
-    nearest = (bank_norms[:, :, None] - 2 * (bank @ faces)).min(axis=1)
+    faces = probe.reshape(-1, *probe.shape[-2:]).transpose(1, 0, 2)
+    nearest = (bank_norms[:, None] - 2 * (faces @ bank.mT)).min(axis=2)
     return np.maximum(nearest.T.reshape(probe.shape[:-1]) + squared_norms(probe), 0)

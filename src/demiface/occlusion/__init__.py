@@ -6,7 +6,6 @@ A small network, the segmenter, takes those coarse distances and follows the cov
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from demiface.methods import texture
 from demiface.models import assets
 from demiface.models.runtime import Network
 from demiface.occlusion.distance_maps import CleanFaces, colour_cells
-from demiface.occlusion.parts import FACE, Parts, calibrated, with_odds
+from demiface.occlusion.parts import FACE, maps_of, with_odds
 from demiface.types import AlignedFace, Floats, OcclusionMap
 
 ASSETS = ("clean-faces.npz", "segmenter.onnx")
@@ -38,13 +37,7 @@ def map_occlusion(faces: Sequence[AlignedFace], folder: Path = assets.SHIPPED) -
     )
     segmented = segmenter(np.array([face.head for face in faces]), distances)[0]
     found = with_odds(segmented, _whole_face_odds(by_block, inside)[:, None, None])
-    probabilities = calibrated(found) * inside
-    maps = []
-    for face, covered, uncalibrated in zip(faces, probabilities, found, strict=True):
-        hidden, parts = np.maximum(covered, 1 - face.inside), Parts(face.landmarks)
-        shares = np.array(list(parts.shares(hidden, fmean).values()), np.float32)
-        maps.append(OcclusionMap(hidden, shares, parts.judged(covered, uncalibrated, face)))
-    return maps
+    return maps_of(found, inside, [face.landmarks for face in faces])
 
 
 def _whole_face_odds(by_block: Floats, inside: Floats) -> Floats:
@@ -54,7 +47,7 @@ def _whole_face_odds(by_block: Floats, inside: Floats) -> Floats:
     The distance to clean faces still shows that. Under a mask or sunglasses, one half stays near clean faces.
     """
     weights = np.array(
-        [geometry.on_grid(FACE * own, texture.BLOCKS_TO_FRAME, texture.GRID) for own in inside]
+        [geometry.on_grid(own, texture.BLOCKS_TO_FRAME, texture.GRID) for own in FACE * inside]
     )
     totals, areas = (each.reshape(len(each), 2, -1).sum(2) for each in (by_block * weights, weights))
     nearer_half = (totals / np.maximum(areas, 1)).min(1)

@@ -1,13 +1,15 @@
 """Which parts of a face an occlusion mask hides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from statistics import fmean
 
 import cv2
 import numpy as np
 
 from demiface import geometry
 from demiface.geometry import MASK_SIDE, MASK_TO_FRAME
-from demiface.types import CROP_SIDE, PARTS, AlignedFace, Floats, Mask, Occlusion
+from demiface.types import CROP_SIDE, PARTS, FaceAnalysis, Floats, Mask, Occlusion, OcclusionMap
 
 HIDDEN_SHARE = {"forehead": 0.2, "eyes": 1 / 3, "nose": 0.2, "mouth": 0.2}
 """A part counts as covered or unseen when this share of it is. For the eyes, one eye is enough. Their share
@@ -16,13 +18,15 @@ is higher, so that a mask that reaches the lower eyelid does not count."""
 _X, _Y = geometry.transform_points(np.arange(MASK_SIDE)[:, None] * np.ones(2), MASK_TO_FRAME).T
 
 
-def _oval(centre: Floats | tuple[float, float], half_width: float, half_height: float) -> Mask:
-    return ((_X - centre[0]) / half_width) ** 2 <= 1 - ((_Y[:, None] - centre[1]) / half_height) ** 2
+def _ovals(shapes: Floats) -> Mask:
+    """Masks (..., 64, 64) from rows (..., 4) of a centre's x and y, a half width and a half height."""
+    x, y, half_width, half_height = np.moveaxis(shapes, -1, 0)[..., None, None]
+    return ((_X - x) / half_width) ** 2 <= 1 - ((_Y[:, None] - y) / half_height) ** 2
 
 
-FACE = _oval((56, 68), 42, 52)
-_FOREHEAD = _oval((56, 28), 26, 9)
-
+FACE = _ovals(np.array([56, 68, 42, 52]))
+_FACE_AREA = np.count_nonzero(FACE)
+_NO_OUTLINE = np.empty((0, 0), bool)
 
 ODDS, ODDS_AT_THE_EYES = 2.3, 6.5
 """Factors on the odds of a cover. The segmenter was trained on drawn covers, and is less sure of real ones,
@@ -40,7 +44,7 @@ def calibrated(probabilities: Floats) -> Floats:
     return with_odds(probabilities, _ODDS)
 
 
-def _outlined(covered: Floats, uncalibrated: Floats) -> Floats:
+def _trimmed(covered: Floats, uncalibrated: Floats) -> Floats:
     """Trim each cover to where the uncalibrated probability is at least half of its peak in that cover.
 
     Calibration helps to find a faint cover, but it would push the edge of an obvious one outwards.
@@ -54,42 +58,54 @@ def _outlined(covered: Floats, uncalibrated: Floats) -> Floats:
     return np.minimum(covered, 0.5 * uncalibrated / (cv2.erode(half_peaks, np.ones((3, 3))) + 1e-9))
 
 
-def regions(landmarks: Floats) -> dict[str, list[Mask]]:
-    """Where each part lies on the mask, given the landmarks in the face frame."""
+def ovals_of(landmarks: Iterable[Floats]) -> Mask:
+    """Masks (faces, 5, 64, 64) of the forehead, both eyes, the nose and the mouth, from frame landmarks."""
+    return _ovals(np.array([_part_shapes(each) for each in landmarks]))
+
+
+def _part_shapes(landmarks: Floats) -> list[tuple[float, ...]]:
     left, right, nose, left_corner, right_corner = landmarks.clip(8, 104)
     half_mouth = max(8, abs(right_corner[0] - left_corner[0]) / 2 + 1)
-    return {
-        "forehead": [_FOREHEAD],
-        "eyes": [_oval(left, 8, 4.5), _oval(right, 8, 4.5)],
-        "nose": [_oval((nose[0], nose[1] - 2), 10, 8)],
-        "mouth": [_oval((left_corner + right_corner) / 2, half_mouth, 6)],
-    }
+    return [
+        (56, 28, 26, 9),
+        (*left, 8, 4.5),
+        (*right, 8, 4.5),
+        (nose[0], nose[1] - 2, 10, 8),
+        (*(left_corner + right_corner) / 2, half_mouth, 6),
+    ]
 
 
-class Parts:
-    """Measures masks (64, 64) against the parts of one face."""
+def maps_of(found: Floats, inside: Floats, landmarks: Iterable[Floats]) -> list[OcclusionMap]:
+    """Summarise the segmenter's probabilities of a cover. `found` and `inside` are (faces, 64, 64)."""
+    covered = calibrated(found) * inside
+    hidden, is_covered = np.maximum(covered, 1 - inside), covered > 0.5
+    ovals = ovals_of(landmarks).astype(np.float32)
+    masks = np.stack([hidden, is_covered, inside == 0], 1)
+    shares = np.einsum("fmyx,foyx->fmo", masks, ovals) / ovals.sum((2, 3))[:, None]
+    maps = []
+    for face, (own, of_cover, of_outside) in enumerate(shares.tolist()):
+        cover, fraction = np.zeros_like(covered[face]), 0.0
+        if is_covered[face].any():
+            cover = _trimmed(covered[face], found[face]) * FACE
+            fraction = float(np.count_nonzero(cover > 0.5) / _FACE_AREA)
+        parts, unseen = _hidden_parts(of_cover), _hidden_parts(of_outside)
+        occlusion = Occlusion(any(part != "forehead" for part in parts), fraction, parts, unseen, _NO_OUTLINE)
+        maps.append(OcclusionMap(hidden[face], cover, np.array(_by_part(own, fmean), np.float32), occlusion))
+    return maps
 
-    def __init__(self, landmarks: Floats) -> None:
-        areas = np.array([area for own in regions(landmarks).values() for area in own], np.float32)
-        self._areas = areas.reshape(len(areas), -1) / areas.sum((1, 2))[:, None]
 
-    def shares(
-        self, mask: Floats | Mask, of_both_eyes: Callable[[list[float]], float] = max
-    ) -> dict[str, float]:
-        """The mean of the mask over each part. `of_both_eyes` combines the two eyes' values."""
-        forehead, *eyes, nose, mouth = (self._areas @ mask.ravel()).tolist()
-        return dict(zip(PARTS, (forehead, of_both_eyes(eyes), nose, mouth), strict=True))
+def _by_part(shares: list[float], of_both_eyes: Callable[[list[float]], float]) -> list[float]:
+    forehead, *eyes, nose, mouth = shares
+    return [forehead, of_both_eyes(eyes), nose, mouth]
 
-    def judged(self, covered: Floats, uncalibrated: Floats, face: AlignedFace) -> Occlusion:
-        """Summarise the probabilities (64, 64) of a cover, which are given after and before calibration."""
-        parts, unseen = (
-            tuple(part for part, share in self.shares(mask).items() if share >= HIDDEN_SHARE[part])
-            for mask in (covered > 0.5, face.inside == 0)
-        )
-        fraction, outline = 0.0, np.zeros((CROP_SIDE, CROP_SIDE), bool)
-        if (covered[FACE] > 0.5).any():
-            on_face = (_outlined(covered, uncalibrated) * FACE).astype(np.float32)
-            fraction = float(np.count_nonzero(on_face > 0.5) / np.count_nonzero(FACE))
-            to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, face.to_crop))
-            outline = geometry.warp(on_face, to_mask, (CROP_SIDE, CROP_SIDE)) > 0.5
-        return Occlusion(any(part != "forehead" for part in parts), fraction, parts, unseen, outline)
+
+def _hidden_parts(shares: list[float]) -> tuple[str, ...]:
+    by_part = zip(PARTS, _by_part(shares, max), strict=True)
+    return tuple(part for part, share in by_part if share >= HIDDEN_SHARE[part])
+
+
+def outlined(face: FaceAnalysis) -> Occlusion:
+    """The face's occlusion with its outline, which only a picture needs."""
+    to_mask = geometry.inverse(geometry.compose(MASK_TO_FRAME, face.aligned.to_crop))
+    outline = geometry.warp(face.map.cover, to_mask, (CROP_SIDE, CROP_SIDE)) > 0.5
+    return replace(face.map.occlusion, outline=outline)

@@ -16,6 +16,7 @@ from demiface.detection.boxes import moved, width_of
 from demiface.errors import PhotoError, UsageError
 from demiface.io.images import AtLeast, Decoded
 from demiface.io.sources import Source
+from demiface.occlusion.parts import outlined
 from demiface.pipeline import RecipeSpec
 from demiface.pipeline.clearance import why_not_clear
 from demiface.results import PhotoResult, Result
@@ -84,13 +85,12 @@ class DetectedFace:
         return self.embedded
 
     def result(self, plan: Plan) -> Result:
-        aligned, occlusion = self.analysis.aligned, self.analysis.map.occlusion
         return Result(
             plan.recipe.name,
             self.box,
-            occlusion if plan.explain else replace(occlusion, outline=np.empty((0, 0), bool)),
+            outlined(self.analysis) if plan.explain else self.analysis.map.occlusion,
             quality=self.analysis.quality,
-            landmarks=geometry.landmarks_in_photo(aligned),
+            landmarks=geometry.landmarks_in_photo(self.analysis.aligned),
             crop=self.crop if plan.explain else None,
         )
 

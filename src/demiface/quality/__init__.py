@@ -5,9 +5,11 @@ docs/quality.md gives each measure and its limit, and docs/results/enrolment.md 
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from demiface.quality import exposure, patterns, pose, sharpness
 from demiface.quality.limits import problems_of
-from demiface.quality.region import region_of
+from demiface.quality.region import regions_of
 from demiface.types import PARTS, AlignedFace, OcclusionMap, Quality
 
 MASK_DISCOUNT = 0.5
@@ -16,11 +18,14 @@ MASK_DISCOUNT = 0.5
 
 def measure_quality(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) -> list[Quality]:
     """The quality of each face, judged on what `maps` leave visible."""
+    if not faces:
+        return []
+    regions, poses = regions_of(faces, maps), [pose.measures(face) for face in faces]
+    columns = exposure.measures(regions) | patterns.measures(regions)
+    columns |= sharpness.measures(regions, np.array([each["eye_distance"] for each in poses]))
     qualities = []
-    for face, occlusion in zip(faces, maps, strict=True):
-        region = region_of(face, occlusion)
-        measures = pose.measures(face) | exposure.measures(region) | patterns.measures(region)
-        measures |= sharpness.measures(region, measures["eye_distance"])
+    for row, (measures, occlusion) in enumerate(zip(poses, maps, strict=True)):
+        measures |= {name: float(column[row]) for name, column in columns.items()}
         measures["distortion"] *= 1 - MASK_DISCOUNT * float(occlusion.shares[PARTS.index("mouth")])
         qualities.append(Quality(problems_of(measures), measures))
     return qualities

@@ -4,10 +4,9 @@ The occlusion map often mistakes such a pattern for a cover, so the covered regi
 of the photo shows in both the upper and the lower half of the face. The weave of a scarf shows in only one.
 """
 
-import cv2
 import numpy as np
 
-from demiface.quality.region import Region
+from demiface.quality.region import HALVES, VISIBLE, Regions, local_means
 from demiface.quality.spectrum import LAPLACIAN_GAIN, PERIOD, amplitudes
 from demiface.types import Floats
 
@@ -19,31 +18,36 @@ COVERED_WEIGHT = 0.75
 """Blockiness counts less when covered regions are included, because a cover's straight edges add to it."""
 
 _BLOCKS, _STRIPES = ((low <= PERIOD) & (high >= PERIOD) for low, high in (BLOCK_PERIODS, STRIPE_PERIODS))
-_STRIPE_GAIN = LAPLACIAN_GAIN[_STRIPES]
+_STRIPE_WEIGHTS = np.divide(2, LAPLACIAN_GAIN, np.zeros_like(LAPLACIAN_GAIN), where=_STRIPES)
+_PLANE = (-2, -1)
 
 
-def measures(region: Region) -> dict[str, float]:
+def measures(regions: Regions) -> dict[str, Floats]:
     """`blockiness` and `stripes`, each from 0 to 1."""
-    edges = np.abs(region.laplacian)
-    edges = np.minimum(edges, 3 * edges.mean())
-    edges /= cv2.blur(edges, (11, 11)) + 0.5
-    visible = _edge_spectrum(edges, region.window).max() * region.certainty
-    in_both = np.minimum(*(_edge_spectrum(edges, half) for half in region.halves)).max()
+    spectra = _edge_spectra(regions)
+    visible = spectra[:, VISIBLE].max(_PLANE) * regions.certainty
+    in_both = spectra[:, HALVES].min(1).max(_PLANE)
     return {
-        "blockiness": float(max(visible, COVERED_WEIGHT * in_both)),
-        "stripes": float(np.minimum(*(_stripe_depths(region, half) for half in region.halves)).max()),
+        "blockiness": np.maximum(visible, COVERED_WEIGHT * in_both),
+        "stripes": _stripe_depths(regions).min(1).max(_PLANE),
     }
 
 
-def _edge_spectrum(edges: Floats, window: Floats) -> Floats:
-    """The spectrum of the edge strength. Blocks put edges on a regular grid, which gives it a peak."""
-    weighted, area = edges * window, window.sum() + 1
-    return amplitudes(weighted - window * (weighted.sum() / area))[_BLOCKS] / area
+def _edge_spectra(regions: Regions) -> Floats:
+    """The spectrum of the edge strength in each window. Blocks put edges on a grid, which gives it a peak."""
+    edges, windows = np.abs(regions.laplacian), regions.windows
+    edges = np.minimum(edges, 3 * edges.mean(_PLANE, keepdims=True))
+    edges /= local_means(edges, 11) + 0.5
+    areas = windows.sum(_PLANE, keepdims=True) + 1
+    means = np.einsum("fwyx,fyx->fw", windows, edges)[..., None, None] / areas
+    return amplitudes((edges[:, None] - means) * windows) * _BLOCKS / areas
 
 
-def _stripe_depths(region: Region, window: Floats) -> Floats:
-    """The amplitude of each peak in the spectrum, as a share of the mean luminance, and zero elsewhere."""
-    found = amplitudes(region.laplacian * window)
+def _stripe_depths(regions: Regions) -> Floats:
+    """For each half, the amplitude of each peak in its spectrum as a share of its mean luminance."""
+    halves = regions.windows[:, HALVES]
+    found = amplitudes(regions.laplacian[:, None] * halves)
     power = found**2
-    peaks = (found * (power > LEAST_PEAK_RATIO * cv2.blur(power, (21, 21))))[_STRIPES]
-    return 2 * peaks / (_STRIPE_GAIN * (np.vdot(window, region.grey) + 1))
+    peaks = found * (power > LEAST_PEAK_RATIO * local_means(power, 21))
+    luminance = np.einsum("fwyx,fyx->fw", halves, regions.grey.astype(np.float32))
+    return peaks * _STRIPE_WEIGHTS / (luminance[..., None, None] + 1)

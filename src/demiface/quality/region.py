@@ -1,5 +1,6 @@
 """The pixels on which quality is judged: the middle of the face, without what is hidden."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +12,7 @@ from demiface.types import AlignedFace, Floats, Mask, OcclusionMap, Pixels
 SIDE = 96
 LEAST_VISIBLE = 0.12
 """If a smaller share is visible, covered pixels count too. A very poor face is often taken for a cover."""
+VISIBLE, HALVES = 0, slice(1, 3)
 
 _MARGIN = (HEAD_SIDE - SIDE) // 2
 _ON_HEAD = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
@@ -27,35 +29,54 @@ def _taper() -> Floats:
 
 _TAPER = _taper()
 _UPPER = np.clip((SIDE / 2 + 4 - np.arange(SIDE, dtype=np.float32)) / 8, 0, 1)[:, None]
+_SHARES = np.array([np.ones_like(_UPPER), _UPPER, 1 - _UPPER])
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
-    """Every array is (SIDE, SIDE), in the face frame's pixels.
+class Regions:
+    """Several faces, which are measured together. Each picture is (SIDE, SIDE), in the face frame's pixels.
 
-    `window` holds weights from 0 to 1 for the visible face. `halves` holds such weights for the upper and the
-    lower face, including covers. `certainty` is the square root of the visible share. Peaks in a spectrum are
-    multiplied by it, because chance makes higher peaks in a smaller sample.
+    `windows` (faces, 3, SIDE, SIDE) holds weights from 0 to 1. The first is for the VISIBLE face, and the two
+    HALVES are for the upper and the lower face, including covers. `certainty` (faces,) is the square root of
+    the visible share. Peaks in a spectrum are multiplied by it, as chance makes higher peaks in fewer pixels.
     """
 
     grey: Pixels
     laplacian: Floats
-    window: Floats
-    halves: tuple[Floats, Floats]
-    certainty: float
+    windows: Floats
+    certainty: Floats
 
 
-def region_of(face: AlignedFace, occlusion: OcclusionMap) -> Region:
-    grey = np.asarray(cv2.cvtColor(face.head[_ON_HEAD], cv2.COLOR_RGB2GRAY), np.uint8)
-    visible = _window(occlusion.hidden < 0.5)
-    in_photo = _WHOLE if face.inside.all() else _window(face.inside > 0.5)
-    window = next(each for each in (visible, in_photo, _WHOLE) if each.sum() >= LEAST_VISIBLE * _WHOLE_AREA)
-    return Region(
-        grey=grey,
-        laplacian=np.asarray(cv2.Laplacian(grey, cv2.CV_32F), np.float32),
-        window=window,
-        halves=(in_photo * _UPPER, in_photo * (1 - _UPPER)),
-        certainty=float(np.sqrt(window.sum() / _WHOLE_AREA)),
+def regions_of(faces: Sequence[AlignedFace], maps: Sequence[OcclusionMap]) -> Regions:
+    greys = [cv2.cvtColor(face.head[_ON_HEAD], cv2.COLOR_RGB2GRAY) for face in faces]
+    visible = _windows(np.array([each.hidden for each in maps]) < 0.5)
+    in_photo = _windows(np.array([face.inside for face in faces]) > 0.5)
+    for fallback in in_photo, _WHOLE:
+        is_enough = visible.sum((1, 2), keepdims=True) >= LEAST_VISIBLE * _WHOLE_AREA
+        if not is_enough.all():
+            visible = np.where(is_enough, visible, fallback)
+    return Regions(
+        grey=np.array(greys),
+        laplacian=np.array([cv2.Laplacian(grey, cv2.CV_32F) for grey in greys]),
+        windows=np.stack([visible, in_photo, in_photo], 1) * _SHARES,
+        certainty=np.sqrt(visible.sum((1, 2)) / _WHOLE_AREA),
+    )
+
+
+def local_means(values: Floats, side: int) -> Floats:
+    """The mean of the square around each value, for pictures with shape (..., height, width)."""
+    means = np.empty_like(values)
+    for place in np.ndindex(values.shape[:-2]):
+        cv2.blur(values[place], (side, side), means[place])
+    return means
+
+
+def _windows(masks: Mask) -> Floats:
+    return np.array(
+        [
+            _WHOLE if is_whole else _window(mask)
+            for mask, is_whole in zip(masks, masks.all((1, 2)), strict=True)
+        ]
     )
 
 

@@ -4,11 +4,10 @@ For a sharp face that spectrum is roughly flat, at any exposure. Blur lowers it 
 lowers it in one direction, and noise raises it. Periods and lags are in the face frame's pixels.
 """
 
-import cv2
 import numpy as np
 
 from demiface.geometry import FRAME_EYE_DISTANCE
-from demiface.quality.region import SIDE, Region
+from demiface.quality.region import SIDE, VISIBLE, Regions, local_means
 from demiface.quality.spectrum import ACROSS, DOWN, LAPLACIAN_GAIN, PERIOD, amplitudes
 from demiface.types import Floats
 
@@ -44,26 +43,26 @@ _AREAS = _RINGS @ _WEDGES.T
 
 
 def _bands(power: Floats) -> Floats:
-    """(rings, DIRECTIONS): the mean power at each period, coarse to fine, in each direction."""
-    return (_RINGS * power.ravel()) @ _WEDGES.T / _AREAS
+    """(faces, rings, DIRECTIONS): the mean power at each period, coarse to fine, in each direction."""
+    return (_RINGS * power.reshape(len(power), 1, -1)) @ _WEDGES.T / _AREAS
 
 
-_WHITE_NOISE = _bands(LAPLACIAN_GAIN**2)
+_WHITE_NOISE = _bands(LAPLACIAN_GAIN[None] ** 2)[0]
 
 
-def measures(region: Region, eye_distance: float) -> dict[str, float]:
+def measures(regions: Regions, eye_distances: Floats) -> dict[str, Floats]:
     """`sharpness` and `noise` (dB), `resolution` (pixels between the eyes) and `echo`."""
-    power = amplitudes(region.laplacian * region.window) ** 2 + np.float32(1)
+    power = amplitudes(regions.laplacian * regions.windows[:, VISIBLE]) ** 2 + np.float32(1)
     bands = _bands(power)
-    coarse = bands[0].mean()
+    bands /= bands[:, :1].mean(2, keepdims=True)
     # Subtract noise, which looks like detail. The weakest direction at the shortest period is only noise.
-    noise = _WHITE_NOISE * (bands[-1] / _WHITE_NOISE[-1]).min()
-    detail = np.maximum(bands - noise, 0.1 * bands)[1:-1] / coarse
+    noise = _WHITE_NOISE * (bands[:, -1:] / _WHITE_NOISE[-1]).min(2, keepdims=True)
+    detail = np.maximum(bands - noise, 0.1 * bands)[:, 1:-1]
     return {
-        "sharpness": float((_decibels(detail[1:3]).mean(0) - _USUAL).min()),
-        "resolution": min(eye_distance, _resolution(_decibels(detail.mean(1)))),
-        "noise": float(_decibels(bands[-1].min() / coarse)),
-        "echo": _echo(power) * region.certainty,
+        "sharpness": (_decibels(detail[:, 1:3]).mean(1) - _USUAL).min(1),
+        "resolution": np.minimum(eye_distances, [_resolution(each) for each in _decibels(detail.mean(2))]),
+        "noise": _decibels(bands[:, -1].min(1)),
+        "echo": _echoes(power) * regions.certainty,
     }
 
 
@@ -80,9 +79,9 @@ def _resolution(levels: Floats) -> float:
     return float(2 * FRAME_EYE_DISTANCE / (NYQUIST_SHARE * period))
 
 
-def _echo(power: Floats) -> float:
+def _echoes(power: Floats) -> Floats:
     """The highest peak of the cepstrum. A double image gives one at its shift, and a smear at its length."""
     logarithm = np.log(power)
-    cepstrum = np.fft.irfft2((logarithm - cv2.blur(logarithm, (15, 15))) * _ECHO_PERIODS)[_ECHOES]
+    cepstra = np.fft.irfft2((logarithm - local_means(logarithm, 15)) * _ECHO_PERIODS) * _ECHOES
     # A smear's peak points down, and is half as high.
-    return float(max(cepstrum.max(), -2 * cepstrum.min()))
+    return np.maximum(cepstra.max((1, 2)), -2 * cepstra.min((1, 2)))

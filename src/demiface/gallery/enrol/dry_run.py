@@ -55,7 +55,7 @@ class DryRun(Batch):
                     digest=photo.digest,
                     added=datetime.now(UTC),
                     box=box,
-                    occlusion=replace(face.map.occlusion, outline=np.empty((0, 0), bool)),
+                    occlusion=face.map.occlusion,
                     quality=face.quality,
                     reviewed=False,
                 ),

@@ -108,11 +108,18 @@ class Store:
         raise GalleryError("no_such_person", f"Nobody in the gallery {whom}.{empty}")
 
     def person(self, person: int, identity: int) -> PersonRow:
-        """Raises Stale if the person was erased, or after a restore, when the id may be someone else's."""
+        return self.people([person], identity)[0]
+
+    def people(self, ids: Sequence[int], identity: int) -> list[PersonRow]:
+        """Raises Stale if one of them was erased, or after a restore, when an id may be someone else's."""
         with self.database.reading() as connection:
             if state_row(connection).identity != identity:
                 raise Stale
-            return self._row(PersonRow, person)
+            found = rows.select(connection, PersonRow, f"WHERE id {_IN_LIST}", json.dumps(ids))
+        by_id = {row.id: row for row in found}
+        if by_id.keys() != set(ids):
+            raise Stale
+        return [by_id[one] for one in ids]
 
     def expiring(self, people: Sequence[int]) -> list[PersonRow]:
         """Those of these people who have an expiry date.

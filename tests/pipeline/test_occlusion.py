@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 from drawn_faces import EVERYONE, crop_of, drawn
 
-from demiface import geometry
+from demiface import geometry, pipeline
 from demiface.detection import align
 from demiface.occlusion import map_occlusion
+from demiface.occlusion.parts import outlined
 from demiface.synthetic import covers
 from training import warps
 
 
 def occlusion_of(crop):
-    return map_occlusion(align([crop]))[0].occlusion
+    return outlined(pipeline.analyse([crop])[0])
 
 
 def occlusions(recipe, kind):

@@ -21,8 +21,8 @@ class Reach:
     """The scales at which a detector is run.
 
     The detector reliably finds faces that are at least `smallest` pixels wide in a scan. A glance is a small
-    scan for large faces, whose longer side is `glance` pixels. A close look is a large scan for small faces.
-    It is `close` times the photo's size, but has at most `most_pixels`.
+    scan for large faces, with the area of a square that is `glance` pixels wide. A close look is a large scan
+    for small faces. It is `close` times the photo's size, but has at most `most_pixels`.
     """
 
     glance: int
@@ -86,7 +86,7 @@ class Pyramid:
     def __init__(self, pixels: Pixels, reach: Reach, reduction: int = 1) -> None:
         self._pixels, self._reach, self._margin = pixels, reach, reach.glance // 10
         self.size = width, height = pixels.shape[1], pixels.shape[0]
-        self._glance_factor = reach.glance / max(self.size)
+        self._glance_factor = reach.glance / math.sqrt(width * height)
         # Enlarging more than this shows a detector nothing new.
         close = reach.close * min(reduction, 2)
         # A long, thin photo is mostly margin, so solve (width·f + border)(height·f + border) = most_pixels.

@@ -23,7 +23,7 @@ SMALL_SCAN = 480 * 480
 
 class YuNet:
     # In photos of up to 12 megapixels, a close look reduces a 40-pixel face to 24 pixels, which is enough.
-    reach = Reach(glance=160, smallest=24, close=0.6, most_pixels=4_500_000)
+    reach = Reach(glance=120, smallest=24, close=0.6, most_pixels=4_500_000)
 
     def __init__(self, model: Path) -> None:
         def make() -> bytes:

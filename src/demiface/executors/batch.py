@@ -16,9 +16,9 @@ from demiface.pipeline.photo import Job as Job
 from demiface.types import Problem
 
 MAX_FRAMES = 300
-GROUP_SIZE = 4
+GROUP_SIZE = 8
 """The most photos that a thread takes at once. Running each step on several faces in turn keeps that step's
-weights and code in the processor's cache. Larger groups gain no more."""
+weights and code in the processor's cache, and needs fewer calls. Larger groups gain little more."""
 
 
 def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:

@@ -55,9 +55,22 @@ def test_an_endless_batch_reads_only_a_little_ahead_and_puts_the_threads_back():
     assert cv2.getNumThreads() == threads
 
 
-def test_another_error_ends_the_batch():
+def test_another_error_ends_the_batch_after_the_results_before_it():
+    results = workers.each(lambda number: 1 / number, [1, 2, 4, 0, 5])
+    assert list(itertools.islice(results, 3)) == [1, 0.5, 0.25]
     with pytest.raises(ZeroDivisionError):
-        list(workers.each(lambda number: 1 / number, [1, 0, 2]))
+        next(results)
+
+
+def test_the_caller_runs_tasks_while_the_pool_is_busy():
+    caller, has_helped = threading.current_thread(), threading.Event()
+
+    def blocked_until_the_caller_helps(number):
+        if threading.current_thread() is caller:
+            has_helped.set()
+        return has_helped.wait(60) and number + 1
+
+    assert list(workers.each(blocked_until_the_caller_helps, range(200))) == list(range(1, 201))
 
 
 @pytest.fixture(scope="module")

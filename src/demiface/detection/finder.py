@@ -1,5 +1,6 @@
 """Finds the faces in a photo of any size and orientation. A detector proposes, and the aligner confirms."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -81,7 +82,9 @@ class Finder:
                 break
             untried.remove(turn := (wanted or untried)[0])
             turned, to_photo = geometry.turned_upright(pixels, turn)
-            found = [moved(face, to_photo) for face in self._upright(turned, only, reduction)]
+            # A turn that nothing suggests gets only the first attempt, if a face has been found already.
+            attempts = 1 if faces and not wanted else None
+            found = [moved(face, to_photo) for face in self._upright(turned, only, reduction, attempts)]
             if any(map(_is_certain, found)):
                 faces = found + [
                     face
@@ -90,7 +93,9 @@ class Finder:
                 ]
         return faces
 
-    def _upright(self, pixels: Pixels, only: FaceChoice, reduction: int) -> list[Face]:
+    def _upright(
+        self, pixels: Pixels, only: FaceChoice, reduction: int, most_attempts: int | None = None
+    ) -> list[Face]:
         pyramid = Pyramid(pixels, self.detector.reach, reduction)
         if only and (faces := self._confirmed(pixels, [pyramid.glance()], only)):
             if only == "largest":
@@ -101,7 +106,7 @@ class Finder:
             if distance < math.sqrt(geometry.area(best.box)) / 2:
                 return faces
             return self._confirmed(pixels, pyramid.middle(distance), only, faces)
-        for scans in pyramid.attempts(glanced=bool(only)):
+        for scans in itertools.islice(pyramid.attempts(glanced=bool(only)), most_attempts):
             if faces := self._confirmed(pixels, scans, only):
                 return faces
         return []

@@ -7,7 +7,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from typing import TypeAlias, TypeVar, cast
 
@@ -32,27 +31,22 @@ def in_order(
 ) -> Iterator[tuple[Item, T | Problem]]:
     """Yield each item with its function's result, or with a Problem if the function raised PhotoError.
 
-    Without an executor, several tasks run on one thread for each core, and a single task runs in the
-    caller's thread.
+    Without an executor, the tasks run on one thread for each core. The caller's thread is one of them.
     """
     try:
-        yield from _in_order(iter(tasks), executor)
+        if executor is not None:
+            yield from _submitted_ahead(tasks, executor, getattr(executor, "slots", cores()))
+            return
+        tasks = iter(tasks)
+        first = list(itertools.islice(tasks, 2))
+        if len(first) == 2:
+            with single_threaded_libraries():
+                every_task = itertools.chain(first, tasks)
+                yield from _submitted_ahead(every_task, _pool(os.getpid()), cores(), caller_helps=True)
+        elif first:
+            yield _outcome(first[0], _submit(first[0], None))
     finally:
         memory.give_back()
-
-
-def _in_order(
-    tasks: Iterator[Task[Item, T]], executor: Executor | None
-) -> Iterator[tuple[Item, T | Problem]]:
-    if executor is not None:
-        yield from _submitted_ahead(tasks, executor, getattr(executor, "slots", cores()))
-        return
-    first = list(itertools.islice(tasks, 2))
-    if len(first) == 2:
-        with one_for_each_core() as pool:
-            yield from _submitted_ahead(itertools.chain(first, tasks), pool, cores())
-    elif first:
-        yield _outcome(first[0][0], _submit(first[0], None))
 
 
 def each(
@@ -62,36 +56,45 @@ def each(
     return (outcome for _, outcome in in_order(((item, function) for item in items), executor))
 
 
-@contextmanager
-def one_for_each_core() -> Iterator[ThreadPoolExecutor]:
-    """The shared pool, which has one thread for each core. OpenCV and BLAS use one thread meanwhile."""
-    with single_threaded_libraries():
-        yield _pool(os.getpid())
-
-
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """Cached by process id, because a forked process does not inherit its parent's threads."""
-    return ThreadPoolExecutor(cores(), thread_name_prefix="demiface")
+    """Cached by process id, because a forked process does not inherit its parent's threads.
+
+    One core is left for the caller. With more busy threads than cores, they would often wait for the GIL
+    while the system has paused the one that holds it.
+    """
+    return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="demiface")
 
 
 def _submitted_ahead(
-    tasks: Iterator[Task[Item, T]], executor: Executor, slots: int
+    tasks: Iterable[Task[Item, T]], executor: Executor, slots: int, caller_helps: bool = False
 ) -> Iterator[tuple[Item, T | Problem]]:
-    waiting: deque[tuple[Item, Future[T]]] = deque()
+    waiting: deque[tuple[Task[Item, T], Future[T]]] = deque()
+
+    def oldest() -> tuple[Item, T | Problem]:
+        for place in range(len(waiting) if caller_helps else 0):
+            if waiting[0][1].done():
+                break
+            # Instead of waiting, take back a task that no thread has started, and run it here.
+            task, future = waiting[place]
+            if future.cancel():
+                waiting[place] = task, _submit(task, None)
+        return _outcome(*waiting.popleft())
+
     try:
         for task in tasks:
-            waiting.append((task[0], _submit(task, executor)))
+            waiting.append((task, _submit(task, executor)))
             while waiting and (len(waiting) >= TASKS_PER_WORKER * slots or waiting[0][1].done()):
-                yield _outcome(*waiting.popleft())
+                yield oldest()
         while waiting:
-            yield _outcome(*waiting.popleft())
+            yield oldest()
     finally:
         for _, future in waiting:
             future.cancel()
 
 
 def _submit(task: Task[Item, T], executor: Executor | None) -> Future[T]:
+    """Without an executor, the task runs now. Its error is raised only after the results before it."""
     item, function = task
     done: Future[T] = Future()
     try:
@@ -100,13 +103,13 @@ def _submit(task: Task[Item, T], executor: Executor | None) -> Future[T]:
                 item = cast(Item, item.portable())
             return executor.submit(function, item)
         done.set_result(function(item))
-    except PhotoError as error:
+    except Exception as error:
         done.set_exception(error)
     return done
 
 
-def _outcome(item: Item, future: Future[T]) -> tuple[Item, T | Problem]:
+def _outcome(task: Task[Item, T], future: Future[T]) -> tuple[Item, T | Problem]:
     try:
-        return item, future.result()
+        return task[0], future.result()
     except PhotoError as error:
-        return item, Problem(error.code, error.message)
+        return task[0], Problem(error.code, error.message)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from demiface import pipeline
 from demiface.executors import workers
@@ -61,14 +61,14 @@ def template_of(recipe: Recipe, crop: Crop) -> Template:
 
 def _fill(store: Store, recipe: Recipe, version: int, photos: Iterable[int]) -> None:
     photos = iter(photos)
-    with workers.one_for_each_core() as pool:
-        while piece := list(islice(photos, _PHOTOS_A_COMMIT)):
-            crops: dict[int, Crop | None] = {}
-            for photo in piece:
-                with suppress(Stale):  # erased meanwhile
-                    crops[photo] = _crop(store, photo)
-            templates = list(pool.map(lambda crop: crop and template_of(recipe, crop), crops.values()))
-            template_versions.fill(store, version, zip(crops, templates, strict=True))
+    while piece := list(islice(photos, _PHOTOS_A_COMMIT)):
+        crops: dict[int, Crop | None] = {}
+        for photo in piece:
+            with suppress(Stale):  # erased meanwhile
+                crops[photo] = _crop(store, photo)
+        made = workers.each(lambda crop: crop and template_of(recipe, crop), crops.values())
+        templates = cast(list[Template | None], list(made))  # `template_of` raises no PhotoError
+        template_versions.fill(store, version, zip(crops, templates, strict=True))
 
 
 def _crop(store: Store, photo: int) -> Crop | None:

@@ -11,7 +11,6 @@ from functools import partial
 
 from demiface import results
 from demiface.errors import PhotoError, UsageError, VideoError
-from demiface.executors import workers
 from demiface.gallery import search
 from demiface.gallery.check_ins import recording
 from demiface.gallery.index import has_expired
@@ -101,7 +100,7 @@ class Watcher:
         self._visits = VisitWatcher(self._judge, source.kind == "live", RECHECK, self._live)
         failure = None
         with ExitStack() as stack:
-            stack.enter_context(workers.one_for_each_core())
+            stack.enter_context(single_threaded_libraries())
             found = self._with_faces(stack.enter_context(closing(source.frames)))
             # The caller's own frames are never read ahead: each may depend on what was just yielded.
             if source.kind == "recording":

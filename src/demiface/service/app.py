@@ -12,8 +12,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from demiface.errors import DemifaceError
-from demiface.executors import memory, workers
+from demiface.executors import memory
 from demiface.gallery import Gallery
+from demiface.models.threads import single_threaded_libraries
 from demiface.service import page_files, schema
 from demiface.service.bodies import Bodies
 from demiface.service.cameras import Cameras
@@ -34,9 +35,7 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # Requests get their own threads. One with several frames waits for tasks in the library's pool, and
-        # could deadlock if it ran in that pool itself.
-        with workers.one_for_each_core(), ThreadPoolExecutor(settings.workers, "request") as threads:
+        with single_threaded_libraries(), ThreadPoolExecutor(settings.workers, "request") as threads:
             cameras = Cameras(gallery, settings)
             app.state.service = ServiceState(gallery, settings, threads, cameras)
             tidying = asyncio.create_task(_tidy_up(cameras))

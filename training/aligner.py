@@ -20,7 +20,7 @@ UPRIGHT, TURNED, NEGATIVES, THROUGH_LENS = 43, 6, 9, 6
 """How many samples of each kind a batch holds."""
 LENSES = 3_000
 UNDISTORTED, DISTORTED = 0.8, 3.5
-"""The deformations, in the frame's pixels, at which the target of `distortion` is 0 and 1."""
+"""The `warps.deformation`, in frame pixels, at which the target of `distortion` is 0 and 1."""
 
 
 class _Aligner(nn.Module):

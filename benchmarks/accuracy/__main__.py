@@ -52,7 +52,7 @@ TABLES = {
     "protocols": Table("protocol", recognition.protocols),
     "peer": Table("protocol", None, peer_rows=recognition.beside_the_peer),
     "covers": Table("photos", recognition.covers, _cover_sets),
-    "refusals": Table("protocol", promise.refusals),
+    "refusals": Table("photos of the protocols", promise.refusals),
     "groups": Table("group", promise.groups),
     "rates": Table("`--false-match`", promise.rates),
     "pairs": Table("pairs from", promise.pairs),

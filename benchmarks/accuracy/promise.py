@@ -117,15 +117,10 @@ def odd_flaws(recipe: Recipe, splits: Splits) -> Rows:
 
 
 def refusals(recipe: Recipe, splits: Splits) -> Rows:
-    rows = {}
-    for name, folds in splits.protocols().items():
-        photos = {photo for fold in folds for photo in (*fold.enrolled, *fold.probes)}
-        templates = recipe.found(photos)
-        rows[f"`{name}`"] = {
-            "no face": f"{len(photos) - len(templates)}/{len(photos):,}",
-            "poor quality": str(sum(not template.face.quality.usable for template in templates)),
-        }
-    return rows
+    photos = {photo for fold in pooled(splits.protocols()) for photo in (*fold.enrolled, *fold.probes)}
+    templates = recipe.found(photos)
+    poor = sum(not template.face.quality.usable for template in templates)
+    return {f"{len(photos):,}": {"no face": str(len(photos) - len(templates)), "poor quality": str(poor)}}
 
 
 def groups(recipe: Recipe, splits: Splits) -> Rows:

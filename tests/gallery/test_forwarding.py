@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from certificates import self_signed
@@ -87,50 +86,6 @@ def test_what_waits_follows_withdrawals_erasures_and_merges(gallery, receiver):
     gallery.rename("s5", "s10", merge=True)
     assert drained(forwarder, receiver) == "de"
     assert {entry["person"] for entry in receiver.accepted} == {"s10"}
-
-
-class Script(threading.Event):
-    """A `stop` for `Forwarder.run` that takes the next step whenever the forwarder would pause."""
-
-    def __init__(self, *steps):
-        super().__init__()
-        self.steps = [*steps, self.set]
-
-    def wait(self, timeout=None):
-        self.steps.pop(0)()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("asked", [True, False])
-def test_a_receiver_that_asks_is_told_of_withdrawals_and_of_nothing_else_that_goes(
-    gallery, receiver, monkeypatch, tmp_path, asked
-):
-    def restore():
-        gallery.backup(tmp_path / "backup.db")
-        check_in(gallery, "f")
-        script.steps.insert(0, lambda: gallery.restore(tmp_path / "backup.db", gallery.path, overwrite=True))
-
-    monkeypatch.setattr(forwarding, "SECONDS_BETWEEN_COMPARISONS", 0)
-    (earlier,) = check_in(gallery, "a")
-    drained(gallery.forwarder(receiver.url, SECRET), receiver)
-    (merged,), (seen,) = check_in(gallery, "b", "s5"), check_in(gallery, "c", how="seen")
-    check_in(gallery, "d", "s22")
-    check_in(gallery, "e", time=datetime.now(UTC) - timedelta(3))
-    failures = [503]
-    receiver.answer = lambda body: failures.pop() if "withdrawn" in body and failures else 200
-    script = Script(
-        lambda: gallery.withdraw(earlier.id),
-        lambda: gallery.rename("s5", "s10", merge=True),
-        lambda: gallery.withdraw(merged.id),
-        lambda: gallery.withdraw(seen.id),
-        lambda: gallery.remove("s22"),
-        lambda: gallery.keep_log(1),
-        restore,
-    )
-    gallery.forwarder(receiver.url, SECRET).run(script, withdrawals=asked)
-    withdrawals = [body for body in receiver.accepted if "door" not in body]
-    assert withdrawals == [{"withdrawn": earlier.id}, {"withdrawn": merged.id}] * asked
-    assert len({headers["webhook-id"] for _, headers, _ in receiver.requests}) == len(receiver.accepted)
 
 
 def test_a_clock_that_is_set_ahead_loses_nothing(gallery, receiver, monkeypatch):

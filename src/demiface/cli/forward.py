@@ -28,13 +28,6 @@ def forward(
         bool,
         typer.Option("--plain-http", help="Allow http:// to another machine, on a network that you trust."),
     ] = False,
-    withdrawals: Annotated[
-        bool,
-        typer.Option(
-            "--withdrawals",
-            help='Also post {"withdrawn": ID} when a check-in of the last week is withdrawn while this runs.',
-        ),
-    ] = False,
 ) -> None:
     """Post each check-in to another system as JSON, in order, until stopped.
 
@@ -50,7 +43,7 @@ def forward(
         forwarder = people.forwarder(url, secret, after=after, plain_http=plain_http)
         say(f"Forwarding the check-ins of {gallery} to {forwarder.receiver.title}. Ctrl+C stops it.")
         with suppress(KeyboardInterrupt):
-            forwarder.run(withdrawals=withdrawals)
+            forwarder.run()
 
 
 def checked_secret(url: str, plain_http: bool = False) -> str:

@@ -19,6 +19,11 @@ def unit(rows: Floats) -> Floats:
     return rows / np.sqrt(squared_norms(rows) + np.float32(1e-12))[..., None]
 
 
+def shortened(rows: Floats, axes: Floats, shares: Floats) -> Floats:
+    """Take from each row (..., length) a share (...) of its part along a unit axis (..., length)."""
+    return rows - (np.vecdot(rows, axes) * shares)[..., None] * axes
+
+
 def quantised(rows: Floats) -> tuple[Integers, Floats]:
     """Each row as signed bytes (..., length), and the factor (...) that scales those bytes to length one."""
     largest = np.abs(rows).max(-1, keepdims=True) + np.float32(1e-12)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demiface.methods.vectors import unit
+from demiface.methods.vectors import shortened, unit
 from demiface.scoring import rerank
 from demiface.scoring.reference import Reference
 from demiface.template import conditions
@@ -48,8 +48,7 @@ class Space:
         return unit(self._damped(whitened(self.reference, rows), slice(None)))
 
     def _damped(self, rows: Floats, covers: Integers | slice) -> Floats:
-        axes = unit(self.means[covers])
-        return rows - ((rows * axes).sum(-1) * self.shares[covers])[..., None] * axes
+        return shortened(rows, unit(self.means[covers]), self.shares[covers])
 
 
 def _shrinkage(means: Floats, count: int) -> Floats:

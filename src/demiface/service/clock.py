@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_left
+from itertools import pairwise
 
 from demiface.gallery.store.log_blocks import SECONDS_A_DAY
 
@@ -19,10 +20,9 @@ def utc_offsets() -> list[tuple[int, int]]:
     A browser could use the zone's name instead, but not every system tells Python that name.
     """
     start = int(time.time()) - _DAYS_BACK * SECONDS_A_DAY
-    changes = [start]
-    for day in range(start, start + (_DAYS_BACK + _DAYS_AHEAD) * SECONDS_A_DAY, SECONDS_A_DAY):
-        if _offset_at(day) != _offset_at(day + SECONDS_A_DAY):
-            changes.append(_first_change_after(day))
+    days = range(start, start + (_DAYS_BACK + _DAYS_AHEAD) * SECONDS_A_DAY, SECONDS_A_DAY)
+    pairs = zip(days, pairwise(map(_offset_at, days)), strict=False)
+    changes = [start, *(_first_change_after(day) for day, (before, after) in pairs if before != after)]
     return [(moment, _offset_at(moment)) for moment in changes]
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from demiface.methods.vectors import dot_products, quantised
+from demiface.methods.vectors import dot_products, quantised, shortened
 from demiface.template import conditions
 from demiface.template.conditions import Cover
 from demiface.types import Floats, Integers
@@ -177,8 +177,7 @@ class PooledTemplates:
                 self._columns[name][: self._used] = column[: self._used]
 
     def _damped(self, directions: Floats, cover: int) -> Floats:
-        axis = self._axes[cover]
-        return directions - (directions @ axis * self._shares[cover])[..., None] * axis
+        return shortened(directions, self._axes[cover], self._shares[cover])
 
     def _rescale(self, rows: Integers | slice) -> None:
         """Compute the factors that give these rows' values unit length after damping."""

@@ -20,7 +20,10 @@ from demiface.types import Face, Floats, Pixels, Template
 CHANCE_DEVIATIONS = 3
 """Impostors' cosines stay within this many standard deviations of zero, unless they share a camera."""
 SAME, DIFFERENT = 0.4, 0.15
-"""Two samples show one face if their `similarity` reaches SAME, and two faces if it is below DIFFERENT."""
+"""Two samples show one face if their `similarity` reaches SAME, and two faces if it is below DIFFERENT.
+
+Both were chosen on the GRID clips and on the London and MFR2 photos.
+"""
 CHANGED_COVER = 0.12
 """This is added to the similarity if the covers differ, since that lowers it for everyone."""
 SAME_THUMBNAIL = 0.95

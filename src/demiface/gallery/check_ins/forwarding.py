@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import logging
 import sqlite3
-import time
 from collections import deque
 from threading import Event
 
@@ -17,7 +16,6 @@ import numpy as np
 
 from demiface.errors import GalleryError, UsageError
 from demiface.gallery.check_ins import queries
-from demiface.gallery.check_ins.withdrawals import Sent, WithdrawalWatch
 from demiface.gallery.store import log_blocks, rows
 from demiface.gallery.store.log_blocks import HOWS
 from demiface.gallery.store.records import Store, state_row
@@ -26,8 +24,6 @@ from demiface.io.webhooks import NotDelivered, Receiver
 from demiface.results import CheckIn
 
 SECONDS_BETWEEN_LOOKS = 0.5
-SECONDS_BETWEEN_COMPARISONS = 5.0
-"""Looking for withdrawals reads a week of the log, so it is done less often than looking for check-ins."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 30.0
 """Seconds before the next try. The pause doubles with each failure."""
 PAUSE_REPORTED = 0.1
@@ -45,8 +41,6 @@ class Forwarder:
         # identity and the cursor equal `_expected`. A restore or another forwarder would change them.
         self._waiting: deque[tuple[int, int]] = deque()
         self._expected: tuple[int, int] | None = None
-        self._watch: WithdrawalWatch | None = None
-        self._next_comparison = 0.0
         with store.database.writing() as connection:
             if not 0 <= after <= (highest := state_row(connection).last_entry):
                 raise UsageError(
@@ -55,16 +49,12 @@ class Forwarder:
             # Always written, so that a read-only gallery is refused before anything is sent.
             self._set_cursor(connection, max(after, self._position(connection)[1]))
 
-    def run(self, stop: Event | None = None, *, withdrawals: bool = False) -> None:
-        """Deliver waiting and future check-ins until `stop` is set. Whatever fails is tried again.
-
-        With `withdrawals`, the receiver is also told when a recent check-in is withdrawn during this run.
-        """
-        self._watch, self._next_comparison = WithdrawalWatch() if withdrawals else None, 0.0
+    def run(self, stop: Event | None = None) -> None:
+        """Deliver waiting and future check-ins until `stop` is set. Whatever fails is tried again."""
         stop, pause, reported = stop or Event(), FIRST_PAUSE, None
         while not stop.is_set():
             try:
-                is_idle = not (self._deliver_withdrawal() or self.deliver_next())
+                is_idle = not self.deliver_next()
             except (NotDelivered, GalleryError) as error:
                 if isinstance(error, GalleryError) and error.code == "gallery_closed":
                     return
@@ -88,10 +78,7 @@ class Forwarder:
             # With nothing to send, the cursor moves past any `seen` entries, which are then not read again.
             reached = check_in.id if check_in else state_row(connection).last_entry
         if check_in:
-            sent = Sent(check_in.id, check_in.person_id, int(check_in.time.timestamp()))
-            if self._watch:
-                self._watch.add(sent)  # before the post, which may arrive even if it seems to fail
-            self._post("checkin", sent, check_in.to_dict())
+            self._post(check_in)
             self._waiting.popleft()
         if reached > position[1]:
             self._expected = position[0], reached
@@ -100,28 +87,13 @@ class Forwarder:
                     self._set_cursor(connection, reached)
         return check_in is not None
 
-    def _deliver_withdrawal(self) -> bool:
-        """Try once to tell the receiver of a withdrawal. False if there is none. Raises NotDelivered."""
-        if self._watch is None:
-            return False
-        if time.monotonic() >= self._next_comparison:
-            with self._store.database.reading() as connection:
-                self._watch.compare(connection, self._position(connection)[1])
-            self._next_comparison = time.monotonic() + SECONDS_BETWEEN_COMPARISONS
-        if not (withdrawn := self._watch.withdrawn):
-            return False
-        self._post("withdrawal", withdrawn[0], {"withdrawn": withdrawn[0].id})
-        del withdrawn[0]
-        return True
-
-    def _post(self, kind: str, entry: Sent, body: object) -> None:
+    def _post(self, entry: CheckIn) -> None:
         # The entry's id alone is not unique: a gallery restored after its file was lost gives ids out again.
-        message_id = f"{kind}_{entry.id}_{entry.person_id}_{entry.time}"
+        message_id = f"checkin_{entry.id}_{entry.person_id}_{int(entry.time.timestamp())}"
         try:
-            self.receiver.post(message_id, json.dumps(body).encode())
+            self.receiver.post(message_id, json.dumps(entry.to_dict()).encode())
         except NotDelivered as error:
-            what = "entry" if kind == "checkin" else "the withdrawal of entry"
-            raise NotDelivered(f"{what} {entry.id} was not accepted, as {error}") from None
+            raise NotDelivered(f"entry {entry.id} was not accepted, as {error}") from None
 
     def _next(self, connection: sqlite3.Connection, position: tuple[int, int]) -> CheckIn | None:
         """The oldest waiting check-in. It is read anew for each try, so that an erased entry is not sent."""

@@ -1,4 +1,4 @@
-"""The tables of each format, and the migration from one to the next. docs/gallery.md describes them."""
+"""The tables of each format, and the migration from one to the next. `rows` describes the columns."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from demiface.gallery.store.rows import StateRow, VersionRow
 FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"demi")
 PAGE_SIZE = 1024
+"""Never change this or the padding below. Erasure depends on both."""
 LOG_DAYS = 90
 
 # When SQLite moves rows between pages it may leave old copies behind, which secure_delete does not erase. But

@@ -72,12 +72,7 @@ def local_means(values: Floats, side: int) -> Floats:
 
 
 def _windows(masks: Mask) -> Floats:
-    return np.array(
-        [
-            _WHOLE if is_whole else _window(mask)
-            for mask, is_whole in zip(masks, masks.all((1, 2)), strict=True)
-        ]
-    )
+    return np.array([_WHOLE if mask.all() else _window(mask) for mask in masks])
 
 
 def _window(wanted: Mask) -> Floats:

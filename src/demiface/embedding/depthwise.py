@@ -47,9 +47,8 @@ class Depthwise:
             layers.slopes_after * _SLOPE_ONE,
         ]
         self._table = aligned(len(rows) * _PITCH, np.int16)
-        self._table.reshape(-1, _PITCH)[:, : self._run] = np.tile(
-            _fixed(np.array(rows)), self._run // channels
-        )
+        for_a_run = np.tile(_fixed(np.array(rows)), self._run // channels)
+        self._table.reshape(-1, _PITCH)[:, : self._run] = for_a_run
 
     def __call__(self, values: Pixels | Floats) -> Pixels:
         """Bytes (faces, side / stride, side / stride, channels), from bytes or from floats in their units."""
@@ -81,13 +80,16 @@ def _apply(
 ) -> None:
     """All arrays are flat. `rows` holds the last three rows after the first PReLU, with a border of zeros.
 
+    Measured in steps of a byte, the values in `rows` count 128ths, and `total` counts eighths.
     The casts let Numba use 16-bit vector instructions, and unsigned indices spare it a test of their sign.
     """
 
     def product(first: np.int16, second: np.int16) -> np.int16:
+        """The upper 16 bits of the product, which is one instruction on x86."""
         return np.int16(np.int32(first) * np.int32(second) >> 16)
 
     def half_prelu(value: np.int16, slope: np.int16) -> np.int16:
+        """Half of PReLU's result, because `product` halves a value that it multiplies by a slope."""
         return max(np.int16(value >> 1), product(value, slope))
 
     length, padded, done = side * channels, (side + 2) * channels, 0
@@ -113,8 +115,7 @@ def _apply(
                             place = (y - 2 + down) % 3 * padded + start + across * channels + at
                             weight = table[np.uintp((3 * down + across) * _PITCH + at)]
                             total = np.int16(total + product(rows[np.uintp(place)], weight))
-                    quarters = np.int16(half_prelu(total, table[np.uintp(_SLOPE + at)]) + 4 * ZERO + 2)
-                    results[np.uintp(done + at)] = min(
-                        max(np.int16(quarters >> 2), np.int16(0)), np.int16(255)
-                    )
+                    quarters = np.int16(half_prelu(total, table[np.uintp(_SLOPE + at)]) + 4 * ZERO)
+                    rounded = np.int16(np.int16(quarters + 2) >> 2)
+                    results[np.uintp(done + at)] = min(max(rounded, np.int16(0)), np.int16(255))
                 done += run

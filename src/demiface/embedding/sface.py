@@ -26,9 +26,8 @@ class SFace:
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._cache_name = (
-            f"sface-{fingerprint(self.fingerprint, Path(__file__).with_name('sface_graphs.py'))}"
-        )
+        builder = Path(__file__).with_name("sface_graphs.py")
+        self._cache_name = f"sface-{fingerprint(self.fingerprint, builder)}"
         self._trunk = cache.cached(f"{self._cache_name}-trunk", partial(_stored_trunk, file), _loaded_trunk)
         self._head = self._load_head(by_cell=False)
 

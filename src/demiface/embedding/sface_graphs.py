@@ -156,9 +156,8 @@ def _convolutions(
         gain, biases = (each / steps for each in _affine(norm, constants))
         kernel = kernel * gain[:, None, None, None] * units.reshape(-1, kernel.shape[1], 1, 1)
         units, slopes = steps * np.maximum(slopes, 1), np.where(slopes > 1, 1 / slopes, slopes)
-        convolutions.append(
-            _Convolution(kernel, biases, slopes, helper.get_node_attr_value(node, "strides")[0])
-        )
+        stride, _ = helper.get_node_attr_value(node, "strides")
+        convolutions.append(_Convolution(kernel, biases, slopes, stride))
     return convolutions, units
 
 

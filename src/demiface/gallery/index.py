@@ -81,7 +81,7 @@ class Index:
         return self._expired[1]
 
     def candidates(self, numbers: list[int], scores: Floats) -> list[Candidate]:
-        """These people, each with their place's value in `scores`."""
+        """The people with these numbers. `scores` has a value for everyone in the index."""
         people = self.store.people(self.people.ids[numbers].tolist(), self.state.identity)
         if any(map(has_expired, people)):  # since the search began
             raise Stale

@@ -3,7 +3,8 @@
     python -m benchmarks.constants PEOPLE --work FOLDER [--write]
 
 PEOPLE is a folder of people who are in no protocol: the one that `python -m training.prepare` fills.
-The search starts from the constants that are shipped, and exits with 1 if it finds better ones.
+The table is for the constants that are shipped. The search starts from them, and exits with 1 if it prefers
+others.
 """
 
 import argparse
@@ -31,10 +32,10 @@ def main() -> None:
         print(f"{name}: {constants}", flush=True)
         changed += [name] * (constants != reference.constants)
         header += [f"`{name}`: mates named", "strangers named", "headroom"]
-        for family, own in choice.figures(searches, constants).items():
+        for family, own in choice.figures(searches, reference.constants).items():
             named = "" if own.named is None else f"{own.named:.0f}"
             rows[family] += [named, f"{own.strangers_named}/{own.strangers:,}", f"{own.headroom:.2f}"]
-    tables.publish("constants", tables.markdown(header, rows.values()), options.write and not changed)
+    tables.publish("constants", tables.markdown(header, rows.values()), options.write)
     if changed:
         raise SystemExit(f"The constants of {' and '.join(changed)} differ from those that are shipped.")
 

@@ -54,7 +54,7 @@ class Finder:
         """
         if min(pixels.shape[:2]) < SHORTEST_SIDE:
             return []
-        faces = self._at_any_turn(pixels, only, reduction) or self._portrait(pixels)
+        faces = self._at_any_turn(pixels, only, reduction) or self._portrait_at_any_turn(pixels)
         return sorted(without_ghosts(pixels, faces), key=_ranking(pixels, only))[: 1 if only else None]
 
     def in_frame(self, pixels: Pixels, smallest: float, known: Sequence[Face] = ()) -> list[Face]:
@@ -128,6 +128,14 @@ class Finder:
 
     def _proposals(self, scans: Iterable[Scan]) -> Iterator[Face]:
         return (proposal for scan in scans for proposal in self.detector.scan(scan))
+
+    def _portrait_at_any_turn(self, pixels: Pixels) -> list[Face]:
+        """A turned portrait is searched again upright, so that it gives the same face as an upright one."""
+        faces = self._portrait(pixels)
+        if faces and (turn := quarter_turns_of(faces[0].landmarks)):
+            turned, to_photo = geometry.turned_upright(pixels, turn)
+            return [moved(face, to_photo) for face in self._portrait(turned)] or faces
+        return faces
 
     def _portrait(self, pixels: Pixels) -> list[Face]:
         """Run the aligner where a portrait has its face. A detector can miss a mostly covered face."""

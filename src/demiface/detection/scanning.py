@@ -86,7 +86,8 @@ class Pyramid:
     def __init__(self, pixels: Pixels, reach: Reach, reduction: int = 1) -> None:
         self._pixels, self._reach, self._margin = pixels, reach, reach.glance // 10
         self.size = width, height = pixels.shape[1], pixels.shape[0]
-        self._glance_factor = reach.glance / math.sqrt(width * height)
+        # The glance of a long, thin photo is made smaller, or its margins would make it huge.
+        self._glance_factor = reach.glance / max(math.sqrt(width * height), max(self.size) / 2)
         # Enlarging more than this shows a detector nothing new.
         close = reach.close * min(reduction, 2)
         # A long, thin photo is mostly margin, so solve (width·f + border)(height·f + border) = most_pixels.

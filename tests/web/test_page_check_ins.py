@@ -199,10 +199,11 @@ def test_another_day_shows_its_night_shift_and_its_sightings(page, service, gall
 def test_days_and_times_are_the_services_whatever_the_browsers_zone(page, service, gallery):
     year = date.today().year - 1
     gallery.keep_log(1000)
-    for door, minute in ("Front", 29), ("Back", 30):
+    for door, minute in ("Front", 44), ("Back", 45):
         gallery.record(ADA, datetime(year, 10, 4, 15, minute, tzinfo=UTC), door=door)
-    # The clocks go from 02:00 to 02:30 on the 5th of October.
-    with in_zone("<+1030>-10:30<+11>-11,J278,J95"):
+    # The clocks go from 02:00 to 02:30 on the 5th of October. The browser's offset is in whole hours and
+    # depends on when the tests run, so neither offset here is a whole hour.
+    with in_zone("<+1015>-10:15<+1045>-10:45,J278,J95"):
         visit(page, service, "Check-ins")
         expect(page.locator("#zone-note")).to_be_visible()
         page.get_by_label("Day", exact=True).fill(f"{year}-10-05")
@@ -213,7 +214,7 @@ def test_days_and_times_are_the_services_whatever_the_browsers_zone(page, servic
         page.get_by_label("Day and time").fill(f"{year}-10-05T23:00")
         press(page, f"Check in {GRACE}")
         expect(times.first).to_have_text(re.compile(r"^11:00\sPM"))
-    assert gallery.log(GRACE)[0].time == datetime(year, 10, 5, 12, tzinfo=UTC)
+    assert gallery.log(GRACE)[0].time == datetime(year, 10, 5, 12, 15, tzinfo=UTC)
 
 
 def test_the_page_forgets_a_visitors_face_even_without_the_service(page, service):

@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed DATA --work FOLDER [--parts bare masked service] [--peer FILE] [--write]
 
-Each time is the median of five rounds. A part is a batch, another way to run the batches (library, service),
-or a table (cold, memory). With --write, a table is replaced by the parts of it that were run.
+Each time is the median of five rounds. A part is a batch, another way to run the batches (library, service,
+busy), or a table (cold, memory). With --write, a table is replaced by the parts of it that were run.
 benchmarks/README.md says what DATA holds. A peer is a Python script with the commands of benchmarks/peer.py.
 """
 
@@ -38,7 +38,9 @@ MEMORY_BATCHES = {
     "50-mp": "One 50 MP JPEG",
     "200-mp": "One 200 MP JPEG",
 }
-PARTS = (*BATCHES, "library", "service", "cold", "memory")
+CLIENTS_PER_CORE = {"service": 2, "busy": 8}
+WAYS = {"library": "library", "service": "service", "busy": "busy service"}
+PARTS = (*BATCHES, *WAYS, "cold", "memory")
 LIBRARY = """
 import sys, demiface
 with demiface.Gallery(sys.argv[1]) as gallery:
@@ -81,9 +83,9 @@ def require_faces(found: int, count: int) -> None:
         sys.exit(f"Faces were found in only {found} of {count} photos.")
 
 
-def uploaded(port: int, token: str, photos: list[Path]) -> float:
-    """The seconds that two clients for each core take to have every photo identified."""
-    boundary, waiting, clients = secrets.token_hex(), iter(photos), 2 * os.cpu_count()
+def uploaded(port: int, token: str, photos: list[Path], clients: int = 1) -> float:
+    """The seconds that so many clients take to have every photo identified."""
+    boundary, waiting = secrets.token_hex(), iter(photos)
     head = f'--{boundary}\r\nContent-Disposition: form-data; name="photo"; filename="a"\r\n\r\n'.encode()
     headers = {
         "Authorization": f"Bearer {token}",
@@ -115,10 +117,11 @@ def batches(bench: Bench) -> Iterator[list[str]]:
             commands.append([sys.executable, "-c", LIBRARY, bench.gallery, bench.photos / name])
         timers = [partial(identified, command, len(photos)) for command in commands]
         with ExitStack() as stack:
-            if "service" in bench.parts:
+            loads = [each * os.cpu_count() for way, each in CLIENTS_PER_CORE.items() if way in bench.parts]
+            if loads:
                 _, port, token = stack.enter_context(serving(bench.gallery))
                 uploaded(port, token, photos[:20])
-                timers.append(partial(uploaded, port, token, photos))
+                timers += [partial(uploaded, port, token, photos, clients) for clients in loads]
             theirs, *ours = medians(timers, bench.rounds)
         rates = (f"{len(photos) / own:.1f} ({theirs / own:.2f}×)" for own in ours)
         yield [f"{BATCHES[name]} ({len(photos)})", f"{len(photos) / theirs:.1f}", *rates]
@@ -192,7 +195,7 @@ def main() -> None:
         run(*peer, "enrol", their_gallery, photos / "people")
     bench = Bench(photos, gallery, [*peer, "identify", their_gallery], options.parts, options.rounds)
     if BATCHES.keys() & options.parts:
-        ways = [way for way in ("library", "service") if way in options.parts]
+        ways = [heading for way, heading in WAYS.items() if way in options.parts]
         publish("speed", ["photos a second", "the peer", "command", *ways], batches(bench))
     if "cold" in options.parts:
         publish("start", ["", f"`{options.recipe}`"], starts(bench, enrol))

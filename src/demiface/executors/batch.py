@@ -6,6 +6,8 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 
 from demiface.errors import UsageError
@@ -19,6 +21,17 @@ MAX_FRAMES = 300
 GROUP_SIZE = 8
 """The most photos that a thread takes at once. Running each step on several faces in turn keeps that step's
 weights and code in the processor's cache, and needs fewer calls. Larger groups gain little more."""
+_is_on_one_thread = ContextVar("is_on_one_thread", default=False)
+
+
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Do not split a short batch between the cores. This is for a caller who keeps the other cores busy."""
+    before = _is_on_one_thread.set(True)
+    try:
+        yield
+    finally:
+        _is_on_one_thread.reset(before)
 
 
 def frames_of(photos: Photo | Iterable[Photo], every_file: bool = False) -> list[Source]:
@@ -52,7 +65,7 @@ def _groups(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     for _, same_plan in itertools.groupby(jobs, key=lambda job: job.plan):
         for block in _blocks(same_plan):
             # A short block is split evenly too, so that every core has work.
-            size = math.ceil(len(block) / workers.cores())
+            size = GROUP_SIZE if _is_on_one_thread.get() else math.ceil(len(block) / workers.cores())
             yield from (block[start : start + size] for start in range(0, len(block), size))
 
 

@@ -21,6 +21,7 @@ from demiface.service.cameras import Cameras
 from demiface.service.guard import Guard
 from demiface.service.refusals import Refusal
 from demiface.service.routes import router
+from demiface.service.search_queue import SearchQueue
 from demiface.service.settings import Settings
 from demiface.service.state import ServiceState
 
@@ -36,8 +37,8 @@ def create_app(gallery: Gallery, settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with single_threaded_libraries(), ThreadPoolExecutor(settings.workers, "request") as threads:
-            cameras = Cameras(gallery, settings)
-            app.state.service = ServiceState(gallery, settings, threads, cameras)
+            cameras, searches = Cameras(gallery, settings), SearchQueue(gallery, threads, settings.workers)
+            app.state.service = ServiceState(gallery, settings, threads, cameras, searches)
             tidying = asyncio.create_task(_tidy_up(cameras))
             yield
             tidying.cancel()

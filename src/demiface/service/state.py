@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 
 from demiface.gallery import Gallery
 from demiface.service.cameras import Cameras
+from demiface.service.search_queue import SearchQueue
 from demiface.service.settings import Settings
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ class ServiceState:
     settings: Settings
     threads: Executor
     cameras: Cameras
+    searches: SearchQueue
 
     async def run(self, work: Callable[[], T]) -> T:
         """Run blocking work on a request thread, so that the event loop stays free."""

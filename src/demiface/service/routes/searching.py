@@ -1,6 +1,6 @@
 """The routes /identify, /verify and /check."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -40,15 +40,14 @@ async def identify(
         "false_match": service.settings.false_match,
     }
 
-    def work() -> JSONResponse:
-        if len(photos) > 1:
-            line = service.gallery.identify_together(photos, **asked).line
-        else:
-            (line,) = service.gallery.identify_all(photos, **asked)
+    def respond(line: PhotoResult) -> JSONResponse:
         _record(service, line, options)
         return _answer(request, line, options.explain)
 
-    return await _run(request, service, options, work)
+    _require_allowed(request, options)
+    if len(photos) == 1:
+        return await service.searches.identify(photos[0], asked, respond)
+    return await service.run(lambda: respond(service.gallery.identify_together(photos, **asked).line))
 
 
 @router.post("/verify", response_model=schema.Search, openapi_extra=schema.upload("name", "reference"))
@@ -84,7 +83,8 @@ async def verify(
         _record(service, line, options)
         return _answer(request, line, options.explain, "photo")
 
-    return await _run(request, service, options, work)
+    _require_allowed(request, options)
+    return await service.run(work)
 
 
 @router.post("/check", response_model=schema.Check, openapi_extra=schema.upload())
@@ -104,17 +104,15 @@ async def check(
         line = next(failed, Attempt(lines).line)
         return _answer(request, line, options.explain, **(_preview(line) if options.preview else {}))
 
-    return await _run(request, service, options, work)
+    _require_allowed(request, options)
+    return await service.run(work)
 
 
-async def _run(
-    request: Request, service: ServiceState, options: schema.SearchOptions, work: Callable[[], JSONResponse]
-) -> JSONResponse:
+def _require_allowed(request: Request, options: schema.SearchOptions) -> None:
     if request.state.kiosk and options.explain:
         raise Refusal(403, "kiosk", "An explanation shows enrolled people, so the kiosk token gets none.")
     if request.state.kiosk and isinstance(options, schema.NamingOptions) and not options.log:
         raise Refusal(403, "kiosk", "The kiosk token cannot keep a match out of the log.")
-    return await service.run(work)
 
 
 def _answer(

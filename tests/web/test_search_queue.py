@@ -1,6 +1,7 @@
 """Searches that wait together are run together, and each still gets its own answer."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -18,7 +19,9 @@ UPLOADS = [Source(person, face(person, 2).read_bytes()) for person in (*PEOPLE[:
 def answers(gallery, searches, thread_count=1, cancelled=()):
     """Every search is queued before a thread starts. Gives each one's response or exception."""
     held = []
-    queue = SearchQueue(gallery, SimpleNamespace(submit=held.append), thread_count)
+    queue = SearchQueue(
+        gallery, SimpleNamespace(submit=lambda *call: held.append(partial(*call))), thread_count
+    )
 
     async def all_answers():
         tasks = [asyncio.create_task(queue.identify(*search)) for search in searches]
@@ -84,3 +87,24 @@ def test_each_search_is_responded_to_once_unless_it_was_cancelled(gallery):
     failed, _, *rest = answers(gallery, [(one, {}, respond) for one in UPLOADS], cancelled=[1])
     assert isinstance(failed, OSError) and rest == [*PEOPLE[2:4], None]
     assert responded == [PEOPLE[0], *PEOPLE[2:4], STRANGERS[0]]
+
+
+def test_a_new_search_does_not_take_the_turn_of_one_that_was_grouped(gallery, groups):
+    turns = []
+    queue = SearchQueue(gallery, SimpleNamespace(submit=lambda *call: turns.append(partial(*call))), 1)
+
+    async def queued(name):
+        task = asyncio.create_task(queue.identify(Source(name, b"no photo"), {}, lambda line: line.path))
+        await asyncio.sleep(0)
+        return task
+
+    async def in_turns():
+        tasks = [await queued("first"), await queued("second")]
+        turns[0]()
+        tasks.append(await queued("late"))
+        turns[1]()
+        assert groups == [["first", "second"]]
+        turns[2]()
+        return await asyncio.gather(*tasks)
+
+    assert asyncio.run(in_turns()) == ["first", "second", "late"]

@@ -39,11 +39,11 @@ class SearchQueue:
         search = _Search(photo, options, respond)
         with self._lock:
             self._waiting.append(search)
-        self._threads.submit(self._run_next_group)
+        self._threads.submit(self._take_turn, search)
         return await asyncio.wrap_future(search.response)
 
-    def _run_next_group(self) -> None:
-        group = self._next_group()
+    def _take_turn(self, first: _Search) -> None:
+        group = self._group_of(first)
         if len(group) > 1:
             # If the group fails, its searches are repeated alone, so that each client gets its own error.
             with suppress(Exception):
@@ -55,11 +55,15 @@ class SearchQueue:
                 except Exception as error:
                     search.response.set_exception(error)
 
-    def _next_group(self) -> list[_Search]:
-        """Take the oldest search and some that have the same options. The other threads keep their share."""
+    def _group_of(self, first: _Search) -> list[_Search]:
+        """Take this search and some that have the same options. The other threads keep their share."""
         with self._lock:
+            # An earlier group took it. Giving its turn to a newer search would delay the other routes.
+            if first not in self._waiting:
+                return []
             size = min(len(self._waiting) // self._thread_count + 1, batch.GROUP_SIZE)
-            group = [each for each in self._waiting if each.options == self._waiting[0].options][:size]
+            alike = (each for each in self._waiting if each.options == first.options and each is not first)
+            group = [first, *alike][:size]
             self._waiting = [each for each in self._waiting if each not in group]
         return [each for each in group if each.response.set_running_or_notify_cancel()]
 

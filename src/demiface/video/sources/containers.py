@@ -15,7 +15,7 @@ MAX_PIXELS = 8192 * 4352
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 TIMEOUTS = (10.0, 5.0)
 """Seconds to wait for a camera or a stream to open, and for each packet."""
-# PyAV 18, the last for Python 3.11, must be told to accept metadata that is not UTF-8. Later ones always do.
+# PyAV 18 must be told to accept metadata that is not UTF-8. Later releases always do.
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
 )

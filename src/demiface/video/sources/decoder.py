@@ -21,7 +21,7 @@ class Decoder:
         self.has_lost_frames = False
         self._codec = stream.codec_context
         # Without this flag, a frame whose references are missing is dropped in silence.
-        self._codec.options = DECODER_OPTIONS | {"flags": "+output_corrupt"}
+        self._codec.options = {**DECODER_OPTIONS, "flags": "+output_corrupt"}
         self._suspect_packets = 0
         self._is_damaged = self._needs_key_frame = self._has_good_frame = False
 

@@ -1,6 +1,7 @@
 """Searches that wait together are run together, and each still gets its own answer."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 
@@ -14,6 +15,12 @@ from demiface.results import PhotoResult
 from demiface.service.search_queue import SearchQueue
 
 UPLOADS = [Source(person, face(person, 2).read_bytes()) for person in (*PEOPLE[:4], STRANGERS[0])]
+
+
+def awaited(coroutine):
+    """It runs on another thread, because the browser tests leave an event loop running in this one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
 
 
 def answers(gallery, searches, thread_count=1, cancelled=()):
@@ -33,7 +40,7 @@ def answers(gallery, searches, thread_count=1, cancelled=()):
             work()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
-    return asyncio.run(all_answers())
+    return awaited(all_answers())
 
 
 def name_in(line):
@@ -107,4 +114,4 @@ def test_a_new_search_does_not_take_the_turn_of_one_that_was_grouped(gallery, gr
         turns[2]()
         return await asyncio.gather(*tasks)
 
-    assert asyncio.run(in_turns()) == ["first", "second", "late"]
+    assert awaited(in_turns()) == ["first", "second", "late"]
